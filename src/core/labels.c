@@ -1,0 +1,133 @@
+#include "core/labels.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "core/number.h"
+#include "core/random.h"
+#include "core/range.h"
+
+static bool parse_integer(struct text text, int64_t *value)
+{
+    bool negative = text.begin < text.end && *text.begin == '-';
+    if (negative || (text.begin < text.end && *text.begin == '+'))
+        text.begin++;
+    if (!number_parse_count(text, value))
+        return false;
+    *value = negative ? -*value : *value;
+    return true;
+}
+
+/* Numbers get one spelling. Those too large for a double to tell apart stay as they were written.
+ */
+static struct text canonical(struct text label, char spelling[NUMBER_TEXT_SIZE])
+{
+    int64_t integer = 0;
+    double real = 0;
+    if (!parse_integer(label, &integer)) {
+        if (!number_parse(label, &real) || !(fabs(real) < 0x1p53))
+            return label;
+        if (real != floor(real))
+            return text_of(number_text(real, spelling));
+        integer = (int64_t)real;
+    }
+    snprintf(spelling, NUMBER_TEXT_SIZE, "%" PRId64, integer);
+    return text_of(spelling);
+}
+
+/* The slot that holds `name`, or the empty one where it belongs. */
+static int64_t *find_slot(const struct labels *labels, struct text name)
+{
+    uint64_t hash = 0;
+    for (const char *c = name.begin; c < name.end; c++)
+        hash = mix64(hash + (unsigned char)*c);
+    for (;; hash++) {
+        int64_t *slot = &labels->slots[hash % (uint64_t)labels->slot_count];
+        if (*slot == 0)
+            return slot;
+        const char *held = labels->names[*slot - 1];
+        if (strlen(held) == text_size(name) && memcmp(held, name.begin, text_size(name)) == 0)
+            return slot;
+    }
+}
+
+static int make_room(struct labels *labels, struct error *err)
+{
+    int64_t *classes =
+        grow(labels->classes, &labels->capacity, labels->count + 1, sizeof *classes, "labels", err);
+    if (!classes)
+        return ERR_RESOURCE;
+    labels->classes = classes;
+    char **names = grow(labels->names, &labels->name_capacity, labels->class_count + 1,
+                        sizeof *names, "labels", err);
+    if (!names)
+        return ERR_RESOURCE;
+    labels->names = names;
+    if (2 * labels->class_count < labels->slot_count)
+        return 0;
+    int64_t slot_count = max64(16, 2 * labels->slot_count);
+    int64_t *slots = allocate(slot_count, sizeof *slots, "labels", err);
+    if (!slots)
+        return ERR_RESOURCE;
+    free(labels->slots);
+    labels->slots = slots;
+    labels->slot_count = slot_count;
+    for (int64_t i = 0; i < labels->class_count; i++)
+        *find_slot(labels, text_of(names[i])) = i + 1;
+    return 0;
+}
+
+int labels_append(struct labels *labels, struct text label, struct error *err)
+{
+    label = text_trim(label);
+    if (text_size(label) == 0 || memchr(label.begin, '\0', text_size(label)))
+        return fail(err, ERR_INPUT, "series %" PRId64 " has no label; give it one, or drop it",
+                    labels->count);
+    int rc = make_room(labels, err);
+    if (rc)
+        return rc;
+    char spelling[NUMBER_TEXT_SIZE];
+    struct text name = canonical(label, spelling);
+    int64_t *slot = find_slot(labels, name);
+    if (*slot == 0) {
+        labels->names[labels->class_count] = copy_text(name.begin, text_size(name), err);
+        if (!labels->names[labels->class_count])
+            return ERR_RESOURCE;
+        *slot = ++labels->class_count;
+    }
+    labels->classes[labels->count++] = *slot - 1;
+    return 0;
+}
+
+int64_t labels_find(const struct labels *labels, const char *name)
+{
+    return labels->slots ? *find_slot(labels, text_of(name)) - 1 : NO_CLASS;
+}
+
+bool label_as_integer(const char *name, int64_t *value)
+{
+    return parse_integer(text_of(name), value);
+}
+
+bool labels_are_integers(const struct labels *labels)
+{
+    int64_t value = 0;
+    for (int64_t i = 0; i < labels->class_count; i++)
+        if (!label_as_integer(labels->names[i], &value))
+            return false;
+    return true;
+}
+
+void labels_free(struct labels *labels)
+{
+    for (int64_t i = 0; i < labels->class_count; i++)
+        free(labels->names[i]);
+    free(labels->names);
+    free(labels->classes);
+    free(labels->slots);
+    *labels = (struct labels){0};
+}

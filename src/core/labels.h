@@ -1,0 +1,43 @@
+/* labels.h - the class of each series in a set.
+ *
+ * Labels that are the same number, such as 1, 1.0 and 1e+00, are one class with one name. Classes
+ * are numbered in order of first appearance. A zeroed struct is an empty list. */
+#ifndef CORE_LABELS_H
+#define CORE_LABELS_H
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/error.h"
+#include "core/text.h"
+
+enum { NO_CLASS = -1 };
+
+struct labels {
+    int64_t count, class_count;
+    int64_t *classes; /* one for each series */
+    char **names;     /* one for each class */
+
+    int64_t capacity, name_capacity;
+    int64_t *slots; /* a hash table of class + 1 */
+    int64_t slot_count;
+};
+
+/* Adds the next series' label. An empty one is ERR_INPUT. */
+int labels_append(struct labels *labels, struct text label, struct error *err);
+
+/* The class that has this name in `labels`, or NO_CLASS. */
+int64_t labels_find(const struct labels *labels, const char *name);
+
+static inline const char *labels_name_of(const struct labels *labels, int64_t series)
+{
+    return labels->names[labels->classes[series]];
+}
+
+/* Whether a class's name is a 64-bit integer, and which. */
+bool label_as_integer(const char *name, int64_t *value);
+
+bool labels_are_integers(const struct labels *labels);
+
+void labels_free(struct labels *labels);
+
+#endif

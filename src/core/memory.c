@@ -1,0 +1,43 @@
+#include "core/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/range.h"
+
+static void *exhausted(int64_t count, size_t size, const char *what, struct error *err)
+{
+    error_set(err, "out of memory for %s (%.1f MB); ask for more memory or use more ranks", what,
+              (double)count * (double)size / 1e6);
+    return NULL;
+}
+
+void *allocate(int64_t count, size_t size, const char *what, struct error *err)
+{
+    void *items = count < 0 ? NULL : calloc((size_t)max64(count, 1), size);
+    return items ? items : exhausted(count, size, what, err);
+}
+
+void *grow(void *items, int64_t *capacity, int64_t needed, size_t size, const char *what,
+           struct error *err)
+{
+    if (items && needed <= *capacity)
+        return items;
+    int64_t count = max64(max64(needed, 16), *capacity + *capacity / 2);
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        return exhausted(count, size, what, err);
+    void *larger = realloc(items, bytes);
+    if (!larger)
+        return exhausted(count, size, what, err);
+    *capacity = count;
+    return larger;
+}
+
+char *copy_text(const char *text, size_t length, struct error *err)
+{
+    char *copy = allocate((int64_t)length + 1, 1, "text", err);
+    if (copy)
+        memcpy(copy, text, length);
+    return copy;
+}

@@ -1,0 +1,49 @@
+#include "core/metric.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+const char *const metric_names[] = {"dtw", "ed", NULL};
+const char *const precision_names[] = {"f32", "f64", NULL};
+
+bool metric_is_banded(const struct metric *metric, const struct shape *a, const struct shape *b)
+{
+    return metric->radius != NO_BAND && metric->radius < min64(a->max_length, b->max_length) - 1;
+}
+
+bool metric_is_diagonal(const struct metric *metric, const struct shape *a, const struct shape *b)
+{
+    return metric->radius == 0 && a->min_length == b->max_length && a->max_length == b->min_length;
+}
+
+double metric_pair_work(const struct metric *metric, const struct shape *a, const struct shape *b)
+{
+    double n = shape_mean_length(a), m = shape_mean_length(b), width = fmax(n, m);
+    if (metric->radius != NO_BAND)
+        width = fmin(width, 2 * (double)metric->radius + 1 + fabs(n - m));
+    const double selecting = 32; /* what a pair costs however short it is */
+    return fmin(n, m) * width * (double)(2 * a->channels + 1) + selecting;
+}
+
+double metric_distance(const struct metric *metric, double cost)
+{
+    return metric->squared ? cost : sqrt(cost);
+}
+
+const char *metric_definition(const struct metric *metric, char text[DEFINITION_SIZE])
+{
+    char band[96] = "";
+    if (metric->kind == METRIC_DTW && metric->radius != NO_BAND)
+        snprintf(band, sizeof band,
+                 " within radius %" PRId64 ", widened by the difference in length", metric->radius);
+    snprintf(text, DEFINITION_SIZE, "%s%s%s; %s; %s arithmetic",
+             metric->squared ? "" : "square root of ",
+             metric->kind == METRIC_ED
+                 ? "the sum of squared differences over time and channels"
+                 : "the least sum of squared differences over all channels along one path of steps "
+                   "(1,0), (0,1), (1,1)",
+             band, metric->znorm ? "each channel z-normalised with divisor n" : "no normalisation",
+             precision_names[metric->precision]);
+    return text;
+}

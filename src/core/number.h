@@ -1,0 +1,24 @@
+/* number.h - numbers to and from text, whatever the locale. */
+#ifndef CORE_NUMBER_H
+#define CORE_NUMBER_H
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/text.h"
+
+/* The whole text as a decimal number, correctly rounded; also "nan" and "inf". */
+bool number_parse_with_mark(struct text text, char decimal_mark, double *value);
+
+static inline bool number_parse(struct text text, double *value)
+{
+    return number_parse_with_mark(text, '.', value);
+}
+
+/* The whole text as digits alone, at most INT64_MAX. */
+bool number_parse_count(struct text text, int64_t *value);
+
+/* Writes enough digits to read back exactly, and no more than 15 where those suffice. */
+enum { NUMBER_TEXT_SIZE = 32 };
+const char *number_text(double value, char text[NUMBER_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,49 @@
+/* range.h - half-open ranges of indices, and the arithmetic that cuts them up. */
+#ifndef CORE_RANGE_H
+#define CORE_RANGE_H
+#include <stdint.h>
+
+struct range {
+    int64_t begin, end;
+};
+
+static inline int64_t min64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* `low` wins if the bounds cross. */
+static inline int64_t clamp64(int64_t value, int64_t low, int64_t high)
+{
+    return max64(low, min64(value, high));
+}
+
+static inline int64_t ceil_div(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static inline int64_t range_size(struct range range)
+{
+    return range.end - range.begin;
+}
+
+/* At most `size` indices from `begin`, stopping at `end`. */
+static inline struct range range_from(int64_t begin, int64_t size, int64_t end)
+{
+    struct range range = {begin, begin + min64(size, end - begin)};
+    return range;
+}
+
+/* The size that cuts `count` into the fewest near-equal pieces of at most `limit`. */
+static inline int64_t even_piece(int64_t count, int64_t limit)
+{
+    return count > 0 ? ceil_div(count, ceil_div(count, clamp64(limit, 1, count))) : 1;
+}
+
+#endif

@@ -1,0 +1,27 @@
+/* samples.h - what is done to one series between reading it and storing it. */
+#ifndef CORE_SAMPLES_H
+#define CORE_SAMPLES_H
+#include <stdint.h>
+
+#include "core/series.h"
+
+/* The position of the first NaN or infinity, or -1. */
+int64_t samples_first_nonfinite(const double *values, int64_t count);
+
+/* The largest absolute value of finite samples. */
+double samples_magnitude(const double *values, int64_t count);
+
+/* Mean 0 and deviation 1, with divisor n. Equal samples become zeros. Any finite input works. */
+void samples_znorm(double *values, int64_t count);
+
+/* A hash of one series and its index. A set's checksum is the sum of these modulo 2^64, so it
+ * depends neither on the file's format nor on who read which part. */
+uint64_t samples_checksum(const double *values, int64_t count, int64_t index);
+
+/* Samples above this could overflow a cost that sums `terms` squared differences. */
+double samples_largest_safe(enum precision precision, double terms);
+
+/* If no sample reaches this, the squares of their differences lose digits or vanish. */
+double samples_smallest_safe(enum precision precision);
+
+#endif

@@ -1,0 +1,95 @@
+/* series.h - a set of series in memory.
+ *
+ * Series lie one after another, and within a series channel follows channel. */
+#ifndef CORE_SERIES_H
+#define CORE_SERIES_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/error.h"
+#include "core/range.h"
+
+/* Limits far above real use. They keep every product of sizes within 64 bits, and positions
+ * inside one series within the 32 bits that the kernels index with. */
+#define MAX_LENGTH ((int64_t)1 << 28)
+#define MAX_CHANNELS ((int64_t)1 << 20)
+#define MAX_VALUES ((int64_t)1 << 50)
+
+enum precision { PRECISION_F32, PRECISION_F64 };
+
+struct shape {
+    int64_t count, channels;
+    int64_t min_length, max_length;
+    int64_t *starts; /* count + 1 running totals of length, owned; NULL if lengths are equal */
+};
+
+struct series_set {
+    struct shape shape;
+    int64_t first_id; /* the index in its file of series 0 */
+    enum precision precision;
+    void *values; /* float or double; always finite */
+};
+
+static inline size_t precision_size(enum precision precision)
+{
+    return precision == PRECISION_F32 ? sizeof(float) : sizeof(double);
+}
+
+/* The summed length of the series before `index`, which may equal the count. */
+static inline int64_t shape_start(const struct shape *shape, int64_t index)
+{
+    return shape->starts ? shape->starts[index] : index * shape->max_length;
+}
+
+static inline int64_t shape_length(const struct shape *shape, int64_t index)
+{
+    return shape_start(shape, index + 1) - shape_start(shape, index);
+}
+
+/* How many numbers the series in `rows` hold. */
+static inline int64_t shape_values(const struct shape *shape, struct range rows)
+{
+    return (shape_start(shape, rows.end) - shape_start(shape, rows.begin)) * shape->channels;
+}
+
+static inline double shape_mean_length(const struct shape *shape)
+{
+    return (double)shape_start(shape, shape->count) / (double)max64(shape->count, 1);
+}
+
+static inline void *series_values(const struct series_set *set, int64_t index)
+{
+    size_t before = (size_t)(shape_start(&set->shape, index) * set->shape.channels);
+    return (char *)set->values + before * precision_size(set->precision);
+}
+
+/* Refuses an empty shape, or one beyond the limits, with ERR_INPUT. */
+int shape_check(const struct shape *shape, struct error *err);
+
+/* Adds a series while a shape is being discovered. `capacity` starts at 0. */
+int shape_append(struct shape *shape, int64_t *capacity, int64_t length, struct error *err);
+
+/* The longest run from the start of `rows` that holds at most `values` numbers, but never none. */
+struct range shape_take(const struct shape *shape, struct range rows, int64_t values);
+
+/* Part `part` of `parts`: consecutive series, of near-equal summed length. It may be empty. */
+struct range shape_share(const struct shape *shape, int64_t part, int64_t parts);
+
+/* Indices by ascending length, or NULL in `*order` if file order is such an order. */
+int shape_order_by_length(const struct shape *shape, int64_t **order, struct error *err);
+
+/* Writes "count x channels x length", with a range for unequal lengths. */
+enum { SHAPE_TEXT_SIZE = 96 };
+const char *shape_text(const struct shape *shape, char text[SHAPE_TEXT_SIZE]);
+
+/* Makes room for the series `rows` of a file of shape `whole`. Free the set even on failure. */
+int series_set_create(struct series_set *set, const struct shape *whole, struct range rows,
+                      enum precision precision, struct error *err);
+
+/* Rounds one series to the set's precision and stores it. */
+void series_set_store(struct series_set *set, int64_t index, const double *values);
+
+void series_set_free(struct series_set *set);
+
+#endif

@@ -1,0 +1,45 @@
+#include "core/synthetic.h"
+
+#include <stddef.h>
+
+#include "core/random.h"
+#include "core/range.h"
+
+const char *const synthetic_names[] = {"cbf", "walk", "noise", NULL};
+
+enum { CYLINDER, BELL, FUNNEL };
+
+/* Saito's cylinder, bell and funnel (1994), stretched from length 128 to any length.
+ * Channels share the event's time and differ in its height. */
+static void add_events(const struct synthetic *spec, int64_t label, struct random *random,
+                       double *values)
+{
+    int64_t length = spec->length;
+    int64_t onset = random_between(random, length / 8, length / 4);
+    int64_t duration = max64(1, random_between(random, length / 4, 3 * length / 4));
+    for (int64_t c = 0; c < spec->channels; c++) {
+        double height = 6 + random_normal(random);
+        for (int64_t t = onset; t <= min64(onset + duration, length - 1); t++) {
+            double rise = (double)(t - onset) / (double)duration;
+            double level = label == CYLINDER ? 1 : label == BELL ? rise : 1 - rise;
+            values[c * length + t] += height * level;
+        }
+    }
+}
+
+int64_t synthetic_series(const struct synthetic *spec, int64_t index, double *values)
+{
+    struct random random = random_start(spec->seed, (uint64_t)index);
+    for (int64_t c = 0; c < spec->channels; c++) {
+        double position = 0;
+        for (int64_t t = 0; t < spec->length; t++) {
+            double step = random_normal(&random);
+            position += step;
+            values[c * spec->length + t] = spec->kind == SYNTHETIC_WALK ? position : step;
+        }
+    }
+    int64_t label = index % spec->classes;
+    if (spec->kind == SYNTHETIC_CBF)
+        add_events(spec, label, &random, values);
+    return label;
+}

@@ -1,0 +1,21 @@
+/* synthetic.h - generated series. One depends only on its kind, shape, seed and index. */
+#ifndef CORE_SYNTHETIC_H
+#define CORE_SYNTHETIC_H
+#include <stdint.h>
+
+enum synthetic_kind { SYNTHETIC_CBF, SYNTHETIC_WALK, SYNTHETIC_NOISE };
+
+/* In the order of the enum, and ended by NULL. */
+extern const char *const synthetic_names[];
+
+struct synthetic {
+    enum synthetic_kind kind;
+    int64_t channels, length;
+    int64_t classes; /* cbf has 3; in the other kinds a label says nothing about its series */
+    uint64_t seed;
+};
+
+/* Fills channels x length values and returns the label, which is index modulo classes. */
+int64_t synthetic_series(const struct synthetic *spec, int64_t index, double *values);
+
+#endif

@@ -1,0 +1,37 @@
+#include "core/text.h"
+
+#include <string.h>
+#include <strings.h>
+
+struct text text_of(const char *string)
+{
+    return (struct text){string, string + strlen(string)};
+}
+
+struct text text_trim(struct text text)
+{
+    while (text.begin < text.end && (*text.begin == ' ' || *text.begin == '\t'))
+        text.begin++;
+    while (text.begin < text.end && (text.end[-1] == ' ' || text.end[-1] == '\t'))
+        text.end--;
+    return text;
+}
+
+bool text_is(struct text text, const char *word)
+{
+    return text_size(text) == strlen(word) && strncasecmp(text.begin, word, text_size(text)) == 0;
+}
+
+bool text_ends_with(struct text text, const char *suffix)
+{
+    size_t size = strlen(suffix);
+    return text_size(text) >= size && text_is((struct text){text.end - size, text.end}, suffix);
+}
+
+struct text text_split(struct text *rest, char separator)
+{
+    const char *found = memchr(rest->begin, separator, text_size(*rest));
+    struct text piece = {rest->begin, found ? found : rest->end};
+    rest->begin = found ? found + 1 : NULL;
+    return piece;
+}

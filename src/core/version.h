@@ -1,0 +1,10 @@
+/* version.h - the program's version, and the version of each format that it stores. */
+#ifndef CORE_VERSION_H
+#define CORE_VERSION_H
+
+#define WARPKIN_VERSION "0.1.0"
+
+/* Raising one needs a sample file in tests/formats/, and every earlier sample must still open. */
+enum { DATASET_FORMAT_VERSION = 1, RESULT_FORMAT_VERSION = 1 };
+
+#endif
