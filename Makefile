@@ -1,0 +1,83 @@
+# make                 build/warpkin, with CUDA if nvcc is found; installs nothing
+# make demo            set up, generate data and classify it on two ranks
+# make test            set up, and run every test that needs no GPU
+# make test-gpu        the conformance and command-line tests on a GPU
+# make lint            formatters and linters
+# Settings are listed in docs/building.md.
+
+BUILD ?= build
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all demo clean
+
+include jobs/toolchain.mk
+
+CFLAGS ?= -O3 -g
+WARNINGS := -Wall -Wextra -Wshadow $(if $(filter 1,$(WERROR)),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+INCLUDES := -I. -Isrc -D_GNU_SOURCE
+# Results are the same everywhere only if the compiler fuses and reorders nothing by itself.
+EXACT := -fno-fast-math -ffp-contract=off -fno-math-errno
+C_FLAGS = -std=c11 -fopenmp $(INCLUDES) $(CPPFLAGS) $(WARNINGS) -Wconversion -Wstrict-prototypes \
+	-Wmissing-prototypes -Wformat=2 $(CFLAGS) $(EXACT) $(SANITIZERS)
+NVCC_FLAGS = -std=c++17 -O3 --fmad=false -lineinfo --threads 0 $(INCLUDES) $(CUDA_CODE) \
+	-Xcompiler -Wall,-Wextra,-fno-exceptions \
+	$(if $(filter 1,$(WERROR)),-Werror all-warnings -Xcompiler -Werror) $(NVCCFLAGS)
+LINK = $(CC) -fopenmp $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o,$^)
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+CORE := $(call objects,$(wildcard src/core/*.c))
+IO := $(call objects,$(wildcard io/*.c))
+PROGRAM := $(call objects,src/main.c $(wildcard src/cmd/*.c mpi/*.c)) $(IO) $(CORE)
+
+SIMD_SETS := portable $(if $(findstring x86_64,$(MACHINE)),avx2 avx512)
+SIMD_portable := -DVECTOR_BYTES=16
+SIMD_avx2 := -DVECTOR_BYTES=32 -mavx2 -mfma
+SIMD_avx512 := -DVECTOR_BYTES=64 -mavx512f
+LANES := $(foreach set,$(SIMD_SETS),$(foreach bits,32 64,$(BUILD)/obj/lanes/$(set)_f$(bits).o))
+lanes_flags = -DLANES_KERNEL=lanes_$(1) $(SIMD_$(word 1,$(subst _f, ,$(1)))) \
+	-DLANES_BITS=$(word 2,$(subst _f, ,$(1)))
+HOST_KERNELS := $(LANES) \
+	$(call objects,kernels/backend.c kernels/cpu/cpu.c $(wildcard kernels/reference/*.c))
+CUDA_SOURCES := $(wildcard kernels/cuda/*.cu)
+KERNELS := $(HOST_KERNELS) \
+	$(call objects,$(if $(filter 1,$(CUDA)),$(CUDA_SOURCES),kernels/cuda/absent.c))
+
+all: $(BUILD)/warpkin
+
+$(BUILD)/warpkin: $(PROGRAM) $(KERNELS)
+	$(LINK) $(MPI_LIBS) $(IO_LIBS) $(CUDA_LIBS) -lm
+
+$(BUILD)/obj/mpi/%: LIBRARY_FLAGS = $(MPI_CFLAGS)
+$(BUILD)/obj/io/%: LIBRARY_FLAGS = $(IO_CFLAGS)
+
+$(BUILD)/obj/%.c.o: %.c $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) $(LIBRARY_FLAGS) -MMD -MP -c $< -o $@
+
+$(LANES): $(BUILD)/obj/lanes/%.o: kernels/cpu/lanes.c $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(CC) $(C_FLAGS) $(call lanes_flags,$*) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/%.cu.o: %.cu $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
+
+# Rewritten only when it would differ, so that a changed setting rebuilds everything.
+SETTINGS = $(CC) $(C_FLAGS) $(LDFLAGS) $(MPI_LIBS) $(IO_CFLAGS) $(IO_LIBS) $(CUDA_LIBS) $(NVCC_FLAGS)
+$(BUILD)/settings: check-toolchain
+	@mkdir -p $(@D)
+	@echo '$(SETTINGS)' | cmp -s - $@ || { echo '$(SETTINGS)' >$@; $(ANNOUNCE_TOOLCHAIN); }
+
+demo:
+	+@jobs/setup.sh build $(MAKE) --no-print-directory $(JOBS) run-demo
+
+.PHONY: run-demo
+run-demo: $(BUILD)/warpkin
+	WARPKIN=$(BUILD)/warpkin jobs/demo.sh $(BUILD)/demo
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

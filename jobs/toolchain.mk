@@ -1,0 +1,58 @@
+# Finds the compilers and libraries. Anything here can be set on make's command line.
+
+# An environment that jobs/setup.sh made inside the checkout comes before the system's tools.
+LOCAL_ENV := $(if $(wildcard .deps/conda/.complete),$(CURDIR)/.deps/conda)
+ifneq ($(LOCAL_ENV),)
+export PATH := $(LOCAL_ENV)/bin:$(PATH)
+HDF5_ROOT ?= $(LOCAL_ENV)
+endif
+ask = $(shell PATH="$(PATH)"; { $(1); } 2>/dev/null)
+# Warnings in other projects' headers are not ours to fix.
+system_headers = $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(filter -I%,$(1))))
+comma := ,
+with_rpath = $(1) $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L%,$(1)))
+
+MACHINE := $(call ask,$(CC) -dumpmachine)
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(call ask,n=$$(nproc); echo $$((n < 16 ? n : 16))))
+
+MPICC ?= mpicc
+MPI_CFLAGS := $(call system_headers,$(call ask,$(MPICC) --showme:compile))
+MPI_LIBS := $(call ask,$(MPICC) --showme:link)
+
+HDF5_PACKAGE := $(call ask,for p in hdf5-serial hdf5; do pkg-config $$p && echo $$p && break; done)
+ifneq ($(HDF5_ROOT),)
+HDF5_FLAGS := -I$(HDF5_ROOT)/include $(addprefix -L,$(wildcard $(HDF5_ROOT)/lib $(HDF5_ROOT)/lib64))
+else ifneq ($(HDF5_PACKAGE),)
+HDF5_FLAGS := $(call ask,pkg-config --cflags --libs $(HDF5_PACKAGE))
+else
+HDF5_FLAGS := $(call ask,h5cc -shlib -show -c any.c; h5cc -shlib -show)
+endif
+# A parallel build of HDF5 includes mpi.h.
+IO_CFLAGS := $(call system_headers,$(sort $(HDF5_FLAGS))) $(MPI_CFLAGS)
+IO_LIBS := $(call with_rpath,$(sort $(filter -L%,$(HDF5_FLAGS)))) -lhdf5 -lz
+
+NVCC ?= $(firstword $(call ask,command -v nvcc) \
+	$(wildcard $(CUDA_HOME:%=%/bin/nvcc) /usr/local/cuda/bin/nvcc))
+CUDA ?= $(if $(NVCC),1,0)
+ifeq ($(CUDA),1)
+# Code for sm_80 also runs on 86 and 89. Cards later than the list compile the last one's PTX.
+CUDA_ARCH ?= $(filter 75 80 90 100 120,$(subst sm_,,$(call ask,$(NVCC) --list-gpu-code)))
+ARCHES := $(shell printf '%s\n' $(subst $(comma), ,$(subst sm_,,$(CUDA_ARCH))) | sort -n)
+CUDA_CODE := $(foreach arch,$(ARCHES),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode arch=compute_$(lastword $(ARCHES)),code=compute_$(lastword $(ARCHES))
+# Linked statically, so that the program starts on a machine with no driver.
+CUDA_LIBS := $(sort $(call ask,$(NVCC) --dryrun any.o 2>&1 | tr -d '"' | tr ' ' '\n' \
+	| grep -e '^-L' | grep -v stubs)) -lcudart_static -lstdc++ -ldl -lrt -lpthread
+endif
+
+ANNOUNCE_TOOLCHAIN = echo 'compiler: $(CC) $(call ask,$(CC) -dumpversion), SIMD: $(SIMD_SETS)'; \
+	echo 'MPI:      $(MPI_LIBS)'; echo 'files:    $(filter-out -Wl%,$(IO_LIBS))'; \
+	echo 'CUDA:     $(if $(filter 1,$(CUDA)),$(NVCC) for $(ARCHES:%=sm_%),none; CPU only)'
+
+missing = $(error $(1) was not found. Run 'make demo' to install it, or see docs/building.md)
+.PHONY: check-toolchain
+check-toolchain:
+	@: $(if $(MACHINE),,$(call missing,A C compiler ($(CC)))) \
+	$(if $(MPI_LIBS),,$(call missing,Open MPI ($(MPICC)))) \
+	$(if $(HDF5_FLAGS),,$(call missing,HDF5)) \
+	$(if $(filter 1,$(CUDA)),$(if $(call ask,$(NVCC) --version),,$(error CUDA=1 needs nvcc. Put it on PATH or set NVCC)))

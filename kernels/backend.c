@@ -1,0 +1,13 @@
+#include "kernels/backend.h"
+
+#include <string.h>
+
+const struct backend *const backends[] = {&backend_cuda, &backend_cpu, &backend_reference, NULL};
+
+const struct backend *backend_find(const char *name)
+{
+    for (const struct backend *const *backend = backends; *backend; backend++)
+        if (strcmp((*backend)->name, name) == 0)
+            return *backend;
+    return NULL;
+}

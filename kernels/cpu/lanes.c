@@ -1,0 +1,302 @@
+/* The cost matrix is swept in strips of columns that stay in cache, ROWS rows at a time so that
+ * their dependency chains overlap. Series are aligned at their ends (see PADDING_F32), and rows and
+ * columns are numbered so that those ends coincide in every lane. */
+#include "kernels/cpu/lanes.h"
+
+#include <stdbool.h>
+
+#include "kernels/cpu/vector.h"
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
+enum {
+    ROWS = 4,
+    STRIP_BYTES = 32 << 10, /* a first-level cache */
+    EDGE_BYTES = 512 << 10, /* a second-level cache */
+    NARROWEST_STRIP = 16,
+    LONGEST_RUN = 64,
+};
+
+struct strip {
+    struct range columns; /* 0 is the first sample of the longest member */
+    int64_t channels;
+    vector *samples; /* [column][channel] */
+    vector *above;   /* [column]: costs of the row above */
+    real *rows;      /* [channel][ROWS]: the query samples in flight */
+    integers lead;   /* columns of padding before each member */
+    int64_t longest; /* the length of the longest member */
+    bool banded;
+};
+
+/* A lane's cell is allowed if low <= column - row <= high. */
+struct lane_bands {
+    integers low, high;
+    struct band any, all; /* allowed in some lane; in every lane */
+};
+
+/* The costs just left of the next column: for the rows in flight, and for the row above. */
+struct front {
+    vector left[ROWS], corner;
+};
+
+static int64_t strip_width(const struct shape *shard)
+{
+    int64_t fitting = STRIP_BYTES / ((shard->channels + 1) * VECTOR_BYTES);
+    return even_piece(shard->max_length, max64(fitting, NARROWEST_STRIP));
+}
+
+/* The vectors that one query carries from strip to strip. */
+static int64_t edge_size(const struct metric *metric, const struct shape *shard,
+                         const struct shape *queries)
+{
+    if (metric_is_diagonal(metric, shard, queries))
+        return 1;
+    return strip_width(shard) < shard->max_length ? queries->max_length + ROWS : 0;
+}
+
+static struct lanes_needs needs(const struct metric *metric, const struct shape *shard,
+                                const struct shape *queries)
+{
+    int64_t edge = edge_size(metric, shard, queries);
+    int64_t run = clamp64(EDGE_BYTES / VECTOR_BYTES / max64(edge, 1), 1, LONGEST_RUN);
+    int64_t vectors = strip_width(shard) * (shard->channels + 1) + run * edge;
+    int64_t bytes = vectors * VECTOR_BYTES + shard->channels * ROWS * (int64_t)sizeof(real);
+    return (struct lanes_needs){run,
+                                (size_t)ceil_div(bytes, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT};
+}
+
+static void gather_columns(const struct lanes_task *task, const struct strip *strip)
+{
+    for (int lane = 0; lane < LANES; lane++) {
+        const real *values = series_values(task->shard, task->members[lane]);
+        int64_t lead = strip->lead[lane], length = strip->longest - lead;
+        for (int64_t c = 0; c < strip->channels; c++) {
+            vector *out = strip->samples + c;
+            for (int64_t j = strip->columns.begin; j < strip->columns.end; j++) {
+                (*out)[lane] = j < lead ? PADDING : values[c * length + j - lead];
+                out += strip->channels;
+            }
+        }
+    }
+}
+
+/* The cells of ROWS samples against one column, given the best predecessor of each. With many
+ * channels `sums` holds their summed squares already. */
+SPECIALISED vector cell(vector best, const real *rows, const vector *column, int fused, vector sum)
+{
+    if (!fused)
+        return best + sum;
+    for (int64_t c = 0; c < fused; c++)
+        best = add_square(broadcast(rows[c * ROWS]) - column[c], best);
+    return best;
+}
+
+SPECIALISED void sum_channels(vector sums[ROWS], const real *rows, const vector *column,
+                              int64_t channels)
+{
+    for (int64_t c = 0; c < channels; c++)
+        for (int r = 0; r < ROWS; r++)
+            sums[r] = add_square(broadcast(rows[c * ROWS + r]) - column[c], sums[r]);
+}
+
+/* Advances the front over `columns`. `fused` is the channel count, or 0 for many. */
+SPECIALISED void advance(const struct strip *strip, struct front *front, struct range columns,
+                         int64_t row, const struct lane_bands *mask, int fused)
+{
+    const int64_t channels = fused ? fused : strip->channels;
+    real held[FUSED_CHANNELS * ROWS]; /* a copy that the stores below cannot alias */
+    for (int i = 0; i < fused * ROWS; i++)
+        held[i] = strip->rows[i];
+    const vector *column = strip->samples + (columns.begin - strip->columns.begin) * channels;
+    vector *above = strip->above + (columns.begin - strip->columns.begin);
+    for (int64_t j = columns.begin; j < columns.end; j++, column += channels, above++) {
+        vector sums[ROWS] = {0}, up = *above, diagonal = front->corner;
+        if (!fused)
+            sum_channels(sums, strip->rows, column, channels);
+        front->corner = up;
+        for (int r = 0; r < ROWS; r++) {
+            vector best = least(least(diagonal, front->left[r]), up);
+            up = cell(best, held + r, column, fused, sums[r]);
+            if (mask) {
+                whole offset = (whole)(j - row - r);
+                up = choose((offset < mask->low) | (offset > mask->high), broadcast(INFINITY), up);
+            }
+            diagonal = front->left[r];
+            front->left[r] = up;
+        }
+        *above = up;
+    }
+}
+
+static struct lane_bands bands_for(const struct metric *metric, const struct strip *strip,
+                                   int64_t query_length)
+{
+    struct lane_bands bands = {.any = {INT64_MAX, INT64_MIN}, .all = {INT64_MIN, INT64_MAX}};
+    for (int lane = 0; lane < LANES; lane++) {
+        int64_t lead = strip->lead[lane];
+        struct band own = metric_band(metric, query_length, strip->longest - lead);
+        own = (struct band){own.low + lead, own.high + lead};
+        bands.low[lane] = (whole)own.low;
+        bands.high[lane] = (whole)own.high;
+        bands.any = (struct band){min64(bands.any.low, own.low), max64(bands.any.high, own.high)};
+        bands.all = (struct band){max64(bands.all.low, own.low), min64(bands.all.high, own.high)};
+    }
+    return bands;
+}
+
+/* The cost above the top row: a path may start at or before each member's first sample. */
+static inline vector top_boundary(const struct strip *strip, int64_t column)
+{
+    return choose((whole)column < strip->lead, broadcast(0), broadcast(INFINITY));
+}
+
+/* The cost just left of the strip. The earlier strip wrote `edge` wherever the band allows. */
+static inline vector left_boundary(const struct strip *strip, const struct band *band,
+                                   const vector *edge, int64_t row)
+{
+    int64_t column = strip->columns.begin - 1;
+    if (row < 0)
+        return top_boundary(strip, column);
+    if (column < 0 || column - row < band->low || column - row > band->high)
+        return broadcast(INFINITY);
+    return edge[row];
+}
+
+/* Sweeps the rows from `row` across the part of the strip that the band allows. */
+SPECIALISED void sweep_rows(const struct strip *strip, const struct lane_bands *bands,
+                            struct front *front, int64_t row, int fused)
+{
+    struct range all = strip->columns;
+    if (!strip->banded) {
+        advance(strip, front, all, row, NULL, fused);
+        return;
+    }
+    int64_t begin = max64(all.begin, row + bands->any.low);
+    int64_t end = min64(all.end, row + ROWS + bands->any.high);
+    int64_t inner_begin = clamp64(row + ROWS - 1 + bands->all.low, begin, end);
+    int64_t inner_end = clamp64(row + 1 + bands->all.high, inner_begin, end);
+    if (begin > all.begin) {
+        front->corner = strip->above[begin - all.begin - 1];
+        for (int r = 0; r < ROWS; r++)
+            front->left[r] = broadcast(INFINITY);
+    }
+    advance(strip, front, (struct range){begin, inner_begin}, row, bands, fused);
+    advance(strip, front, (struct range){inner_begin, inner_end}, row, NULL, fused);
+    advance(strip, front, (struct range){inner_end, end}, row, bands, fused);
+}
+
+/* Takes one query down one strip. Returns the cost at the foot of its last column. */
+SPECIALISED vector sweep_strip(const struct lanes_task *task, const struct strip *strip,
+                               int64_t query, vector *edge, int fused)
+{
+    const real *values = series_values(task->queries, query);
+    const int64_t length = shape_length(&task->queries->shape, query);
+    const int64_t channels = fused ? fused : strip->channels, width = range_size(strip->columns);
+    const struct lane_bands bands = bands_for(task->metric, strip, length);
+
+    int64_t first = max64(0, strip->columns.begin - bands.any.high);
+    int64_t row = length - ceil_div(length - first, ROWS) * ROWS;
+    int64_t end = min64(length, strip->columns.end - bands.any.low);
+    for (int64_t j = 0; j < width; j++)
+        strip->above[j] =
+            row > 0 ? broadcast(INFINITY) : top_boundary(strip, strip->columns.begin + j);
+
+    vector corner = left_boundary(strip, &bands.any, edge, row - 1);
+    for (; row < end; row += ROWS) {
+        struct front front = {.corner = corner};
+        for (int r = 0; r < ROWS; r++) {
+            front.left[r] = left_boundary(strip, &bands.any, edge, row + r);
+            for (int64_t c = 0; c < channels; c++)
+                strip->rows[c * ROWS + r] = row + r < 0 ? PADDING : values[c * length + row + r];
+        }
+        corner = front.left[ROWS - 1];
+        sweep_rows(strip, &bands, &front, row, fused);
+        if (strip->columns.end < strip->longest)
+            for (int r = 0; r < ROWS; r++)
+                edge[row + r] = front.left[r];
+    }
+    return strip->above[width - 1];
+}
+
+/* Adds one strip of the diagonal to the running costs of ROWS queries from `query` on. */
+SPECIALISED void sweep_diagonal(const struct lanes_task *task, const struct strip *strip,
+                                int64_t query, vector *running, int fused)
+{
+    const int64_t channels = fused ? fused : strip->channels;
+    const int64_t count = min64(ROWS, task->run.end - query);
+    const real *values[ROWS];
+    vector costs[ROWS];
+    for (int r = 0; r < ROWS; r++) {
+        values[r] = series_values(task->queries, query + min64(r, count - 1));
+        costs[r] = strip->columns.begin > 0 ? running[min64(r, count - 1)] : broadcast(0);
+    }
+    const vector *column = strip->samples;
+    for (int64_t j = strip->columns.begin; j < strip->columns.end; j++, column += channels) {
+        vector sums[ROWS];
+        for (int r = 0; r < ROWS; r++)
+            sums[r] = fused ? costs[r] : broadcast(0);
+        for (int64_t c = 0; c < channels; c++)
+            for (int r = 0; r < ROWS; r++)
+                sums[r] =
+                    add_square(broadcast(values[r][c * strip->longest + j]) - column[c], sums[r]);
+        for (int r = 0; r < ROWS; r++)
+            costs[r] = fused ? sums[r] : costs[r] + sums[r];
+    }
+    for (int r = 0; r < count; r++)
+        running[r] = costs[r];
+}
+
+SPECIALISED void run_with(const struct lanes_task *task, int fused)
+{
+    const struct shape *shard = &task->shard->shape, *queries = &task->queries->shape;
+    const int64_t width = strip_width(shard), edge = edge_size(task->metric, shard, queries);
+    const bool diagonal = metric_is_diagonal(task->metric, shard, queries);
+    struct strip strip = {.channels = shard->channels,
+                          .samples = task->scratch,
+                          .longest = shape_length(shard, task->members[LANES - 1]),
+                          .banded = metric_is_banded(task->metric, shard, queries)};
+    strip.above = strip.samples + width * strip.channels;
+    vector *edges = strip.above + width;
+    strip.rows = (real *)(edges + range_size(task->run) * edge);
+    for (int lane = 0; lane < LANES; lane++)
+        strip.lead[lane] = (whole)(strip.longest - shape_length(shard, task->members[lane]));
+
+    for (int64_t begin = 0; begin < strip.longest; begin += width) {
+        strip.columns = range_from(begin, width, strip.longest);
+        gather_columns(task, &strip);
+        for (int64_t i = 0; i < range_size(task->run); i++) {
+            int64_t query = task->run.begin + i;
+            if (diagonal && i % ROWS == 0)
+                sweep_diagonal(task, &strip, query, edges + i, fused);
+            vector costs = diagonal
+                               ? edges[i]
+                               : sweep_strip(task, &strip, query, edges + i * edge + ROWS, fused);
+            if (strip.columns.end == strip.longest)
+                for (int lane = 0; lane < LANES; lane++)
+                    task->costs[i * task->cost_stride + lane] = costs[lane];
+        }
+    }
+}
+
+static void run(const struct lanes_task *task)
+{
+    _Static_assert(FUSED_CHANNELS == 4, "one case for each fused channel count");
+    switch (task->shard->shape.channels) {
+    case 1:
+        run_with(task, 1);
+        break;
+    case 2:
+        run_with(task, 2);
+        break;
+    case 3:
+        run_with(task, 3);
+        break;
+    case 4:
+        run_with(task, 4);
+        break;
+    default:
+        run_with(task, 0);
+    }
+}
+
+const struct lanes_kernel LANES_KERNEL = {LANES, needs, run};

@@ -1,0 +1,40 @@
+/* lanes.h - the SIMD kernel: a run of queries against one training series in each lane.
+ *
+ * lanes.c is compiled once for each instruction set and precision. */
+#ifndef KERNELS_CPU_LANES_H
+#define KERNELS_CPU_LANES_H
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/metric.h"
+#include "core/series.h"
+
+enum { MAX_LANES = 16, SCRATCH_ALIGNMENT = 64 };
+
+struct lanes_task {
+    const struct metric *metric;
+    const struct series_set *shard, *queries;
+    int64_t members[MAX_LANES]; /* the shard's series in each lane, by ascending length */
+    struct range run;           /* the queries */
+    double *costs;              /* out: costs[(query - run.begin) * cost_stride + lane] */
+    int64_t cost_stride;
+    void *scratch;
+};
+
+struct lanes_needs {
+    int64_t longest_run;
+    size_t scratch_bytes; /* a multiple of SCRATCH_ALIGNMENT */
+};
+
+struct lanes_kernel {
+    int lanes;
+    struct lanes_needs (*needs)(const struct metric *, const struct shape *shard,
+                                const struct shape *queries);
+    void (*run)(const struct lanes_task *);
+};
+
+extern const struct lanes_kernel lanes_portable_f32, lanes_portable_f64;
+extern const struct lanes_kernel lanes_avx2_f32, lanes_avx2_f64;
+extern const struct lanes_kernel lanes_avx512_f32, lanes_avx512_f64;
+
+#endif

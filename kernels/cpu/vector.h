@@ -1,0 +1,75 @@
+/* vector.h - the few vector operations of lanes.c, for the instruction set being compiled.
+ *
+ * The build defines LANES_BITS as 32 or 64, and VECTOR_BYTES as 64 (AVX-512), 32 (AVX2) or 16
+ * (anything). */
+#ifndef KERNELS_CPU_VECTOR_H
+#define KERNELS_CPU_VECTOR_H
+#include <stdint.h>
+#include <tgmath.h>
+
+#include "core/metric.h"
+
+#if VECTOR_BYTES > 16
+#include <immintrin.h>
+#endif
+
+#if LANES_BITS == 32
+typedef float real;
+typedef int32_t whole;
+#define PADDING PADDING_F32
+#else
+typedef double real;
+typedef int64_t whole;
+#define PADDING PADDING_F64
+#endif
+
+enum { LANES = VECTOR_BYTES / sizeof(real) };
+typedef real vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef whole integers __attribute__((vector_size(VECTOR_BYTES)));
+
+static inline vector broadcast(real value)
+{
+    return value - (vector){0};
+}
+
+/* Lanes of `mask` are all ones or all zeros. */
+static inline vector choose(integers mask, vector if_set, vector if_clear)
+{
+    return (vector)((mask & (integers)if_set) | (~mask & (integers)if_clear));
+}
+
+/* Costs are never negative, so they order like their bits, and an integer minimum is quicker. */
+static inline vector least(vector a, vector b)
+{
+#if VECTOR_BYTES == 64 && LANES_BITS == 32
+    return (vector)_mm512_min_epi32((__m512i)a, (__m512i)b);
+#elif VECTOR_BYTES == 64
+    return _mm512_min_pd(a, b);
+#elif VECTOR_BYTES == 32 && LANES_BITS == 32
+    return (vector)_mm256_min_epi32((__m256i)a, (__m256i)b);
+#elif VECTOR_BYTES == 32
+    return _mm256_min_pd(a, b);
+#else
+    return choose(a < b, a, b);
+#endif
+}
+
+/* d * d + sum, rounded once. */
+static inline vector add_square(vector d, vector sum)
+{
+#if VECTOR_BYTES == 64 && LANES_BITS == 32
+    return _mm512_fmadd_ps(d, d, sum);
+#elif VECTOR_BYTES == 64
+    return _mm512_fmadd_pd(d, d, sum);
+#elif VECTOR_BYTES == 32 && LANES_BITS == 32
+    return _mm256_fmadd_ps(d, d, sum);
+#elif VECTOR_BYTES == 32
+    return _mm256_fmadd_pd(d, d, sum);
+#else
+    for (int lane = 0; lane < LANES; lane++)
+        sum[lane] = fma(d[lane], d[lane], sum[lane]);
+    return sum;
+#endif
+}
+
+#endif

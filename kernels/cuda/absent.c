@@ -1,0 +1,18 @@
+/* The CUDA back end's place in a build without CUDA: it says why it cannot open. */
+#include "kernels/backend.h"
+
+bool cuda_is_present(void)
+{
+    return false;
+}
+
+static int refuse(const struct placement *placement, struct engine **engine, struct error *err)
+{
+    (void)placement;
+    (void)engine;
+    return fail(err, ERR_RESOURCE,
+                "no GPU can be used: this warpkin was built without CUDA; rebuild with nvcc on "
+                "PATH, or use --backend cpu");
+}
+
+const struct backend backend_cuda = {.name = "cuda", .open = refuse};

@@ -1,0 +1,85 @@
+/* diagonal.cuh - the kernel for pairs whose only path is the diagonal: Euclidean distance.
+ *
+ * A thread takes one training series against DIAGONAL_QUERIES queries, whose tiles are as long as
+ * the training tiles. Padding meets padding and adds nothing. */
+#ifndef KERNELS_CUDA_DIAGONAL_CUH
+#define KERNELS_CUDA_DIAGONAL_CUH
+#include "kernels/cuda/layout.cuh"
+
+constexpr int DIAGONAL_THREADS = 128, DIAGONAL_QUERIES = 8;
+
+template <class T, int FUSED>
+__device__ __forceinline__ T add_fused_tile(T cost, const T *query, const T *training)
+{
+    Run<T, TILE_SAMPLES> x[FUSED], y[FUSED];
+#pragma unroll
+    for (int64_t c = 0; c < FUSED; c++) {
+        x[c] = load_run<TILE_SAMPLES>(query + c * TILE_SAMPLES);
+        y[c] = load_run<TILE_SAMPLES>(training + c * CHANNEL_STRIDE);
+    }
+#pragma unroll
+    for (int t = 0; t < TILE_SAMPLES; t++)
+#pragma unroll
+        for (int c = 0; c < FUSED; c++)
+            cost = add_square(x[c].at[t] - y[c].at[t], cost);
+    return cost;
+}
+
+template <class T>
+__device__ __forceinline__ void add_summed_tiles(T *costs, const T *const *queries, int64_t offset,
+                                                 const T *training, int channels)
+{
+    T sums[DIAGONAL_QUERIES][TILE_SAMPLES] = {};
+    for (int64_t c = 0; c < channels; c++) {
+        const auto y = load_run<TILE_SAMPLES>(training + c * CHANNEL_STRIDE);
+#pragma unroll
+        for (int q = 0; q < DIAGONAL_QUERIES; q++) {
+            const auto x = load_run<TILE_SAMPLES>(queries[q] + offset + c * TILE_SAMPLES);
+#pragma unroll
+            for (int t = 0; t < TILE_SAMPLES; t++)
+                sums[q][t] = add_square(x.at[t] - y.at[t], sums[q][t]);
+        }
+    }
+#pragma unroll
+    for (int q = 0; q < DIAGONAL_QUERIES; q++)
+#pragma unroll
+        for (int t = 0; t < TILE_SAMPLES; t++)
+            costs[q] += sums[q][t];
+}
+
+/* FUSED is the channel count, or 0 for many. Blocks run through the queries first. */
+template <class T, int FUSED>
+__global__ void __launch_bounds__(DIAGONAL_THREADS) diagonal(const CostJob<T> job)
+{
+    const unsigned runs = (job.queries.count + DIAGONAL_QUERIES - 1) / DIAGONAL_QUERIES;
+    const int own = int(blockIdx.x / runs * DIAGONAL_THREADS + threadIdx.x);
+    const int first_query = int(blockIdx.x % runs) * DIAGONAL_QUERIES;
+    if (own >= job.training.count)
+        return;
+    const Series series = job.training.series[own];
+    const T *ends[DIAGONAL_QUERIES];
+    T costs[DIAGONAL_QUERIES] = {};
+#pragma unroll
+    for (int q = 0; q < DIAGONAL_QUERIES; q++)
+        ends[q] = job.queries.values +
+                  job.queries.series[min(first_query + q, job.queries.count - 1)].end;
+
+    const int channels = FUSED ? FUSED : job.channels;
+    for (int64_t back = (series.length + TILE_SAMPLES - 1) / TILE_SAMPLES; back > 0; back--) {
+        const T *training = job.training.values + series.end - back * channels * CHANNEL_STRIDE;
+        const int64_t offset = -back * channels * TILE_SAMPLES;
+        if constexpr (FUSED > 0) {
+#pragma unroll
+            for (int q = 0; q < DIAGONAL_QUERIES; q++)
+                costs[q] = add_fused_tile<T, FUSED>(costs[q], ends[q] + offset, training);
+        } else {
+            add_summed_tiles(costs, ends, offset, training, channels);
+        }
+    }
+#pragma unroll
+    for (int q = 0; q < DIAGONAL_QUERIES; q++)
+        if (first_query + q < job.queries.count)
+            job.costs[int64_t(first_query + q) * job.training.count + own] = costs[q];
+}
+
+#endif

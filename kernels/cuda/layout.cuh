@@ -1,0 +1,82 @@
+/* layout.cuh - how series lie in device memory.
+ *
+ * Series are aligned at their ends and cut into tiles of a few samples, with padding in front (see
+ * PADDING_F32). A tile is [channel][member][sample]. Training tiles interleave BUNDLE members, so
+ * that neighbouring lanes read one cache line; query tiles have one member. */
+#ifndef KERNELS_CUDA_LAYOUT_CUH
+#define KERNELS_CUDA_LAYOUT_CUH
+#include <cuda_runtime.h>
+#include <math.h>
+#include <stdint.h>
+
+extern "C" {
+#include "core/metric.h"
+#include "core/topk.h"
+}
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffffU;
+
+constexpr int BUNDLE = 8;
+constexpr int TILE_SAMPLES = 4; /* of a training tile */
+constexpr int CHANNEL_STRIDE = BUNDLE * TILE_SAMPLES;
+/* A bundle has a multiple of this many tiles, and the shard starts with as many of padding. */
+constexpr int TILE_GROUP = 2;
+
+template <class T>
+constexpr T PADDING = T(sizeof(T) == sizeof(float) ? double(PADDING_F32) : PADDING_F64);
+
+struct Series {
+    int64_t end; /* where its first sample would be in the tile after its last */
+    int64_t id;
+    int length;
+};
+
+template <class T>
+struct Packed {
+    const T *values;
+    const Series *series;
+    int count;
+};
+
+/* N numbers that move in as few instructions as the card allows. */
+template <class T, int N>
+struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Run {
+    T at[N];
+};
+
+template <int N, class T>
+__device__ __forceinline__ Run<T, N> load_run(const T *address)
+{
+    return *reinterpret_cast<const Run<T, N> *>(address);
+}
+
+/* What a kernel that fills a block of costs is given. */
+template <class T>
+struct CostJob {
+    Packed<T> training; /* by ascending length */
+    Packed<T> queries;
+    T *costs; /* [query][training series] */
+    int channels;
+    int radius;
+
+    /* For the wavefront only. */
+    int stages; /* lanes that share a pair */
+    int run;    /* queries that a warp takes at a time */
+    T *edges;   /* edge_size numbers for each warp of the grid */
+    int64_t edge_size;
+    unsigned *tasks_taken;
+};
+
+/* d * d + sum, rounded once. */
+__device__ __forceinline__ float add_square(float d, float sum)
+{
+    return fmaf(d, d, sum);
+}
+
+__device__ __forceinline__ double add_square(double d, double sum)
+{
+    return fma(d, d, sum);
+}
+
+#endif

@@ -1,0 +1,56 @@
+/* pack.cuh - putting series into the order of layout.cuh, on the host. */
+#ifndef KERNELS_CUDA_PACK_CUH
+#define KERNELS_CUDA_PACK_CUH
+#include <stdlib.h>
+
+#include "kernels/cuda/layout.cuh"
+
+/* A set, seen by ascending length. */
+class SortedSet
+{
+public:
+    SortedSet() = default;
+    SortedSet(const SortedSet &) = delete;
+    SortedSet &operator=(const SortedSet &) = delete;
+    ~SortedSet() { free(order); }
+
+    int assign(const series_set *series, error *err)
+    {
+        set = series;
+        free(order);
+        return shape_order_by_length(&set->shape, &order, err);
+    }
+
+    int64_t count() const { return set->shape.count; }
+    int64_t channels() const { return set->shape.channels; }
+    int64_t index(int64_t position) const { return order ? order[position] : position; }
+    int64_t id(int64_t position) const { return set->first_id + index(position); }
+    int64_t length(int64_t position) const { return shape_length(&set->shape, index(position)); }
+
+    shape shape_of(range part) const
+    {
+        return {range_size(part), channels(), length(part.begin), length(part.end - 1), nullptr};
+    }
+
+    /* Writes `tiles` of one series, counted from its end and so negative. Channels lie
+     * `channel_stride` apart in `out`. */
+    template <class T>
+    void pack(int64_t position, range tiles, int64_t tile_samples, int64_t channel_stride,
+              T *out) const
+    {
+        const T *values = static_cast<const T *>(series_values(set, index(position)));
+        const int64_t size = length(position), channel_count = channels();
+        for (int64_t tile = tiles.begin; tile < tiles.end; tile++) {
+            const int64_t first = size + tile * tile_samples;
+            for (int64_t c = 0; c < channel_count; c++, out += channel_stride)
+                for (int64_t i = 0; i < tile_samples; i++)
+                    out[i] = first + i < 0 ? PADDING<T> : values[c * size + first + i];
+        }
+    }
+
+private:
+    const series_set *set = nullptr;
+    int64_t *order = nullptr;
+};
+
+#endif

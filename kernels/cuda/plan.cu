@@ -1,0 +1,190 @@
+#include "kernels/cuda/plan.cuh"
+
+#include "kernels/cuda/diagonal.cuh"
+#include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/wavefront.cuh"
+
+namespace
+{
+
+template <class T>
+struct Variant {
+    void (*kernel)(CostJob<T>);
+    int channels; /* 0 for more than FUSED_CHANNELS */
+    bool banded;
+    int rows, columns, threads, blocks;
+};
+
+template <class Tile, bool BANDED>
+constexpr Variant<typename Tile::Real> variant(int channels)
+{
+    return {wavefront<Tile, BANDED>, channels,      BANDED,      Tile::ROWS,
+            Tile::COLUMNS,           Tile::THREADS, Tile::BLOCKS};
+}
+
+template <class T, int CHANNELS, int COLUMNS>
+constexpr Variant<T> full()
+{
+    return variant<RegisterTile<T, CHANNELS, 2, COLUMNS>, false>(CHANNELS);
+}
+
+template <class T, int CHANNELS, int ROWS, int COLUMNS>
+constexpr Variant<T> banded()
+{
+    return variant<RegisterTile<T, CHANNELS, ROWS, COLUMNS>, true>(CHANNELS);
+}
+
+/* Widths are close together where they are quickest, so that any length wastes little. */
+template <class T>
+struct Catalogue;
+
+template <>
+struct Catalogue<float> {
+    using T = float;
+    using Streamed = StreamedTile<T, 8, 8>;
+    static inline const Variant<T> variants[] = {
+        full<T, 1, 8>(),
+        full<T, 1, 16>(),
+        full<T, 1, 20>(),
+        full<T, 1, 24>(),
+        full<T, 1, 26>(),
+        full<T, 1, 28>(),
+        full<T, 1, 32>(),
+        full<T, 1, 34>(),
+        full<T, 1, 36>(),
+        full<T, 1, 40>(),
+        full<T, 2, 12>(),
+        full<T, 2, 16>(),
+        full<T, 2, 20>(),
+        full<T, 3, 10>(),
+        full<T, 3, 16>(),
+        full<T, 3, 20>(),
+        full<T, 4, 10>(),
+        full<T, 4, 16>(),
+        banded<T, 1, 4, 16>(),
+        banded<T, 1, 4, 8>(),
+        banded<T, 2, 4, 8>(),
+        banded<T, 3, 2, 8>(),
+        banded<T, 4, 2, 8>(),
+        variant<Streamed, false>(0),
+        variant<Streamed, true>(0),
+    };
+};
+
+template <>
+struct Catalogue<double> {
+    using T = double;
+    using Streamed = StreamedTile<T, 4, 8>;
+    static inline const Variant<T> variants[] = {
+        full<T, 1, 16>(),
+        full<T, 2, 8>(),
+        full<T, 3, 8>(),
+        full<T, 4, 4>(),
+        banded<T, 1, 2, 8>(),
+        banded<T, 2, 2, 8>(),
+        banded<T, 3, 2, 4>(),
+        banded<T, 4, 2, 4>(),
+        variant<Streamed, false>(0),
+        variant<Streamed, true>(0),
+    };
+};
+
+constexpr int SCHEDULERS = 4; /* on a multiprocessor */
+constexpr int64_t MOST_EDGE_BYTES = int64_t(1) << 30;
+constexpr int64_t CACHED_EDGE_BYTES = 24 << 20;
+
+template <class T>
+int64_t edge_size(const Block &block, const Variant<T> &variant, int stages)
+{
+    if (block.training.max_length <= int64_t(stages) * variant.columns)
+        return 0;
+    const int64_t tiles = ceil_div(block.queries.max_length, variant.rows) + int64_t(2) * stages;
+    return tiles * (WARP / stages) * variant.rows;
+}
+
+/* In instruction slots of one scheduler. The constants were fitted on an H100. */
+template <class T>
+double estimate_time(const Block &block, const Variant<T> &variant, int stages)
+{
+    const int pairs = WARP / stages;
+    const int64_t n = block.queries.max_length, m = block.training.max_length;
+    const int64_t width = int64_t(stages) * variant.columns;
+    const band allowed = metric_band(block.measure, n, m);
+    const int64_t rows = variant.banded ? min64(n, width + allowed.high - allowed.low) : n;
+    const int64_t steps = ceil_div(rows, variant.rows) + stages - 1;
+
+    const double per_cell = 2.0 * double(block.training.channels) + (variant.banded ? 3 : 1);
+    double per_step = per_cell * variant.rows * variant.columns + 12 + 2.0 * variant.rows;
+    if (variant.channels == 0 && pairs < BUNDLE / 2)
+        per_step *= 1.6; /* too few lanes share each cache line */
+
+    const double schedulers = double(SCHEDULERS) * block.multiprocessors;
+    const double resident = double(block.multiprocessors) * variant.blocks * variant.threads / WARP;
+    const double edge_bytes = double(edge_size(block, variant, stages) * sizeof(T));
+    if (!variant.banded && edge_bytes * resident > CACHED_EDGE_BYTES)
+        per_step += double(sizeof(T)) * pairs * variant.rows / 8;
+
+    const double per_strip = double(steps) * per_step + 60 + 4.0 * variant.columns;
+    const double per_task = double(ceil_div(m, width)) * per_strip;
+    const double tasks = double(block.pairs_in_flight) / double(block.training.count) *
+                         double(ceil_div(block.training.count, pairs));
+    const double running = fmin(schedulers, MOST_EDGE_BYTES / fmax(edge_bytes, 1) / 2);
+    const double last_wave = resident / schedulers / 2;
+    return per_task * (fmax(tasks / running, 1.5) + last_wave);
+}
+
+template <class T>
+int plan_wavefront(const Block &block, int channels, Plan<T> *plan, error *err)
+{
+    const bool is_banded = metric_is_banded(block.measure, &block.training, &block.queries);
+    const Variant<T> *best = Catalogue<T>::variants;
+    int stages = 1;
+    double best_time = INFINITY;
+    for (const Variant<T> &candidate : Catalogue<T>::variants) {
+        if (candidate.channels != channels || candidate.banded != is_banded)
+            continue;
+        for (int tried = 1; tried <= WARP; tried++) {
+            const double time = estimate_time(block, candidate, tried);
+            if (time < best_time) {
+                best_time = time;
+                best = &candidate;
+                stages = tried;
+            }
+        }
+    }
+
+    int resident = 0;
+    TRY(check(
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, best->kernel, best->threads, 0),
+        "load a kernel", err));
+    const int64_t warps = best->threads / WARP, edge = edge_size(block, *best, stages);
+    const int64_t groups = ceil_div(block.training.count, WARP / stages);
+    int64_t blocks = max64(resident, 1) * block.multiprocessors;
+    /* A run saves reloading columns, which only a single strip can; but short runs end together. */
+    const int64_t run =
+        edge ? 1 : clamp64(groups * block.queries.count / (blocks * warps * 32), 1, 16);
+    blocks = min64(blocks, ceil_div(groups * ceil_div(block.queries.count, run), warps));
+    blocks = clamp64(MOST_EDGE_BYTES / max64(edge * warps * int64_t(sizeof(T)), 1), 1, blocks);
+    *plan = {best->kernel, blocks, best->threads, best->rows, stages + 1, stages, int(run), edge};
+    return 0;
+}
+
+} // namespace
+
+template <class T>
+int make_plan(const Block &block, Plan<T> *plan, error *err)
+{
+    const int channels =
+        block.training.channels <= FUSED_CHANNELS ? int(block.training.channels) : 0;
+    if (!metric_is_diagonal(block.measure, &block.training, &block.queries))
+        return plan_wavefront(block, channels, plan, err);
+    void (*const kernels[FUSED_CHANNELS + 1])(CostJob<T>) = {
+        diagonal<T, 0>, diagonal<T, 1>, diagonal<T, 2>, diagonal<T, 3>, diagonal<T, 4>};
+    const int64_t blocks = ceil_div(block.training.count, DIAGONAL_THREADS) *
+                           ceil_div(block.queries.count, DIAGONAL_QUERIES);
+    *plan = {kernels[channels], blocks, DIAGONAL_THREADS, TILE_SAMPLES, 0, 1, 1, 0};
+    return 0;
+}
+
+template int make_plan(const Block &, Plan<float> *, error *);
+template int make_plan(const Block &, Plan<double> *, error *);

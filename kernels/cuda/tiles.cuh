@@ -1,0 +1,145 @@
+/* tiles.cuh - the two ways in which a lane gets the cells of ROWS x COLUMNS samples.
+ *
+ * Both offer the wavefront the same steps: take_columns once a strip, start at the first rows,
+ * then take_rows and every cell once a step. They follow the two forms in core/metric.h. */
+#ifndef KERNELS_CUDA_TILES_CUH
+#define KERNELS_CUDA_TILES_CUH
+#include "kernels/cuda/layout.cuh"
+
+/* Few channels: the columns stay in registers, and the next rows load while these are used. */
+template <class T, int CHANNELS, int R, int K>
+struct RegisterTile {
+    using Real = T;
+    static constexpr int ROWS = R, COLUMNS = K, THREADS = 128, UNROLL = 2;
+    /* Blocks on a multiprocessor: fewer, rather than spill registers. */
+    static constexpr int BLOCKS = (K + 2 * R) * (CHANNELS + 1) * sizeof(T) > 312 ? 3 : 4;
+
+    T columns[K][CHANNELS];
+    Run<T, R> rows[CHANNELS], next_rows[CHANNELS];
+
+    __device__ static int row_stride(const CostJob<T> &) { return CHANNELS * R; }
+
+    /* The first column is `back` samples before the series' end. */
+    __device__ __forceinline__ void take_columns(const CostJob<T> &job, const Series &series,
+                                                 int back)
+    {
+        static_assert(K % 2 == 0, "columns load in pieces of two or four");
+        constexpr int PIECE = K % TILE_SAMPLES ? 2 : TILE_SAMPLES;
+        constexpr int64_t TILE = int64_t(CHANNELS) * CHANNEL_STRIDE;
+        int within = PIECE == TILE_SAMPLES ? 0 : back % TILE_SAMPLES;
+        const T *piece = job.training.values + series.end - (back + within) / TILE_SAMPLES * TILE;
+#pragma unroll
+        for (int k = 0; k < K; k += PIECE) {
+            const T *source =
+                back - k - PIECE < series.length ? piece + within : job.training.values;
+#pragma unroll
+            for (int64_t c = 0; c < CHANNELS; c++) {
+                const Run<T, PIECE> samples = load_run<PIECE>(source + c * CHANNEL_STRIDE);
+#pragma unroll
+                for (int i = 0; i < PIECE; i++)
+                    columns[k + i][c] = samples.at[i];
+            }
+            within = (within + PIECE) % TILE_SAMPLES;
+            piece += within ? 0 : TILE;
+        }
+    }
+
+    __device__ __forceinline__ void start(const CostJob<T> &, const T *query)
+    {
+#pragma unroll
+        for (int64_t c = 0; c < CHANNELS; c++)
+            next_rows[c] = load_run<R>(query + c * R);
+    }
+
+    __device__ __forceinline__ void take_rows(const CostJob<T> &job, const T *query)
+    {
+#pragma unroll
+        for (int c = 0; c < CHANNELS; c++)
+            rows[c] = next_rows[c];
+        start(job, query + row_stride(job));
+    }
+
+    __device__ __forceinline__ T cell(int r, int k, T best) const
+    {
+#pragma unroll
+        for (int c = 0; c < CHANNELS; c++)
+            best = add_square(rows[c].at[r] - columns[k][c], best);
+        return best;
+    }
+};
+
+/* Many channels: both operands stream through the cache, as in a matrix product, each channel
+ * loading while the one before it is used. */
+template <class T, int R, int K>
+struct StreamedTile {
+    using Real = T;
+    static constexpr int ROWS = R, COLUMNS = K, THREADS = 256, UNROLL = 1, BLOCKS = 1;
+    static constexpr int PARTS = K / TILE_SAMPLES;
+    static_assert(K % TILE_SAMPLES == 0 && TILE_GROUP % PARTS == 0, "whole tiles of one group");
+
+    struct Channel {
+        Run<T, R> rows;
+        Run<T, TILE_SAMPLES> columns[PARTS];
+    };
+
+    const T *columns;
+    Channel next;
+    T sums[R][K];
+
+    __device__ static int row_stride(const CostJob<T> &job) { return job.channels * R; }
+
+    __device__ __forceinline__ void take_columns(const CostJob<T> &job, const Series &series,
+                                                 int back)
+    {
+        columns = job.training.values; /* the padding at the shard's start */
+        if (back - K < series.length)
+            columns += series.end - int64_t(back / TILE_SAMPLES) * job.channels * CHANNEL_STRIDE;
+    }
+
+    __device__ __forceinline__ void fetch(const CostJob<T> &job, const T *query, const T *column)
+    {
+        next.rows = load_run<R>(query);
+#pragma unroll
+        for (int64_t part = 0; part < PARTS; part++)
+            next.columns[part] =
+                load_run<TILE_SAMPLES>(column + part * job.channels * CHANNEL_STRIDE);
+    }
+
+    __device__ __forceinline__ void start(const CostJob<T> &job, const T *query)
+    {
+        fetch(job, query, columns);
+    }
+
+    /* Adds the channel that was fetched, and fetches the one given. */
+    template <bool FIRST>
+    __device__ __forceinline__ void add_channel(const CostJob<T> &job, const T *query,
+                                                const T *column)
+    {
+        const Channel now = next;
+        fetch(job, query, column);
+#pragma unroll
+        for (int k = 0; k < K; k++) {
+            const T sample = now.columns[k / TILE_SAMPLES].at[k % TILE_SAMPLES];
+#pragma unroll
+            for (int r = 0; r < R; r++)
+                sums[r][k] = add_square(now.rows.at[r] - sample, FIRST ? T(0) : sums[r][k]);
+        }
+    }
+
+    __device__ __forceinline__ void take_rows(const CostJob<T> &job, const T *query)
+    {
+        const T *column = columns;
+        add_channel<true>(job, query += R, column += CHANNEL_STRIDE);
+#pragma unroll 4
+        for (int remaining = job.channels - 2; remaining > 0; remaining--)
+            add_channel<false>(job, query += R, column += CHANNEL_STRIDE);
+        add_channel<false>(job, query + R, columns);
+    }
+
+    __device__ __forceinline__ T cell(int r, int k, T best) const
+    {
+        return best + sums[r][k];
+    }
+};
+
+#endif

@@ -1,0 +1,348 @@
+/* Holds a back end to the reference, bit for bit, on seeded problems.
+ *
+ *   conformance BACKEND [STRIDE]
+ *
+ * Prints one line for each test, in the Test Anything Protocol. A STRIDE above 1 runs only every
+ * so-manyth problem, for slow tools. It needs no test library, because GPU hosts may have none. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "core/number.h"
+#include "core/random.h"
+#include "kernels/backend.h"
+
+struct sizes {
+    int64_t count, shortest, longest;
+};
+
+struct problem {
+    struct sizes training, queries;
+    int64_t channels, radius;
+    int64_t k;      /* 0 for every training series, which checks every distance */
+    int64_t levels; /* how many values a sample can take, so as to make ties; 0 for any */
+    enum precision precision;
+};
+
+static struct engine *tested, *reference;
+static struct random generator;
+static struct error err;
+static int64_t stride = 1, problems_seen;
+
+static int64_t between(int64_t low, int64_t high)
+{
+    return random_between(&generator, low, high);
+}
+
+static int make_set(const struct problem *problem, struct sizes sizes, struct series_set *set)
+{
+    struct shape shape = {.channels = problem->channels};
+    int64_t capacity = 0;
+    double *values = allocate(sizes.longest * shape.channels, sizeof *values, "a series", &err);
+    int rc = values ? 0 : ERR_RESOURCE;
+    for (int64_t i = 0; i < sizes.count && !rc; i++)
+        rc = shape_append(&shape, &capacity, between(sizes.shortest, sizes.longest), &err);
+    if (!rc)
+        rc = series_set_create(set, &shape, (struct range){0, sizes.count}, problem->precision,
+                               &err);
+    for (int64_t i = 0; i < sizes.count && !rc; i++) {
+        /* Walks warp far from the diagonal, so that a band that is off by one changes the cost. */
+        double position = 0;
+        for (int64_t t = 0; t < shape_length(&shape, i) * shape.channels; t++) {
+            position = 0.9 * position + random_normal(&generator);
+            values[t] = problem->levels ? (double)between(1, problem->levels) : position;
+        }
+        series_set_store(set, i, values);
+    }
+    free(values);
+    free(shape.starts);
+    return rc;
+}
+
+static int solve(struct engine *engine, const struct series_set *shard, const struct metric *metric,
+                 const struct knn_batch *batch)
+{
+    if (!batch->lists)
+        return ERR_RESOURCE;
+    int rc = engine->backend->load(engine, shard, metric, &err);
+    return rc ? rc : engine->backend->nearest(engine, batch, &err);
+}
+
+static int compare(const struct knn_batch *got, const struct knn_batch *want)
+{
+    for (int64_t i = 0; i < got->queries->shape.count * got->k; i++) {
+        struct neighbor a = got->lists[i], b = want->lists[i];
+        if (a.cost != b.cost || a.id != b.id)
+            return fail(&err, ERR_OTHER,
+                        "query %" PRId64 ", place %" PRId64 ": got series %" PRId64
+                        " at %.17g, not %" PRId64 " at %.17g",
+                        i / got->k, i % got->k, a.id, a.cost, b.id, b.cost);
+    }
+    return 0;
+}
+
+static int check(struct problem problem)
+{
+    if (problems_seen++ % stride)
+        return 0;
+    struct series_set shard = {0}, queries = {0};
+    struct metric metric = {.radius = problem.radius, .precision = problem.precision};
+    int64_t k = problem.k ? problem.k : problem.training.count, slots = problem.queries.count * k;
+    struct knn_batch got = {&queries, k, allocate(slots, sizeof *got.lists, "lists", &err)};
+    struct knn_batch want = {&queries, k, allocate(slots, sizeof *want.lists, "lists", &err)};
+    int rc = make_set(&problem, problem.training, &shard);
+    shard.first_id = ((int64_t)1 << 32) - 2; /* ids cross 32 bits */
+    rc = rc ? rc : make_set(&problem, problem.queries, &queries);
+    rc = rc ? rc : solve(tested, &shard, &metric, &got);
+    rc = rc ? rc : solve(reference, &shard, &metric, &want);
+    rc = rc ? rc : compare(&got, &want);
+    char texts[2][SHAPE_TEXT_SIZE];
+    if (rc)
+        error_prefix(&err, "%s against %s, radius %" PRId64 ", k %" PRId64 ", %s",
+                     shape_text(&queries.shape, texts[0]), shape_text(&shard.shape, texts[1]),
+                     metric.radius, k, precision_names[metric.precision]);
+    free(got.lists);
+    free(want.lists);
+    series_set_free(&shard);
+    series_set_free(&queries);
+    return rc;
+}
+
+static struct problem equal_lengths(int64_t training, int64_t queries, int64_t channels,
+                                    int64_t length)
+{
+    return (struct problem){.training = {training, length, length},
+                            .queries = {queries, length, length},
+                            .channels = channels,
+                            .radius = NO_BAND};
+}
+
+static int every_short_length(void)
+{
+    int rc = 0;
+    for (int64_t channels = 1; channels <= FUSED_CHANNELS + 1; channels++)
+        for (int64_t length = 1; length <= 82 && !rc; length++)
+            rc = check(equal_lengths(between(1, 19), between(1, 3), channels, length));
+    return rc;
+}
+
+/* Every even width up to 40, times a number of lanes, and one sample either side. */
+static int tile_edges_with(int64_t training, int64_t queries, int64_t most_lanes)
+{
+    int rc = 0;
+    for (int64_t channels = 1; channels <= FUSED_CHANNELS + 1; channels++)
+        for (int64_t width = 4; width <= (channels == 1 ? 40 : 20); width += 2)
+            for (int64_t lanes = 2; lanes <= most_lanes; lanes *= 2)
+                for (int64_t step = -1; step <= 1 && !rc; step++) {
+                    struct problem problem =
+                        equal_lengths(training, queries, channels, width * lanes + step);
+                    problem.queries.shortest = problem.queries.longest = between(17, 40);
+                    rc = check(problem);
+                }
+    return rc;
+}
+
+static int tile_edges_with_few_pairs(void)
+{
+    return tile_edges_with(2, 1, 64);
+}
+
+/* Kernels are chosen differently when there are enough pairs to fill the device. */
+static int tile_edges_with_many_pairs(void)
+{
+    return tile_edges_with(33, 7, 4);
+}
+
+static int long_series(void)
+{
+    static const int64_t lengths[] = {255, 256, 257, 511, 513, 561, 1024, 1025, 3000};
+    int rc = 0;
+    for (int i = 0; i < COUNT_OF(lengths) && !rc; i++)
+        rc = check(equal_lengths(2, 1, 1, lengths[i]));
+    return rc;
+}
+
+static int many_channels(void)
+{
+    int rc = 0;
+    for (int64_t channels = 5; channels <= 70 && !rc; channels += 1 + channels / 12)
+        rc = check(equal_lengths(between(1, 20), between(1, 4), channels, between(1, 70)));
+    return rc ? rc : check(equal_lengths(3, 2, 963, 19));
+}
+
+static struct problem any_problem(int64_t longest)
+{
+    struct problem problem =
+        equal_lengths(between(1, 40), between(1, 10), between(1, 6), between(1, longest));
+    problem.precision = between(0, 2) ? PRECISION_F32 : PRECISION_F64;
+    return problem;
+}
+
+static int with_radius(int64_t low, int64_t high)
+{
+    int rc = 0;
+    for (int i = 0; i < 100 && !rc; i++) {
+        struct problem problem = any_problem(i % 10 ? 70 : 600);
+        problem.radius = between(low, high);
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int radius_zero(void)
+{
+    return with_radius(0, 0);
+}
+
+static int radius_one(void)
+{
+    return with_radius(1, 1);
+}
+
+static int wider_radii(void)
+{
+    return with_radius(2, 40);
+}
+
+static int radius_near_the_length(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 60 && !rc; i++) {
+        struct problem problem = any_problem(9);
+        problem.radius = i % 6 ? max64(0, problem.training.longest - between(0, 3)) : INT64_MAX;
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int double_precision(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 80 && !rc; i++) {
+        struct problem problem = any_problem(i % 16 ? 50 : 200);
+        problem.precision = PRECISION_F64;
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int unequal_lengths(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 300 && !rc; i++) {
+        struct problem problem = any_problem(i % 10 ? 40 : 400);
+        problem.training.count = i % 30 == 1 ? 200 : problem.training.count;
+        problem.training.shortest = between(1, problem.training.longest);
+        problem.queries.longest = between(1, i % 7 ? 40 : 200);
+        problem.queries.shortest = between(1, problem.queries.longest);
+        problem.radius = between(0, 2) ? between(0, 6) : NO_BAND;
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int ties_go_to_the_lowest_index(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 40 && !rc; i++) {
+        struct problem problem = any_problem(5);
+        problem.training = (struct sizes){between(1, 300), i % 2 ? 1 : 5, 5};
+        problem.levels = between(1, 3);
+        problem.k = between(1, problem.training.count);
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int any_k(void)
+{
+    static const int64_t ks[] = {1, 2, 31, 32, 33, 64, 65, 1000, 1100};
+    int rc = 0;
+    for (int i = 0; i < COUNT_OF(ks) && !rc; i++) {
+        struct problem problem = equal_lengths(1100, 2, 1, 6);
+        problem.k = ks[i];
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int empty_and_short_shards(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 12 && !rc; i++) {
+        struct problem problem = any_problem(20);
+        problem.training.count = i % 3;
+        problem.k = 4;
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int more_pairs_than_one_block(void)
+{
+    struct problem wide = equal_lengths(33000, 3, 1, 3), tall = equal_lengths(70, 600, 2, 3);
+    struct problem both = equal_lengths(1100, 500, 1, 2);
+    wide.k = tall.k = 5;
+    wide.levels = 40;
+    both.k = 1;
+    int rc = check(wide);
+    rc = rc ? rc : check(tall);
+    return rc ? rc : check(both);
+}
+
+#define TEST(function)                                                                             \
+    {                                                                                              \
+#function, function                                                                        \
+    }
+
+static const struct {
+    const char *name;
+    int (*run)(void);
+} tests[] = {
+    TEST(every_short_length),
+    TEST(tile_edges_with_few_pairs),
+    TEST(tile_edges_with_many_pairs),
+    TEST(long_series),
+    TEST(many_channels),
+    TEST(radius_zero),
+    TEST(radius_one),
+    TEST(wider_radii),
+    TEST(radius_near_the_length),
+    TEST(double_precision),
+    TEST(unequal_lengths),
+    TEST(ties_go_to_the_lowest_index),
+    TEST(any_k),
+    TEST(empty_and_short_shards),
+    TEST(more_pairs_than_one_block),
+};
+
+int main(int argc, char **argv)
+{
+    const struct backend *backend = argc > 1 ? backend_find(argv[1]) : NULL;
+    if (!backend || (argc > 2 && (!number_parse_count(text_of(argv[2]), &stride) || !stride))) {
+        fputs("usage: conformance cuda|cpu [STRIDE]\n", stderr);
+        return ERR_USAGE;
+    }
+    const struct placement placement = {.local_ranks = 1, .threads = 2};
+    if (backend->open(&placement, &tested, &err) ||
+        backend_reference.open(&placement, &reference, &err)) {
+        printf("Bail out! %s\n", err.message);
+        return ERR_RESOURCE;
+    }
+    printf("# %s\n1..%d\n", tested->device, COUNT_OF(tests));
+    int failures = 0;
+    for (int i = 0; i < COUNT_OF(tests); i++) {
+        generator = random_start(1, (uint64_t)i);
+        problems_seen = 0;
+        int rc = tests[i].run();
+        printf("%s %d - %s\n", rc ? "not ok" : "ok", i + 1, tests[i].name);
+        if (rc)
+            printf("# %s\n", err.message);
+        failures += rc != 0;
+        fflush(stdout);
+    }
+    backend->close(tested);
+    backend_reference.close(reference);
+    return failures > 0;
+}

@@ -1,0 +1,250 @@
+/* cuda_runtime.h - as much of CUDA as kernels/cuda uses, on the CPU, so that machines without a GPU
+ * can test that source unchanged, under the sanitizers.
+ *
+ * Blocks run one after another and streams run at once, so races are not seen here: that is what
+ * compute-sanitizer on a real card is for. */
+#ifndef TESTS_EMULATOR_CUDA_RUNTIME_H
+#define TESTS_EMULATOR_CUDA_RUNTIME_H
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+extern "C" {
+#include "tests/emulator/fibers.h"
+}
+
+/* The names below are CUDA's. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#define CUDART_VERSION 13000
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __shared__ static
+#define threadIdx dim3(fiber_index())
+
+using std::max;
+using std::min;
+
+struct dim3 {
+    unsigned x;
+    explicit dim3(int64_t size) noexcept : x(unsigned(size)) {}
+};
+
+inline dim3 blockIdx(0), blockDim(0);
+
+namespace emulator
+{
+
+constexpr int LANES = 32;
+
+inline int lane()
+{
+    return fiber_index() % LANES;
+}
+
+/* Returns what every lane of the warp offered. Two buffers take turns, because a lane that runs
+ * ahead offers its next value before the others have read this one. */
+template <class T>
+const uint64_t *exchange(unsigned mask, T value)
+{
+    static uint64_t offered[2][MAX_FIBERS];
+    static unsigned turns[MAX_FIBERS];
+    if (mask != ~0U)
+        abort(); /* partial masks are not emulated */
+    const int self = fiber_index(), first = self - lane();
+    uint64_t *buffer = offered[turns[self]++ % 2];
+    memcpy(&buffer[self], &value, sizeof value);
+    fibers_meet(first, LANES);
+    return buffer + first;
+}
+
+template <class To, class From>
+To from_bits(From bits)
+{
+    To value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+} // namespace emulator
+
+template <class T>
+T __shfl_sync(unsigned mask, T value, int source)
+{
+    return emulator::from_bits<T>(emulator::exchange(mask, value)[source]);
+}
+
+template <class T>
+T __shfl_up_sync(unsigned mask, T value, int distance)
+{
+    const int lane = emulator::lane();
+    return __shfl_sync(mask, value, lane < distance ? lane : lane - distance);
+}
+
+inline unsigned __ballot_sync(unsigned mask, bool vote)
+{
+    const uint64_t *votes = emulator::exchange(mask, uint64_t(vote));
+    unsigned bits = 0;
+    for (int lane = 0; lane < emulator::LANES; lane++)
+        bits |= unsigned(votes[lane]) << lane;
+    return bits;
+}
+
+inline void __syncwarp()
+{
+    fibers_meet(fiber_index() - emulator::lane(), emulator::LANES);
+}
+
+inline void __syncthreads()
+{
+    fibers_meet(0, int(blockDim.x));
+}
+
+inline int __ffs(int bits)
+{
+    return __builtin_ffs(bits);
+}
+
+inline int __float_as_int(float value)
+{
+    return emulator::from_bits<int>(value);
+}
+
+inline float __int_as_float(int bits)
+{
+    return emulator::from_bits<float>(bits);
+}
+
+inline int __vimin3_s32(int a, int b, int c)
+{
+    return min(a, min(b, c));
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+inline unsigned atomicAdd(unsigned *total, unsigned amount)
+{
+    return (*total += amount) - amount;
+}
+
+enum cudaError_t {
+    cudaSuccess,
+    cudaErrorMemoryAllocation,
+    cudaErrorInvalidConfiguration,
+    cudaErrorInsufficientDriver,
+    cudaErrorNoDevice,
+    cudaErrorStubLibrary,
+    cudaErrorNoKernelImageForDevice,
+    cudaErrorInvalidDeviceFunction,
+};
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
+enum { cudaStreamNonBlocking = 1 };
+using cudaStream_t = struct EmulatedStream *;
+
+struct cudaFuncAttributes {
+};
+
+struct cudaDeviceProp {
+    char name[256];
+    char uuid[16];
+    int major, minor, multiProcessorCount;
+};
+
+inline const char *cudaGetErrorString(cudaError_t error)
+{
+    return error == cudaErrorMemoryAllocation ? "out of memory" : "invalid use of the emulator";
+}
+
+template <class T>
+cudaError_t answer(T *out, T value)
+{
+    *out = value;
+    return cudaSuccess;
+}
+
+inline cudaError_t cudaDriverGetVersion(int *version)
+{
+    return answer(version, CUDART_VERSION);
+}
+
+inline cudaError_t cudaGetDeviceCount(int *count)
+{
+    return answer(count, 1);
+}
+
+/* One multiprocessor, so that a small test is enough to fill the card. */
+inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp *card, int)
+{
+    return answer(card, {"emulated GPU", "emulated", 9, 0, 1});
+}
+
+inline cudaError_t cudaSetDevice(int)
+{
+    return cudaSuccess;
+}
+
+template <class Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, Kernel)
+{
+    return answer(attributes, {});
+}
+
+template <class Kernel>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, Kernel, int, size_t)
+{
+    return answer(blocks, 2);
+}
+
+/* Fresh memory holds a value that would win any minimum, so that using it shows in the result. */
+inline cudaError_t cudaMalloc(void **memory, size_t bytes)
+{
+    if (posix_memalign(memory, 256, bytes))
+        return cudaErrorMemoryAllocation;
+    memset(*memory, 0xc0, bytes);
+    return cudaSuccess;
+}
+
+inline cudaError_t cudaFree(void *memory)
+{
+    free(memory);
+    return cudaSuccess;
+}
+
+constexpr auto cudaMallocHost = cudaMalloc;
+constexpr auto cudaFreeHost = cudaFree;
+
+inline cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind,
+                                   cudaStream_t)
+{
+    memcpy(to, from, bytes);
+    return cudaSuccess;
+}
+
+inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned)
+{
+    return answer(stream, cudaStream_t());
+}
+
+inline cudaError_t cudaStreamSynchronize(cudaStream_t)
+{
+    return cudaSuccess;
+}
+
+constexpr auto cudaStreamDestroy = cudaStreamSynchronize;
+
+template <class Job>
+cudaError_t cudaLaunchKernel(void (*kernel)(Job), dim3 grid, dim3 block, void **arguments, size_t,
+                             cudaStream_t)
+{
+    if (grid.x == 0 || block.x == 0)
+        return cudaErrorInvalidConfiguration;
+    auto call = [&] { kernel(*static_cast<Job *>(arguments[0])); };
+    blockDim = block;
+    for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++)
+        fibers_run(
+            int(block.x), [](void *body) { (*static_cast<decltype(call) *>(body))(); }, &call);
+    return cudaSuccess;
+}
+
+#endif

@@ -1,0 +1,60 @@
+# The test programs, and the targets that run them.
+
+.PHONY: test test-gpu run-tests test-programs sanitized-programs lint
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+CONFORMANCE := $(call objects,tests/conformance.c) $(CORE)
+EMULATED := $(patsubst %,$(BUILD)/obj/emulated/%.o,$(CUDA_SOURCES)) \
+	$(call objects,tests/emulator/fibers.c)
+EMULATED_FLAGS = -x c++ -std=c++17 -Itests/emulator $(INCLUDES) $(WARNINGS) -Wno-unknown-pragmas \
+	-O1 -g $(EXACT) -fno-strict-aliasing
+PYTHON ?= python3
+PYTEST = WARPKIN_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+$(BUILD)/tests/conformance: $(CONFORMANCE) $(KERNELS)
+	@mkdir -p $(@D)
+	$(LINK) $(CUDA_LIBS) -lm
+
+$(BUILD)/tests/conformance-emulated: $(CONFORMANCE) $(HOST_KERNELS) $(EMULATED)
+	@mkdir -p $(@D)
+	$(LINK) -lstdc++ -lm
+
+$(BUILD)/obj/emulated/%.cu.o: %.cu $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(CXX) $(EMULATED_FLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
+
+$(call objects,tests/emulator/fibers.c): private SANITIZERS := -fcf-protection=none
+
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.c.o $(CORE) $(IO) $(KERNELS)
+	@mkdir -p $(@D)
+	$(LINK) $(MPI_LIBS) $(IO_LIBS) $(CUDA_LIBS) -lcmocka -lm
+
+test-programs: $(BUILD)/warpkin $(UNIT_TESTS) $(BUILD)/tests/conformance \
+	$(BUILD)/tests/conformance-emulated
+
+test:
+	+@jobs/setup.sh test $(MAKE) --no-print-directory $(JOBS) run-tests
+
+run-tests: test-programs
+	$(PYTEST) tests
+
+test-gpu: $(BUILD)/warpkin $(BUILD)/tests/conformance
+	$(BUILD)/warpkin bench --backend cuda --shapes 1x16 --seconds 0 >/dev/null
+	$(PYTEST) --backend cuda tests
+
+lint:
+	+@jobs/setup.sh lint $(MAKE) --no-print-directory $(JOBS) run-lint
+
+C_FILES := $(shell find src kernels mpi io tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+TIDY := $(addprefix tidy/,$(filter %.c %.cu,$(C_FILES)))
+.PHONY: run-lint $(TIDY)
+run-lint: $(TIDY)
+	clang-format --dry-run --Werror $(C_FILES)
+	ruff check tests
+	ruff format --check tests
+	shellcheck .ci/run jobs/*.sh jobs/*.sbatch
+
+# clang-tidy reads the CUDA source through the emulator's header, since it cannot parse CUDA's own.
+$(TIDY): tidy/%:
+	clang-tidy --quiet $* -- $(if $(filter %.cu,$*),$(EMULATED_FLAGS),-std=c11 -fopenmp $(INCLUDES) \
+		$(IO_CFLAGS) $(call lanes_flags,$(lastword $(SIMD_SETS))_f32))
