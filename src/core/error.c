@@ -1,9 +1,8 @@
 #include "core/error.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
-static void format_line(struct error *err, const char *format, va_list arguments)
+void error_set_list(struct error *err, const char *format, va_list arguments)
 {
     if (vsnprintf(err->message, sizeof err->message, format, arguments) < 0)
         *err = (struct error){"an error occurred, and its message could not be formatted"};
@@ -16,7 +15,7 @@ void error_set(struct error *err, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    format_line(err, format, arguments);
+    error_set_list(err, format, arguments);
     va_end(arguments);
 }
 
@@ -25,7 +24,7 @@ void error_prefix(struct error *err, const char *format, ...)
     struct error place, cause = *err;
     va_list arguments;
     va_start(arguments, format);
-    format_line(&place, format, arguments);
+    error_set_list(&place, format, arguments);
     va_end(arguments);
     error_set(err, "%s: %s", place.message, cause.message);
 }

@@ -122,6 +122,15 @@ bool labels_are_integers(const struct labels *labels)
     return true;
 }
 
+size_t labels_longest_name(const struct labels *labels)
+{
+    size_t longest = 1;
+    for (int64_t i = 0; i < labels->class_count; i++)
+        if (strlen(labels->names[i]) > longest)
+            longest = strlen(labels->names[i]);
+    return longest;
+}
+
 void labels_free(struct labels *labels)
 {
     for (int64_t i = 0; i < labels->class_count; i++)

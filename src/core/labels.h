@@ -38,6 +38,9 @@ bool label_as_integer(const char *name, int64_t *value);
 
 bool labels_are_integers(const struct labels *labels);
 
+/* In bytes, and at least 1. */
+size_t labels_longest_name(const struct labels *labels);
+
 void labels_free(struct labels *labels);
 
 #endif

@@ -7,8 +7,6 @@
 
 const char *const synthetic_names[] = {"cbf", "walk", "noise", NULL};
 
-enum { CYLINDER, BELL, FUNNEL };
-
 /* Saito's cylinder, bell and funnel (1994), stretched from length 128 to any length.
  * Channels share the event's time and differ in its height. */
 static void add_events(const struct synthetic *spec, int64_t label, struct random *random,
@@ -27,7 +25,7 @@ static void add_events(const struct synthetic *spec, int64_t label, struct rando
     }
 }
 
-int64_t synthetic_series(const struct synthetic *spec, int64_t index, double *values)
+void synthetic_series(const struct synthetic *spec, int64_t index, double *values)
 {
     struct random random = random_start(spec->seed, (uint64_t)index);
     for (int64_t c = 0; c < spec->channels; c++) {
@@ -38,8 +36,6 @@ int64_t synthetic_series(const struct synthetic *spec, int64_t index, double *va
             values[c * spec->length + t] = spec->kind == SYNTHETIC_WALK ? position : step;
         }
     }
-    int64_t label = index % spec->classes;
     if (spec->kind == SYNTHETIC_CBF)
-        add_events(spec, label, &random, values);
-    return label;
+        add_events(spec, synthetic_label(spec, index), &random, values);
 }

@@ -8,14 +8,21 @@ enum synthetic_kind { SYNTHETIC_CBF, SYNTHETIC_WALK, SYNTHETIC_NOISE };
 /* In the order of the enum, and ended by NULL. */
 extern const char *const synthetic_names[];
 
+enum { CYLINDER, BELL, FUNNEL, CBF_CLASSES };
+
 struct synthetic {
     enum synthetic_kind kind;
     int64_t channels, length;
-    int64_t classes; /* cbf has 3; in the other kinds a label says nothing about its series */
+    int64_t classes; /* outside cbf, a label says nothing about its series */
     uint64_t seed;
 };
 
-/* Fills channels x length values and returns the label, which is index modulo classes. */
-int64_t synthetic_series(const struct synthetic *spec, int64_t index, double *values);
+static inline int64_t synthetic_label(const struct synthetic *spec, int64_t index)
+{
+    return index % spec->classes;
+}
+
+/* Fills channels x length values. */
+void synthetic_series(const struct synthetic *spec, int64_t index, double *values);
 
 #endif

@@ -1,5 +1,6 @@
 #include "core/text.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -34,4 +35,12 @@ struct text text_split(struct text *rest, char separator)
     struct text piece = {rest->begin, found ? found : rest->end};
     rest->begin = found ? found + 1 : NULL;
     return piece;
+}
+
+void text_append(char *list, size_t size, const char *separator, const char *item)
+{
+    size_t used = strlen(list);
+    if ((size_t)snprintf(list + used, size - used, "%s%s", used ? separator : "", item) >=
+        size - used)
+        memcpy(list + size - sizeof "...", "...", sizeof "...");
 }

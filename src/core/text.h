@@ -29,6 +29,9 @@ bool text_ends_with(struct text text, const char *suffix);
  * last piece rest->begin is NULL. */
 struct text text_split(struct text *rest, char separator);
 
+/* Adds an item to a list in a buffer of `size` bytes. A list that does not fit ends in "...". */
+void text_append(char *list, size_t size, const char *separator, const char *item);
+
 /* For quoting in a message with "%.*s": no more than a reader needs to find the place. */
 #define TEXT_EXCERPT(text) (int)(text_size(text) < 40 ? text_size(text) : 40), (text).begin
 

@@ -1,0 +1,15 @@
+/* labels.h - labels to and from an HDF5 dataset. */
+#ifndef IO_HDF5_LABELS_H
+#define IO_HDF5_LABELS_H
+#include "core/labels.h"
+#include "io/hdf5/library.h"
+
+/* Reads `count` numbers, strings or enum members, stored as a vector, a column or a row. */
+int hdf5_read_labels(hid_t file, const char *name, int64_t count, struct labels *labels,
+                     struct error *err);
+
+/* Stores integers if every label is one, and strings if not. `path` is for messages. */
+int hdf5_write_labels(hid_t file, const char *name, const struct labels *labels, const char *path,
+                      struct error *err);
+
+#endif

@@ -1,0 +1,216 @@
+#include "io/hdf5/library.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/version.h"
+
+enum { CAUSE_SIZE = 400 };
+
+/* HDF5 forgets an error at its next call, even one that only cleans up, so it is kept here. */
+static char cause[CAUSE_SIZE];
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused)
+{
+    (void)unused;
+    /* A missing filter is named some way up from the search for its plugin. */
+    if (error->desc && (depth == 0 || strstr(error->desc, "required filter")))
+        snprintf(cause, sizeof cause, "%s", error->desc);
+    return 0;
+}
+
+static herr_t remember_error(hid_t stack, void *unused)
+{
+    return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
+}
+
+static hid_t access_properties(void)
+{
+    /* HDF5 1.10 crashes in its exit handler if closing a file has failed, as on a full disk. This
+     * call only takes effect, and only succeeds, the first time. */
+    (void)H5dont_atexit();
+    if (H5Eset_auto2(H5E_DEFAULT, remember_error, NULL) < 0)
+        return H5I_INVALID_HID;
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    /* Some cluster file systems cannot lock, and no file here is read while it is written. */
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
+    if (access >= 0 && H5Pset_file_locking(access, false, true) < 0) {
+#else
+    if (access >= 0 && setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0)) {
+#endif
+        hdf5_release(access);
+        return H5I_INVALID_HID;
+    }
+    return access;
+}
+
+hid_t hdf5_open(const char *path)
+{
+    hid_t access = access_properties();
+    hid_t file = access < 0 ? access : H5Fopen(path, H5F_ACC_RDONLY, access);
+    hdf5_release(access);
+    return file;
+}
+
+hid_t hdf5_create(const char *path)
+{
+    hid_t access = access_properties();
+    hid_t file = access < 0 ? access : H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    hdf5_release(access);
+    return file;
+}
+
+int hdf5_read_failure(const char *what, struct error *err)
+{
+    bool needs_plugin = strstr(cause, "required filter");
+    return fail(err, ERR_INPUT, "cannot read %s (HDF5: %s); %s", what, cause,
+                needs_plugin ? "set HDF5_PLUGIN_PATH to that filter's plugin, or store the data "
+                               "with gzip compression"
+                             : "if the file is truncated or damaged, copy or write it again");
+}
+
+int hdf5_write_failure(const char *path, struct error *err)
+{
+    /* A failed system call is buried in a long description. */
+    const char *marker = "error message = '", *system = strstr(cause, marker);
+    const char *reason = system ? system + strlen(marker) : cause;
+    return fail(err, ERR_RESOURCE,
+                "%s: cannot be written: %.*s; free some space or choose another place", path,
+                (int)strcspn(reason, system ? "'" : ""), reason);
+}
+
+void hdf5_release(hid_t id)
+{
+    char earlier[CAUSE_SIZE];
+    memcpy(earlier, cause, sizeof cause);
+    if (id > 0 && H5Idec_ref(id) < 0)
+        memcpy(cause, earlier, sizeof cause);
+}
+
+static bool select_rows(hid_t dataset, struct range rows, hid_t *in_file, hid_t *in_memory)
+{
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.begin}, sizes[H5S_MAX_RANK];
+    *in_file = H5Dget_space(dataset);
+    int rank = *in_file < 0 ? -1 : H5Sget_simple_extent_dims(*in_file, sizes, NULL);
+    if (rank < 1)
+        return false;
+    sizes[0] = (hsize_t)range_size(rows);
+    *in_memory = H5Screate_simple(rank, sizes, NULL);
+    return *in_memory >= 0 &&
+           H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0;
+}
+
+bool hdf5_read_rows(hid_t dataset, hid_t memory_type, struct range rows, void *values)
+{
+    hid_t in_file = 0, in_memory = 0;
+    bool done = select_rows(dataset, rows, &in_file, &in_memory) &&
+                H5Dread(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
+    hdf5_release(in_memory);
+    hdf5_release(in_file);
+    return done;
+}
+
+bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values)
+{
+    hid_t in_file = 0, in_memory = 0;
+    bool done = select_rows(dataset, rows, &in_file, &in_memory) &&
+                H5Dwrite(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
+    hdf5_release(in_memory);
+    hdf5_release(in_file);
+    return done;
+}
+
+hid_t hdf5_text_type(size_t size)
+{
+    hid_t type = H5Tcopy(H5T_C_S1);
+    if (type >= 0 && H5Tset_size(type, size) >= 0 && H5Tset_cset(type, H5T_CSET_UTF8) >= 0 &&
+        (size == H5T_VARIABLE || H5Tset_strpad(type, H5T_STR_NULLPAD) >= 0))
+        return type;
+    hdf5_release(type);
+    return H5I_INVALID_HID;
+}
+
+hid_t hdf5_create_dataset(hid_t file, const char *name, hid_t type, int rank, const hsize_t *sizes,
+                          hsize_t chunk_rows)
+{
+    hsize_t limits[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++) {
+        limits[axis] = axis == 0 && chunk_rows ? H5S_UNLIMITED : sizes[axis];
+        chunk[axis] = axis == 0 ? chunk_rows : sizes[axis];
+    }
+    hid_t space = H5Screate_simple(rank, sizes, limits), dataset = H5I_INVALID_HID;
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    /* Without time stamps, the same command writes the same bytes. */
+    if (space >= 0 && creation >= 0 && H5Pset_obj_track_times(creation, false) >= 0 &&
+        (!chunk_rows || H5Pset_chunk(creation, rank, chunk) >= 0))
+        dataset = H5Dcreate2(file, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    hdf5_release(creation);
+    hdf5_release(space);
+    return dataset;
+}
+
+bool hdf5_finish_dataset(hid_t *dataset)
+{
+    hid_t id = *dataset;
+    *dataset = 0;
+    return H5Dclose(id) >= 0;
+}
+
+bool hdf5_finish_file(hid_t *file)
+{
+    hid_t id = *file;
+    *file = 0;
+    bool flushed = H5Fflush(id, H5F_SCOPE_GLOBAL) >= 0;
+    return H5Fclose(id) >= 0 && flushed;
+}
+
+static bool set_attribute(hid_t file, const char *name, hid_t type, const void *value)
+{
+    hid_t space = H5Screate(H5S_SCALAR), attribute = H5I_INVALID_HID;
+    if (space >= 0 && type >= 0)
+        attribute = H5Acreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    bool done = attribute >= 0 && H5Awrite(attribute, type, value) >= 0;
+    hdf5_release(attribute);
+    hdf5_release(space);
+    return done;
+}
+
+bool hdf5_set_text(hid_t file, const char *name, const char *value)
+{
+    hid_t type = hdf5_text_type(H5T_VARIABLE);
+    bool done = set_attribute(file, name, type, &value);
+    hdf5_release(type);
+    return done;
+}
+
+bool hdf5_stamp(hid_t file, const char *kind, int format_version)
+{
+    return hdf5_set_text(file, "format", kind) &&
+           set_attribute(file, "format_version", H5T_NATIVE_INT, &format_version) &&
+           hdf5_set_text(file, "warpkin_version", WARPKIN_VERSION);
+}
+
+static bool get_attribute(hid_t file, const char *name, hid_t type, void *value)
+{
+    hid_t attribute =
+        H5Aexists(file, name) > 0 ? H5Aopen(file, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    hid_t space = attribute < 0 ? attribute : H5Aget_space(attribute);
+    bool done = space >= 0 && H5Sget_simple_extent_npoints(space) == 1 &&
+                H5Aread(attribute, type, value) >= 0;
+    hdf5_release(space);
+    hdf5_release(attribute);
+    return done;
+}
+
+bool hdf5_has_stamp(hid_t file, const char *kind, int *format_version)
+{
+    char *found = NULL;
+    hid_t type = hdf5_text_type(H5T_VARIABLE);
+    bool has = type >= 0 && get_attribute(file, "format", type, &found) && found &&
+               strcmp(found, kind) == 0 &&
+               get_attribute(file, "format_version", H5T_NATIVE_INT, format_version);
+    H5free_memory(found);
+    hdf5_release(type);
+    return has;
+}

@@ -1,0 +1,45 @@
+/* library.h - what the HDF5 readers and writers share. */
+#ifndef IO_HDF5_LIBRARY_H
+#define IO_HDF5_LIBRARY_H
+#include <hdf5.h>
+#include <stdbool.h>
+
+#include "core/error.h"
+#include "core/range.h"
+
+/* Both return a negative id on failure. */
+hid_t hdf5_open(const char *path);
+hid_t hdf5_create(const char *path);
+
+/* Explains the HDF5 call that just failed; use these before making any other. */
+int hdf5_read_failure(const char *what, struct error *err);
+int hdf5_write_failure(const char *path, struct error *err);
+
+/* Releases an id of any kind, or does nothing for one that is not positive. It leaves the cause of
+ * an earlier failure in place.  */
+void hdf5_release(hid_t id);
+
+/* Moves the part `rows` of a dataset's first axis. */
+bool hdf5_read_rows(hid_t dataset, hid_t memory_type, struct range rows, void *values);
+bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values);
+
+/* A UTF-8 string of fixed size, padded with zeros. */
+hid_t hdf5_text_type(size_t size);
+
+/* With `chunk_rows` above 0, the first axis can grow. */
+hid_t hdf5_create_dataset(hid_t file, const char *name, hid_t type, int rank, const hsize_t *sizes,
+                          hsize_t chunk_rows);
+
+/* Close what was written, which may write more, and zero the id. */
+bool hdf5_finish_dataset(hid_t *dataset);
+bool hdf5_finish_file(hid_t *file);
+
+bool hdf5_set_text(hid_t file, const char *name, const char *value);
+
+/* Records the kind of file, its format's version and the program's. */
+bool hdf5_stamp(hid_t file, const char *kind, int format_version);
+
+/* Whether the file says that it is of this kind; `*format_version` is then set. */
+bool hdf5_has_stamp(hid_t file, const char *kind, int *format_version);
+
+#endif

@@ -1,0 +1,116 @@
+/* Results as HDF5: one dataset for each column, and attributes that describe the run. */
+#include "io/output/result.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "core/version.h"
+#include "io/hdf5/library.h"
+
+enum { HELD_ROWS = 1 << 14, HELD_BYTES = MIB };
+
+struct hdf5_result {
+    struct result base;
+    hid_t file, datasets[MAX_COLUMNS], types[MAX_COLUMNS];
+    char *held[MAX_COLUMNS]; /* rows not yet written */
+    int64_t capacity, held_count, written;
+};
+
+static size_t cell_size(const struct column *column)
+{
+    return column->type == COLUMN_TEXT ? column->text_size : sizeof(int64_t);
+}
+
+static int hdf5_result_start(struct result *result, struct error *err)
+{
+    struct hdf5_result *self = (struct hdf5_result *)result;
+    self->file = hdf5_create(result->file.temporary);
+    if (self->file < 0 || !hdf5_stamp(self->file, RESULT_FORMAT, RESULT_FORMAT_VERSION))
+        return hdf5_write_failure(result->file.path, err);
+    self->capacity = HELD_ROWS;
+    for (int i = 0; i < result->column_count; i++)
+        self->capacity =
+            clamp64(HELD_BYTES / (int64_t)cell_size(&result->columns[i]), 1, self->capacity);
+    for (int i = 0; i < result->column_count; i++) {
+        const struct column *column = &result->columns[i];
+        self->held[i] = allocate(self->capacity, cell_size(column), "result rows", err);
+        if (!self->held[i])
+            return ERR_RESOURCE;
+        self->types[i] = column->type == COLUMN_TEXT   ? hdf5_text_type(column->text_size)
+                         : column->type == COLUMN_REAL ? H5Tcopy(H5T_NATIVE_DOUBLE)
+                                                       : H5Tcopy(H5T_NATIVE_INT64);
+        if (self->types[i] < 0)
+            return hdf5_write_failure(result->file.path, err);
+    }
+    return 0;
+}
+
+/* Datasets are made at the first write, so that a short table need not take a whole chunk. */
+static int write_held(struct hdf5_result *self, struct error *err)
+{
+    struct range rows = {self->written, self->written + self->held_count};
+    hsize_t size = (hsize_t)rows.end, chunk = self->held_count == self->capacity ? size : 0;
+    for (int i = 0; i < self->base.column_count; i++) {
+        if (rows.begin == 0)
+            self->datasets[i] = hdf5_create_dataset(self->file, self->base.columns[i].name,
+                                                    self->types[i], 1, &size, chunk);
+        if (self->datasets[i] < 0 ||
+            (rows.begin > 0 && H5Dset_extent(self->datasets[i], &size) < 0) ||
+            (self->held_count > 0 &&
+             !hdf5_write_rows(self->datasets[i], self->types[i], rows, self->held[i])))
+            return hdf5_write_failure(self->base.file.path, err);
+    }
+    self->written = rows.end;
+    self->held_count = 0;
+    return 0;
+}
+
+static int hdf5_result_add_row(struct result *result, const union cell *cells, struct error *err)
+{
+    struct hdf5_result *self = (struct hdf5_result *)result;
+    for (int i = 0; i < result->column_count; i++) {
+        size_t size = cell_size(&result->columns[i]);
+        char *slot = self->held[i] + (size_t)self->held_count * size;
+        if (result->columns[i].type == COLUMN_TEXT)
+            strncpy(slot, cells[i].text, size);
+        else
+            memcpy(slot, &cells[i], size);
+    }
+    return ++self->held_count == self->capacity ? write_held(self, err) : 0;
+}
+
+static int hdf5_result_describe(struct result *result, const char *name, const char *value,
+                                struct error *err)
+{
+    bool done = hdf5_set_text(((struct hdf5_result *)result)->file, name, value);
+    return done ? 0 : hdf5_write_failure(result->file.path, err);
+}
+
+static int hdf5_result_finish(struct result *result, struct error *err)
+{
+    struct hdf5_result *self = (struct hdf5_result *)result;
+    int rc = write_held(self, err);
+    for (int i = 0; i < result->column_count && !rc; i++)
+        if (!hdf5_finish_dataset(&self->datasets[i]))
+            rc = hdf5_write_failure(result->file.path, err);
+    return rc || hdf5_finish_file(&self->file) ? rc : hdf5_write_failure(result->file.path, err);
+}
+
+static void hdf5_result_release(struct result *result)
+{
+    struct hdf5_result *self = (struct hdf5_result *)result;
+    for (int i = 0; i < result->column_count; i++) {
+        hdf5_release(self->datasets[i]);
+        hdf5_release(self->types[i]);
+        free(self->held[i]);
+    }
+    hdf5_release(self->file);
+}
+
+const struct result_writer result_hdf5 = {.size = sizeof(struct hdf5_result),
+                                          .start = hdf5_result_start,
+                                          .add_row = hdf5_result_add_row,
+                                          .describe = hdf5_result_describe,
+                                          .finish = hdf5_result_finish,
+                                          .release = hdf5_result_release};

@@ -1,0 +1,160 @@
+#include "io/output/atomic.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+
+static _Atomic(char *) unfinished;
+
+static void remove_and_die(int number)
+{
+    char *path = unfinished;
+    if (path)
+        unlink(path);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void remove_on_signals(char *path)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    unfinished = path;
+    for (int i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction current;
+        /* A signal that is ignored, as under nohup, stays so. */
+        if (sigaction(numbers[i], NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+            signal(numbers[i], remove_and_die);
+    }
+}
+
+int atomic_write_failure(const char *path, struct error *err)
+{
+    const char *remedy = "free some space or choose another place";
+    if (errno == ENOENT || errno == ENOTDIR)
+        remedy = "create its folder first";
+    else if (errno == EACCES || errno == EPERM || errno == EROFS)
+        remedy = "choose a place that you may write to";
+    else if (errno == ENAMETOOLONG)
+        remedy = "choose a shorter name";
+    return fail(err, ERR_RESOURCE, "%s: cannot be written: %s; %s", path, strerror(errno), remedy);
+}
+
+static size_t folder_size(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash - path) + 1 : 0;
+}
+
+/* Checks what is there now, and sets the permissions that the new file takes. */
+static int inspect_target(const struct atomic_file *file, mode_t *mode, struct error *err)
+{
+    struct stat status;
+    if (stat(file->target, &status) == 0) {
+        *mode = status.st_mode & 0777;
+        if (!S_ISREG(status.st_mode))
+            return fail(err, ERR_RESOURCE, "%s: is not an ordinary file; choose another name",
+                        file->path);
+        return access(file->target, W_OK) ? atomic_write_failure(file->path, err) : 0;
+    }
+    if (errno != ENOENT)
+        return atomic_write_failure(file->path, err);
+    mode_t mask = umask(0);
+    umask(mask);
+    *mode = 0666 & ~mask;
+    return 0;
+}
+
+int atomic_begin(struct atomic_file *file, const char *path, struct error *err)
+{
+    static const char pattern[] = ".warpkin-partial-XXXXXX";
+    *file = (struct atomic_file){.path = path, .target = realpath(path, NULL)};
+    if (!file->target && !(file->target = copy_text(path, strlen(path), err)))
+        return ERR_RESOURCE;
+    mode_t mode = 0;
+    int rc = inspect_target(file, &mode, err);
+    if (rc)
+        return rc;
+    size_t folder = folder_size(file->target);
+    char *temporary = allocate((int64_t)(folder + sizeof pattern), 1, "a file's name", err);
+    if (!temporary)
+        return ERR_RESOURCE;
+    memcpy(temporary, file->target, folder);
+    memcpy(temporary + folder, pattern, sizeof pattern);
+    int descriptor = mkstemp(temporary);
+    if (descriptor < 0) {
+        rc = atomic_write_failure(path, err);
+        free(temporary);
+        return rc;
+    }
+    file->temporary = temporary;
+    remove_on_signals(temporary);
+    (void)fchmod(descriptor, mode); /* some file systems have no permissions to set */
+    return close(descriptor) ? atomic_write_failure(path, err) : 0;
+}
+
+int atomic_check_space(const struct atomic_file *file, double bytes, struct error *err)
+{
+    struct statvfs disk;
+    if (statvfs(file->temporary, &disk) || disk.f_blocks == 0)
+        return 0; /* it does not say, so the writes will tell */
+    double available = (double)disk.f_bavail * (double)disk.f_frsize;
+    if (bytes <= available)
+        return 0;
+    return fail(err, ERR_RESOURCE,
+                "%s: needs %.3g GB, and its disk has %.3g GB free; free some space or choose "
+                "another place",
+                file->path, bytes / 1e9, available / 1e9);
+}
+
+static int synchronise(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return -1;
+    int failed = fsync(descriptor) && errno != EINVAL, cause = errno;
+    if (close(descriptor))
+        return -1;
+    errno = cause;
+    return failed;
+}
+
+int atomic_commit(struct atomic_file *file, struct error *err)
+{
+    if (synchronise(file->temporary) || rename(file->temporary, file->target))
+        return atomic_write_failure(file->path, err);
+    unfinished = NULL;
+    file->temporary[folder_size(file->temporary)] = '\0';
+    /* The result is in place and whole; not every file system can also flush its folder. */
+    (void)synchronise(*file->temporary ? file->temporary : ".");
+    free(file->temporary);
+    file->temporary = NULL;
+    return 0;
+}
+
+void atomic_end(struct atomic_file *file)
+{
+    if (file->temporary) {
+        unlink(file->temporary);
+        unfinished = NULL;
+    }
+    free(file->temporary);
+    free(file->target);
+    *file = (struct atomic_file){0};
+}
+
+int atomic_check(const char *path, struct error *err)
+{
+    struct atomic_file file;
+    int rc = atomic_begin(&file, path, err);
+    atomic_end(&file);
+    return rc;
+}

@@ -1,0 +1,33 @@
+/* atomic.h - a file that appears whole, or not at all.
+ *
+ * It is written under a temporary name in the same folder, and renamed once it is on the disk. An
+ * earlier file of that name survives every failure. One may be open at a time. */
+#ifndef IO_OUTPUT_ATOMIC_H
+#define IO_OUTPUT_ATOMIC_H
+#include "core/error.h"
+
+struct atomic_file {
+    const char *path; /* as the user gave it */
+    char *target;     /* where that leads, through links */
+    char *temporary;  /* exists, empty, after atomic_begin; write to this */
+};
+
+/* Call atomic_end even if this fails. */
+int atomic_begin(struct atomic_file *file, const char *path, struct error *err);
+
+/* Fails if the file system says that it has fewer bytes free. */
+int atomic_check_space(const struct atomic_file *file, double bytes, struct error *err);
+
+/* Call after closing the temporary file. */
+int atomic_commit(struct atomic_file *file, struct error *err);
+
+/* Removes the temporary file, if it was not committed. So does a signal to stop. */
+void atomic_end(struct atomic_file *file);
+
+/* Finds out now whether `path` could be written. */
+int atomic_check(const char *path, struct error *err);
+
+/* Explains errno after a failed write. */
+int atomic_write_failure(const char *path, struct error *err);
+
+#endif

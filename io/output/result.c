@@ -1,0 +1,60 @@
+#include "io/output/result.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "core/text.h"
+
+bool path_is_hdf5(const char *path)
+{
+    return text_ends_with(text_of(path), ".h5") || text_ends_with(text_of(path), ".hdf5");
+}
+
+bool result_path_is_valid(const char *path)
+{
+    return strcmp(path, "-") == 0 || text_ends_with(text_of(path), ".csv") || path_is_hdf5(path);
+}
+
+int result_open(const char *path, const struct column *columns, int column_count,
+                struct result **result, struct error *err)
+{
+    *result = NULL;
+    if (!path)
+        return 0;
+    const struct result_writer *writer = path_is_hdf5(path) ? &result_hdf5 : &result_csv;
+    struct result *self = *result = allocate(1, writer->size, "the result", err);
+    if (!self)
+        return ERR_RESOURCE;
+    self->writer = writer;
+    self->column_count = column_count;
+    memcpy(self->columns, columns, (size_t)column_count * sizeof *columns);
+    int rc = strcmp(path, "-") == 0 ? 0 : atomic_begin(&self->file, path, err);
+    return rc ? rc : writer->start(self, err);
+}
+
+int result_add_row(struct result *result, const union cell *cells, struct error *err)
+{
+    return result ? result->writer->add_row(result, cells, err) : 0;
+}
+
+int result_describe(struct result *result, const char *name, const char *value, struct error *err)
+{
+    return result && result->writer->describe ? result->writer->describe(result, name, value, err)
+                                              : 0;
+}
+
+int result_commit(struct result *result, struct error *err)
+{
+    int rc = result ? result->writer->finish(result, err) : 0;
+    return !rc && result && result->file.path ? atomic_commit(&result->file, err) : rc;
+}
+
+void result_close(struct result *result)
+{
+    if (!result)
+        return;
+    result->writer->release(result);
+    atomic_end(&result->file);
+    free(result);
+}

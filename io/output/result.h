@@ -1,0 +1,66 @@
+/* result.h - a table of results, streamed to CSV or HDF5 and published atomically. */
+#ifndef IO_OUTPUT_RESULT_H
+#define IO_OUTPUT_RESULT_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/error.h"
+#include "io/output/atomic.h"
+
+enum column_type { COLUMN_INTEGER, COLUMN_REAL, COLUMN_TEXT };
+
+struct column {
+    const char *name;
+    enum column_type type;
+    size_t text_size; /* the most bytes that a COLUMN_TEXT cell has; at least 1 */
+};
+
+union cell {
+    int64_t integer;
+    double real;
+    const char *text;
+};
+
+enum { MAX_COLUMNS = 16 };
+
+/* Each kind of file's own state begins with this. */
+struct result {
+    const struct result_writer *writer;
+    struct atomic_file file; /* unused for standard output */
+    struct column columns[MAX_COLUMNS];
+    int column_count;
+};
+
+struct result_writer {
+    size_t size;
+    int (*start)(struct result *, struct error *);
+    int (*add_row)(struct result *, const union cell *, struct error *);
+    int (*describe)(struct result *, const char *name, const char *value, struct error *);
+    int (*finish)(struct result *, struct error *);
+    void (*release)(struct result *);
+};
+
+extern const struct result_writer result_csv, result_hdf5;
+
+bool path_is_hdf5(const char *path);
+
+/* Whether `path` is "-" or has the extension of a result file. */
+bool result_path_is_valid(const char *path);
+
+/* With a NULL path it sets *result to NULL, and the calls below accept that and do nothing. Close
+ * the result even if this fails. */
+int result_open(const char *path, const struct column *columns, int column_count,
+                struct result **result, struct error *err);
+
+int result_add_row(struct result *result, const union cell *cells, struct error *err);
+
+/* Records a fact about the run, where the format has a place for it. */
+int result_describe(struct result *result, const char *name, const char *value, struct error *err);
+
+int result_commit(struct result *result, struct error *err);
+
+/* Discards the table, unless it was committed. */
+void result_close(struct result *result);
+
+#endif

@@ -1,0 +1,140 @@
+#include "io/text/fields.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "core/number.h"
+#include "io/text/encoding.h"
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static bool is_quote(char c)
+{
+    return c == '"' || c == '\'';
+}
+
+/* Just past the quote that closes the one at `c`, or `c` if there is none. A quote inside is
+ * doubled, as in CSV, or follows a backslash, as in ARFF. */
+static const char *skip_quoted(const char *c, const char *end, char separator)
+{
+    for (const char *next = c + 1; next < end; next++) {
+        bool has_more = next + 1 < end;
+        if (has_more && next[1] == *c && (*next == *c || (*next == '\\' && *c == '\'')))
+            next++;
+        else if (*next == *c)
+            return !has_more || next[1] == separator || is_blank(next[1]) ? next + 1 : c;
+    }
+    return c;
+}
+
+struct text field_next(struct text *rest, char separator)
+{
+    const char *c = rest->begin, *end = rest->end;
+    while (c < end && is_blank(*c) && (separator == BLANKS || *c != separator))
+        c++;
+    struct text field = {c, c};
+    if (c < end && is_quote(*c))
+        c = skip_quoted(c, end, separator);
+    if (separator == BLANKS) {
+        while (c < end && !is_blank(*c))
+            c++;
+        field.end = c;
+        while (c < end && is_blank(*c))
+            c++;
+        rest->begin = c < end ? c : NULL;
+        return field;
+    }
+    const char *found = c < end ? memchr(c, separator, (size_t)(end - c)) : NULL;
+    rest->begin = found ? found + 1 : NULL;
+    field.end = found ? found : end;
+    while (field.end > field.begin && is_blank(field.end[-1]))
+        field.end--;
+    return field;
+}
+
+struct text field_content(struct text field)
+{
+    if (text_size(field) < 2 || !is_quote(*field.begin) || field.end[-1] != *field.begin)
+        return field;
+    return text_trim((struct text){field.begin + 1, field.end - 1});
+}
+
+bool field_is_missing(struct text field)
+{
+    if (text_size(field) > 0 && (unsigned)(field.end[-1] - '0') <= 9)
+        return false;
+    static const char *const words[] = {"", "nan", "-nan", "?", "na", "n/a", "#n/a", "null"};
+    for (int i = 0; i < COUNT_OF(words); i++)
+        if (text_is(field_content(field), words[i]))
+            return true;
+    return false;
+}
+
+/* Word processors and web pages write a minus sign of their own, and spaces that do not break. */
+static bool parse_typeset(struct text text, char decimal_mark, double *value)
+{
+    char plain[64];
+    size_t size = 0;
+    for (const char *c = text.begin; c < text.end; c++) {
+        if (size == sizeof plain)
+            return false;
+        size_t left = (size_t)(text.end - c);
+        bool minus = left >= 3 && !memcmp(c, "\xe2\x88\x92", 3);
+        bool space = left >= 2 && !memcmp(c, "\xc2\xa0", 2);
+        plain[size++] = (char)(minus ? '-' : space ? ' ' : *c);
+        c += minus ? 2 : space;
+    }
+    return number_parse_with_mark(text_trim((struct text){plain, plain + size}), decimal_mark,
+                                  value);
+}
+
+bool field_to_sample(struct text field, char decimal_mark, double *value)
+{
+    struct text content = field_content(field);
+    if (number_parse_with_mark(content, decimal_mark, value) ||
+        parse_typeset(content, decimal_mark, value))
+        return true;
+    *value = NAN;
+    return field_is_missing(field);
+}
+
+/* Undoes the escaping of `quote`, in place. */
+static struct text unescape(char *begin, size_t size, char quote)
+{
+    char *out = begin;
+    for (size_t i = 0; i < size; i++) {
+        if (i + 1 < size && begin[i + 1] == quote &&
+            (begin[i] == quote || (begin[i] == '\\' && quote == '\'')))
+            i++;
+        *out++ = begin[i];
+    }
+    return (struct text){begin, out};
+}
+
+int field_append_label(struct labels *labels, struct text field, char decimal_mark,
+                       struct error *err)
+{
+    struct text content = field_content(field);
+    /* NA and null can be the names of classes. */
+    if (text_is(content, "?") || text_is(content, "nan"))
+        content.end = content.begin;
+    char *room = allocate(3 * (int64_t)text_size(content), 1, "a label", err);
+    if (!room)
+        return ERR_RESOURCE;
+    struct text label = encoding_to_utf8(content, room);
+    if (content.begin != field.begin)
+        label = unescape(room, text_size(label), *field.begin);
+    double number = 0;
+    char spelling[NUMBER_TEXT_SIZE];
+    if (!number_parse(label, &number) && field_to_sample(label, decimal_mark, &number) &&
+        isfinite(number))
+        label = text_of(number_text(number, spelling));
+    int rc = labels_append(labels, label, err);
+    free(room);
+    return rc;
+}

@@ -1,0 +1,33 @@
+/* lines.h - a text file as lines, ended by LF, CRLF or CR, a block at a time. */
+#ifndef IO_TEXT_LINES_H
+#define IO_TEXT_LINES_H
+#include "core/text.h"
+#include "io/source.h"
+
+struct line {
+    struct text text; /* without its ending */
+    int64_t offset;   /* in the source */
+    int64_t number;   /* from 1 */
+};
+
+struct lines {
+    struct source *source;
+    struct line *block; /* no line in it is blank; valid until the next call */
+    int64_t count;      /* 0 at the end of the file */
+
+    char *buffer;
+    int64_t capacity, block_capacity, filled, consumed, next_number;
+};
+
+/* Close `lines` even if this fails. Messages leave the file's name to the caller. */
+int lines_open(struct lines *lines, const char *path, struct error *err);
+
+/* Reads the next whole lines: about `bytes` of them, and at least one unless the file has ended. */
+int lines_next_block(struct lines *lines, int64_t bytes, struct error *err);
+
+/* Makes a line that was seen before the next to be read. */
+int lines_return_to(struct lines *lines, int64_t offset, int64_t number, struct error *err);
+
+void lines_close(struct lines *lines);
+
+#endif

@@ -1,0 +1,253 @@
+#include "io/text/records.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "io/text/fields.h"
+
+enum { BLOCK_BYTES = 8 * MIB, HEADER_BYTES = 1 << 16, BYTES_WORTH_THREADS = 1 << 18 };
+
+struct place {
+    int64_t offset, number;
+};
+
+struct records {
+    struct reader base;
+    struct lines lines;
+    struct dialect *dialect;
+    int threads;
+    struct place *places; /* of each series, and of the end of the file */
+    int64_t place_capacity, shape_capacity;
+};
+
+/* Of the failures among a block's lines, the one on the earliest: threads must not change it. */
+struct first_failure {
+    int rc;
+    int64_t number;
+    struct error *err;
+};
+
+static void note_failure(struct first_failure *first, int rc, int64_t number,
+                         const struct error *cause)
+{
+#pragma omp critical(first_failure)
+    if (!first->rc || number < first->number) {
+        *first = (struct first_failure){rc, number, first->err};
+        error_set(first->err, "line %" PRId64 ": %s", number, cause->message);
+    }
+}
+
+static int threads_for_block(const struct records *self)
+{
+    const struct line *block = self->lines.block;
+    int64_t bytes = block[self->lines.count - 1].offset - block[0].offset;
+    return (int)clamp64(bytes / BYTES_WORTH_THREADS, 1, self->threads);
+}
+
+static int add_place(struct records *self, int64_t index, struct place place, struct error *err)
+{
+    struct place *places = grow(self->places, &self->place_capacity, index + 1, sizeof *places,
+                                "an index of lines", err);
+    if (!places)
+        return ERR_RESOURCE;
+    self->places = places;
+    places[index] = place;
+    return 0;
+}
+
+static int add_label(const struct dialect *dialect, struct labels *labels, struct text label,
+                     struct error *err)
+{
+    int rc = field_append_label(labels, label, dialect->decimal_mark, err);
+    /* A .ts header separates its classes by blanks, so it cannot declare a name that holds one. */
+    if (!rc && dialect->declared.count > 0 && !memchr(label.begin, ' ', text_size(label)) &&
+        labels_find(&dialect->declared, labels_name_of(labels, labels->count - 1)) == NO_CLASS)
+        rc = fail(err, ERR_INPUT,
+                  "the label '%.*s' is not among those that the header declares; add it there, or "
+                  "check whether the file is truncated",
+                  TEXT_EXCERPT(label));
+    return rc;
+}
+
+static int add_record(struct records *self, const struct line *line, const struct record *record,
+                      const struct read_options *options, struct dataset *dataset,
+                      struct error *err)
+{
+    struct shape *shape = &dataset->shape;
+    if (shape->count > 0 && record->channels != shape->channels)
+        return fail(err, ERR_INPUT,
+                    "has %" PRId64 " channels, but earlier series have %" PRId64
+                    "; correct it, or check whether the file is truncated",
+                    record->channels, shape->channels);
+    if (record->length == 0)
+        return fail(err, ERR_INPUT, "series %" PRId64 " has no values; fill or drop it",
+                    shape->count);
+    shape->channels = record->channels;
+    int rc = add_place(self, shape->count, (struct place){line->offset, line->number}, err);
+    rc = rc ? rc : shape_append(shape, &self->shape_capacity, record->length, err);
+    if (!rc && dataset->has_labels && options->wants_labels)
+        rc = add_label(self->dialect, &dataset->labels, record->label, err);
+    return rc;
+}
+
+static int index_block(struct records *self, const struct read_options *options,
+                       struct dataset *dataset, struct error *err)
+{
+    const struct line *block = self->lines.block;
+    struct record *measured = allocate(self->lines.count, sizeof *measured, "lines", err);
+    if (!measured)
+        return ERR_RESOURCE;
+    struct first_failure first = {.err = err};
+    struct error cause;
+#pragma omp parallel for private(cause) num_threads(threads_for_block(self))
+    for (int64_t i = 0; i < self->lines.count; i++) {
+        int rc = self->dialect->measure(self->dialect, block[i].text, &measured[i], &cause);
+        if (rc)
+            note_failure(&first, rc, block[i].number, &cause);
+    }
+    for (int64_t i = 0; i < self->lines.count && (!first.rc || block[i].number < first.number);
+         i++) {
+        if (measured[i].channels == 0)
+            continue;
+        int rc = add_record(self, &block[i], &measured[i], options, dataset, &cause);
+        if (rc)
+            note_failure(&first, rc, block[i].number, &cause);
+    }
+    free(measured);
+    return first.rc;
+}
+
+static int changed_meanwhile(struct error *err)
+{
+    return fail(err, ERR_INPUT, "changed while it was being read; run again once it is complete");
+}
+
+/* Parses the series of `rows` that the current block holds, and advances rows->begin past them. */
+static int parse_block(struct records *self, const struct shape *shape, struct range *rows,
+                       double *values, struct error *err)
+{
+    struct line *block = self->lines.block;
+    int64_t count = 0;
+    for (int64_t i = 0; i < self->lines.count && count < range_size(*rows); i++)
+        if (block[i].offset == self->places[rows->begin + count].offset)
+            block[count++] = block[i];
+    struct first_failure first = {.err = err};
+    struct error cause;
+#pragma omp parallel for private(cause) num_threads(threads_for_block(self))
+    for (int64_t i = 0; i < count; i++) {
+        struct range before = {rows->begin, rows->begin + i};
+        struct record record = {.channels = shape->channels,
+                                .length = shape_length(shape, before.end)};
+        int rc = self->dialect->parse(self->dialect, block[i].text, &record,
+                                      values + shape_values(shape, before), &cause);
+        if (rc)
+            note_failure(&first, rc, block[i].number, &cause);
+    }
+    rows->begin += count;
+    return first.rc;
+}
+
+static int records_read(struct reader *reader, const struct shape *shape, struct range rows,
+                        double *values, struct error *err)
+{
+    struct records *self = (struct records *)reader;
+    int rc = 0;
+    for (struct range left = rows; !rc && left.begin < left.end;) {
+        struct place from = self->places[left.begin];
+        int64_t begin = left.begin, bytes = self->places[left.end].offset - from.offset + 1;
+        rc = lines_return_to(&self->lines, from.offset, from.number, err);
+        rc = rc ? rc : lines_next_block(&self->lines, min64(bytes, BLOCK_BYTES), err);
+        if (!rc && self->lines.count > 0)
+            rc = parse_block(self, shape, &left,
+                             values + shape_values(shape, (struct range){rows.begin, begin}), err);
+        if (!rc && left.begin == begin)
+            rc = changed_meanwhile(err);
+    }
+    return rc;
+}
+
+static void records_close(struct reader *reader)
+{
+    struct records *self = (struct records *)reader;
+    if (self->dialect)
+        labels_free(&self->dialect->declared);
+    free(self->dialect);
+    free(self->places);
+    lines_close(&self->lines);
+    free(self);
+}
+
+int records_open(const char *path, const struct read_options *options, header_reader *read_header,
+                 size_t dialect_size, struct dataset *dataset, struct error *err)
+{
+    struct records *self = allocate(1, sizeof *self, "a reader", err);
+    if (!self)
+        return ERR_RESOURCE;
+    self->base = (struct reader){records_read, records_close};
+    dataset->reader = &self->base;
+    self->threads = options->threads;
+    self->dialect = allocate(1, dialect_size, "a reader", err);
+    if (!self->dialect)
+        return ERR_RESOURCE;
+    int rc = lines_open(&self->lines, path, err);
+    rc = rc ? rc : read_header(&self->lines, options, self->dialect, dataset, err);
+    while (!rc && !(rc = lines_next_block(&self->lines, BLOCK_BYTES, err)) && self->lines.count > 0)
+        rc = index_block(self, options, dataset, err);
+    if (rc)
+        return rc;
+    struct place end = {self->lines.source->position, self->lines.next_number};
+    return add_place(self, dataset->shape.count, end, err);
+}
+
+static bool is_comment(struct text line)
+{
+    return *line.begin == '#' || *line.begin == '%';
+}
+
+int records_read_keywords(struct lines *lines,
+                          int (*take)(void *, struct text, struct text, struct error *),
+                          void *context, struct error *err)
+{
+    int rc = 0;
+    while (!(rc = lines_next_block(lines, HEADER_BYTES, err)) && lines->count > 0) {
+        for (const struct line *line = lines->block; line < lines->block + lines->count; line++) {
+            struct text rest = text_trim(line->text);
+            if (is_comment(rest))
+                continue;
+            struct text keyword = field_next(&rest, BLANKS);
+            if (text_is(keyword, "@data"))
+                return lines_return_to(lines, line->offset + (int64_t)text_size(line->text),
+                                       line->number, err);
+            if (*keyword.begin == '@')
+                rc = take(context, keyword, rest.begin ? rest : text_of(""), err);
+            else
+                rc = fail(err, ERR_INPUT,
+                          "'%.*s' comes before @data; add that line, or start a comment with #",
+                          TEXT_EXCERPT(keyword));
+            if (rc) {
+                error_prefix(err, "line %" PRId64, line->number);
+                return rc;
+            }
+        }
+    }
+    return rc ? rc : fail(err, ERR_INPUT, "has no @data line; check whether it is truncated");
+}
+
+bool records_start_with(const char *path, const char *const *keywords)
+{
+    struct lines lines;
+    struct error ignored; /* whichever format takes the file reports it */
+    struct text rest = {0};
+    int rc = lines_open(&lines, path, &ignored);
+    while (!rc && !rest.begin && !lines_next_block(&lines, HEADER_BYTES, &ignored) && lines.count)
+        for (int64_t i = 0; i < lines.count && !rest.begin; i++)
+            if (!is_comment(text_trim(lines.block[i].text)))
+                rest = lines.block[i].text;
+    struct text first = rest.begin ? field_next(&rest, BLANKS) : text_of("");
+    while (*keywords && !text_is(first, *keywords))
+        keywords++;
+    lines_close(&lines);
+    return *keywords != NULL;
+}

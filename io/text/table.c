@@ -1,0 +1,134 @@
+/* Text tables with one univariate series in a row: the UCR archive's .tsv and .txt, and CSV. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "core/number.h"
+#include "io/format.h"
+#include "io/text/fields.h"
+#include "io/text/records.h"
+#include "io/text/table_layout.h"
+
+enum { SAMPLE_BYTES = MIB, FEWEST_SAMPLE_LINES = 8 };
+
+struct table_dialect {
+    struct dialect base;
+    struct table_layout layout;
+};
+
+static int table_measure(const struct dialect *dialect, struct text line, struct record *record,
+                         struct error *err)
+{
+    const struct table_layout *layout = &((const struct table_dialect *)dialect)->layout;
+    if (table_line_is_empty(line, layout))
+        return 0;
+    int64_t column = 0, filled = 0, samples = 0;
+    record->label = text_of("");
+    for (; line.begin; column++) {
+        struct text field = field_next(&line, layout->separator);
+        filled = text_size(field) > 0 ? column + 1 : filled;
+        if (column == layout->label_column)
+            record->label = field;
+        else if (column >= layout->skipped && (samples++, !field_is_missing(field)))
+            record->length = samples;
+    }
+    record->channels = 1;
+    if (column >= layout->columns && filled <= layout->columns)
+        return 0;
+    return fail(err, ERR_INPUT,
+                "has %" PRId64 " columns, but other rows have %" PRId64
+                "; check whether the file is truncated, and pad shorter series with NaN",
+                column, layout->columns);
+}
+
+static int not_a_number(const struct table_layout *layout, struct text field, int64_t column,
+                        struct error *err)
+{
+    double value = 0;
+    const char *remedy = "correct it, or if that column holds the labels, choose it with --labels";
+    if (field_to_sample(field, layout->decimal_mark == '.' ? ',' : '.', &value))
+        remedy = "use one decimal mark and no thousands separators, and name it with --decimal";
+    else if (column + 1 == layout->columns)
+        remedy = "correct it, or if the labels come last, use --labels last";
+    return fail(err, ERR_INPUT, "'%.*s' in column %" PRId64 " is not a number; %s",
+                TEXT_EXCERPT(field), column + 1, remedy);
+}
+
+static int table_parse(const struct dialect *dialect, struct text line, const struct record *record,
+                       double *values, struct error *err)
+{
+    const struct table_layout *layout = &((const struct table_dialect *)dialect)->layout;
+    for (int64_t column = 0, t = 0; t < record->length; column++) {
+        struct text field = line.begin ? field_next(&line, layout->separator) : text_of("");
+        if (column < layout->skipped || column == layout->label_column)
+            continue;
+        if (!field_to_sample(field, layout->decimal_mark, &values[t++]))
+            return not_a_number(layout, field, column, err);
+    }
+    return 0;
+}
+
+/* Reads the first lines as one block: enough of them to see the layout, however long they are. */
+static int read_sample(struct lines *lines, struct error *err)
+{
+    int64_t start = lines->source->position;
+    for (int64_t bytes = SAMPLE_BYTES;; bytes *= 4) {
+        int rc = lines_return_to(lines, start, 1, err);
+        rc = rc ? rc : lines_next_block(lines, bytes, err);
+        if (rc || lines->count >= FEWEST_SAMPLE_LINES || lines->source->position - start < bytes ||
+            bytes >= (int64_t)64 * MIB)
+            return rc;
+    }
+}
+
+static int table_header(struct lines *lines, const struct read_options *options,
+                        struct dialect *dialect, struct dataset *dataset, struct error *err)
+{
+    struct table_layout *layout = &((struct table_dialect *)dialect)->layout;
+    int rc = read_sample(lines, err);
+    rc = rc ? rc : table_layout_detect(lines->block, lines->count, options, layout, dataset, err);
+    if (rc)
+        return rc;
+    *dialect = (struct dialect){
+        .measure = table_measure, .parse = table_parse, .decimal_mark = layout->decimal_mark};
+    const struct line *first = &lines->block[layout->first_row];
+    return lines_return_to(lines, first->offset, first->number, err);
+}
+
+/* A first column of samples or of row names makes a poor set of classes. */
+static void doubt_labels(struct dataset *dataset)
+{
+    const struct labels *labels = &dataset->labels;
+    const char *doubt = NULL;
+    if (labels->count >= 10 && labels->class_count > labels->count / 10 * 9)
+        doubt = "nearly all its values differ";
+    for (int64_t i = 0; i < labels->class_count; i++) {
+        double value = 0;
+        if (number_parse(text_of(labels->names[i]), &value) && value != floor(value))
+            doubt = "it holds fractions";
+    }
+    if (doubt)
+        dataset_warn(dataset,
+                     "labels were taken from the first column, but %s; say where they are with "
+                     "--labels first, last, none or a column's name",
+                     doubt);
+}
+
+static bool table_recognise(const struct probe *probe)
+{
+    (void)probe;
+    return true; /* a table has no mark of its own, so it takes what no other format does */
+}
+
+static int table_open(const struct probe *probe, const struct read_options *options,
+                      struct dataset *dataset, struct error *err)
+{
+    int rc = records_open(probe->path, options, table_header, sizeof(struct table_dialect), dataset,
+                          err);
+    if (!rc && !options->labels)
+        doubt_labels(dataset);
+    return rc;
+}
+
+const struct format format_table = {"table", table_recognise, table_open, .has_members = false};

@@ -1,0 +1,25 @@
+/* table_layout.h - works out how a text table is laid out, from its first lines. */
+#ifndef IO_TEXT_TABLE_LAYOUT_H
+#define IO_TEXT_TABLE_LAYOUT_H
+#include "io/dataset.h"
+#include "io/text/lines.h"
+
+enum { NO_COLUMN = -1 };
+
+struct table_layout {
+    char separator, decimal_mark;
+    int64_t columns; /* in every row, not counting empty ones at its end */
+    int64_t skipped; /* leading columns that are empty or number the rows */
+    int64_t label_column;
+    int64_t first_row; /* the index among the lines given of the first series */
+};
+
+/* Says in `dataset` what it understood. Where the lines allow two readings it fails, naming the
+ * option that settles it. */
+int table_layout_detect(const struct line *lines, int64_t count, const struct read_options *options,
+                        struct table_layout *layout, struct dataset *dataset, struct error *err);
+
+/* Whether a line is a comment, or only separators as a spreadsheet saves an empty row. */
+bool table_line_is_empty(struct text line, const struct table_layout *layout);
+
+#endif
