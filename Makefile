@@ -27,7 +27,7 @@ LINK = $(CC) -fopenmp $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o,$^)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 CORE := $(call objects,$(wildcard src/core/*.c))
-IO := $(call objects,$(wildcard io/*.c))
+IO := $(call objects,$(wildcard io/*.c io/*/*.c))
 PROGRAM := $(call objects,src/main.c $(wildcard src/cmd/*.c mpi/*.c)) $(IO) $(CORE)
 
 SIMD_SETS := portable $(if $(findstring x86_64,$(MACHINE)),avx2 avx512)

@@ -14,7 +14,7 @@
 
 /* Where a rank sits on its node. */
 struct placement {
-    int local_rank, local_ranks;
+    int local_rank;
     int threads;
 };
 

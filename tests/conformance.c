@@ -324,7 +324,7 @@ int main(int argc, char **argv)
         fputs("usage: conformance cuda|cpu [STRIDE]\n", stderr);
         return ERR_USAGE;
     }
-    const struct placement placement = {.local_ranks = 1, .threads = 2};
+    const struct placement placement = {.threads = 2};
     if (backend->open(&placement, &tested, &err) ||
         backend_reference.open(&placement, &reference, &err)) {
         printf("Bail out! %s\n", err.message);

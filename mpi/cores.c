@@ -1,0 +1,91 @@
+#include "mpi/cores.h"
+
+#include <math.h>
+#include <omp.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/number.h"
+#include "mpi/launcher.h"
+
+/* With OMP_PROC_BIND the main thread is already on one place, so ask OpenMP for them all. */
+static void find_allowed(cpu_set_t *allowed)
+{
+    CPU_ZERO(allowed);
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int ids[CPU_SETSIZE], count = omp_get_place_num_procs(place);
+        if (count > CPU_SETSIZE)
+            break;
+        omp_get_place_proc_ids(place, ids);
+        for (int i = 0; i < count; i++)
+            CPU_SET((size_t)ids[i], allowed);
+    }
+    if (CPU_COUNT(allowed) == 0 && sched_getaffinity(0, sizeof *allowed, allowed))
+        for (int core = 0; core < omp_get_num_procs(); core++)
+            CPU_SET((size_t)core, allowed);
+}
+
+/* The cores' worth of time that a container allows, or infinity. */
+static double container_limit(void)
+{
+    char line[64] = "";
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "r");
+    if (!file)
+        return INFINITY;
+    struct text rest = text_of(fgets(line, sizeof line, file) ? line : "");
+    fclose(file);
+    struct text first = text_split(&rest, ' ');
+    double quota = 0, period = 0;
+    if (!rest.begin || !number_parse(first, &quota) ||
+        !number_parse(text_split(&rest, '\n'), &period))
+        return INFINITY;
+    return ceil(quota / period);
+}
+
+static int count_idle(const cpu_set_t *launcher, const cpu_set_t *ranks, int count)
+{
+    cpu_set_t used;
+    CPU_ZERO(&used);
+    for (int i = 0; i < count; i++)
+        CPU_OR(&used, &used, &ranks[i]);
+    CPU_AND(&used, &used, launcher);
+    return CPU_COUNT(launcher) - CPU_COUNT(&used);
+}
+
+static double fair_share(const cpu_set_t *own, const cpu_set_t *ranks, int count)
+{
+    double share = 0;
+    for (size_t core = 0; core < CPU_SETSIZE; core++) {
+        int users = 0;
+        for (int i = 0; i < count; i++)
+            users += CPU_ISSET(core, &ranks[i]) != 0;
+        if (CPU_ISSET(core, own))
+            share += 1.0 / users;
+    }
+    return fmin(share, container_limit() / count);
+}
+
+int cores_share(struct team *team, int rc, struct cores *cores, struct error *err)
+{
+    cpu_set_t own, launcher;
+    find_allowed(&own);
+    if (!getenv("OMPI_COMM_WORLD_SIZE") || sched_getaffinity(getppid(), sizeof launcher, &launcher))
+        launcher = own;
+    void *before = NULL, *after = NULL;
+    rc = team_gather_node(team, rc, &own, sizeof own, &before, err);
+    if (!rc && count_idle(&launcher, before, team->local_size) > 0 && launcher_bound_by_default() &&
+        sched_setaffinity(0, sizeof launcher, &launcher) == 0)
+        own = launcher;
+    rc = team_gather_node(team, rc, &own, sizeof own, &after, err);
+    if (!rc) {
+        const double rounding = 1e-6; /* so that three thirds make a core */
+        cores->allowed = CPU_COUNT(&own);
+        cores->share = (int)fmax(1, fair_share(&own, after, team->local_size) + rounding);
+        cores->idle = count_idle(&launcher, after, team->local_size);
+    }
+    free(before);
+    free(after);
+    return rc;
+}

@@ -1,0 +1,20 @@
+/* launcher.h - what mpirun or srun says, through the environment, before MPI starts. */
+#ifndef MPI_LAUNCHER_H
+#define MPI_LAUNCHER_H
+#include <stdbool.h>
+
+struct launch {
+    bool speaks_mpi; /* there is a process manager for MPI_Init to talk to */
+    int copies;      /* how many processes were started; 1 without a launcher */
+    int index;       /* of this one among them */
+};
+
+struct launch launcher_inspect(void);
+
+/* Whether mpirun bound this process to cores by its own default, and not by request. */
+bool launcher_bound_by_default(void);
+
+/* Whether standard error reaches a terminal, directly or through mpirun on this node. */
+bool launcher_shows_terminal(void);
+
+#endif

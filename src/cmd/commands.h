@@ -1,0 +1,9 @@
+/* commands.h - every command. Each is defined in the file of its name. */
+#ifndef CMD_COMMANDS_H
+#define CMD_COMMANDS_H
+#include "cmd/job.h"
+
+extern const struct command command_classify, command_knn, command_info, command_generate,
+    command_bench;
+
+#endif

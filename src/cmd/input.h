@@ -1,0 +1,38 @@
+/* input.h - a data set as a command uses it: opened on every rank, checked, and made ready for the
+ * kernels. */
+#ifndef CMD_INPUT_H
+#define CMD_INPUT_H
+#include "cmd/job.h"
+#include "io/dataset.h"
+
+struct input {
+    const char *role; /* "train" or "test": its name in the summary */
+    struct dataset dataset;
+    /* Of the series that were surveyed; of the whole set after input_combine. */
+    uint64_t checksum;
+    double magnitude; /* the largest sample, after any normalisation */
+};
+
+/* Collective. Only rank 0 gets the labels. Close the data set even on failure. */
+int input_open(struct job *job, int rc, const char *role, const char *name, struct input *input,
+               struct error *err);
+
+/* How samples are prepared. */
+struct preparation {
+    const struct metric *metric;
+    double terms; /* the most squared differences that one cost sums */
+    bool surveys; /* add to the input's checksum and magnitude: once for each series */
+};
+
+/* Reads, checks and normalises `rows`. With a NULL `set` they are not kept; otherwise free it even
+ * on failure. */
+int input_read(struct job *job, struct input *input, struct range rows,
+               const struct preparation *preparation, struct series_set *set, struct error *err);
+
+/* Collective. Joins the ranks' surveys. */
+int input_combine(struct job *job, int rc, struct input *input, struct error *err);
+
+/* Records the set's name, shape and checksum. */
+int input_describe(const struct input *input, struct result *result, struct error *err);
+
+#endif

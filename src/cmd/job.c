@@ -1,0 +1,189 @@
+#include "cmd/job.h"
+
+#include <inttypes.h>
+#include <omp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "core/clock.h"
+#include "core/memory.h"
+#include "mpi/launcher.h"
+
+static int out_of_memory(struct error *err)
+{
+    return fail(err, ERR_RESOURCE, "out of memory for the summary; ask for more memory");
+}
+
+/* Quoted so that a shell would run it again. */
+static int record_command_line(struct job *job, char *const *argv, struct error *err)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%,./:@";
+    size_t size = 0;
+    FILE *stream = open_memstream(&job->command_line, &size);
+    if (!stream)
+        return out_of_memory(err);
+    fputs("warpkin", stream);
+    for (argv++; *argv; argv++) {
+        const char *quote = **argv && (*argv)[strspn(*argv, plain)] == '\0' ? "" : "'";
+        fprintf(stream, " %s", quote);
+        for (const char *c = *argv; *c; c++)
+            fprintf(stream, *c == '\'' ? "'\\%c'" : "%c", *c);
+        fputs(quote, stream);
+    }
+    bool failed = ferror(stream);
+    return fclose(stream) || failed ? out_of_memory(err) : 0;
+}
+
+static bool writes_to_stdout(const struct job *job)
+{
+    return job->options.output && strcmp(job->options.output, "-") == 0;
+}
+
+static int check_output(const struct job *job, const struct command *command, struct error *err)
+{
+    const struct options *options = &job->options;
+    if (!options->output || writes_to_stdout(job))
+        return 0;
+    bool reads_operands = command->groups & TAKES_READING;
+    const char *inputs[] = {options->train, options->test,
+                            reads_operands ? options->operands[0] : NULL,
+                            reads_operands ? options->operands[1] : NULL};
+    for (int i = 0; i < COUNT_OF(inputs); i++)
+        if (inputs[i] && dataset_is_at(inputs[i], options->output))
+            return fail(err, ERR_USAGE,
+                        "%s: is an input, which -o would replace; choose another name",
+                        options->output);
+    return atomic_check(options->output, err);
+}
+
+int job_start(struct job *job, const struct command *command, char *const *argv, struct error *err)
+{
+    *job = (struct job){.team = {.size = 1, .local_size = 1}};
+    job->started = job->phase_started = clock_seconds();
+    int rc = command->uses_ranks ? team_start(&job->team, err) : 0;
+    rc = rc ? rc : options_parse(command, argv + 2, &job->options, err);
+    rc = rc ? rc : record_command_line(job, argv, err);
+    if (!rc && !(job->summary = open_memstream(&job->summary_text, &job->summary_size)))
+        rc = out_of_memory(err);
+    if (!rc && job_leads(job))
+        rc = check_output(job, command, err);
+    rc = cores_share(&job->team, rc, &job->cores, err);
+    job->threads = job->options.threads        ? (int)job->options.threads
+                   : getenv("OMP_NUM_THREADS") ? omp_get_max_threads()
+                                               : job->cores.share;
+    job->options.reading.threads = job->threads;
+    return rc;
+}
+
+void job_enter(struct job *job, enum phase phase)
+{
+    double now = clock_seconds();
+    job->phase_seconds[job->phase] += now - job->phase_started;
+    job->phase_started = now;
+    job->phase = phase;
+}
+
+/* Text from a file must not be able to forge a line of its own. */
+__attribute__((format(printf, 3, 0))) static void print_line(FILE *stream, const char *name,
+                                                             const char *format, va_list arguments)
+{
+    struct error line;
+    error_set_list(&line, format, arguments);
+    fprintf(stream, "%s: %s\n", name, line.message);
+}
+
+void job_report(struct job *job, const char *name, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(job->summary, name, format, arguments);
+    va_end(arguments);
+}
+
+void job_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, "warpkin: warning", format, arguments);
+    va_end(arguments);
+}
+
+void job_report_metric(struct job *job, const struct metric *metric)
+{
+    job_report(job, "metric", "%s", metric_names[metric->kind]);
+    if (metric->radius == NO_BAND)
+        job_report(job, "radius", "none");
+    else
+        job_report(job, "radius", "%" PRId64, metric->radius);
+    job_report(job, "znorm", metric->znorm ? "yes" : "no");
+    job_report(job, "squared", metric->squared ? "yes" : "no");
+    job_report(job, "precision", "%s", precision_names[metric->precision]);
+}
+
+struct progress job_start_progress(const struct job *job)
+{
+    /* A table on the same terminal would run into the bar. */
+    bool has_bar = launcher_shows_terminal() && !(writes_to_stdout(job) && isatty(STDOUT_FILENO));
+    return progress_start(job_leads(job) && !job->options.quiet ? stderr : NULL, has_bar,
+                          clock_seconds());
+}
+
+int job_open_result(struct job *job, const struct column *columns, int count,
+                    struct result **result, struct error *err)
+{
+    int rc = result_open(job_leads(job) ? job->options.output : NULL, columns, count, result, err);
+    return rc ? rc : result_describe(*result, "command_line", job->command_line, err);
+}
+
+static int flush_summary(struct job *job, struct error *err)
+{
+    return fflush(job->summary) || ferror(job->summary) ? out_of_memory(err) : 0;
+}
+
+int job_finish(struct job *job, int rc, struct result *result, struct error *err)
+{
+    static const char *const names[PHASES + 1] = {"time_start",   "time_read",   "time_load",
+                                                  "time_compute", "time_reduce", "time_write",
+                                                  "time_total"};
+    job_enter(job, PHASE_WRITE);
+    rc = team_agree(&job->team, rc, err);
+    rc = rc ? rc : flush_summary(job, err);
+    rc = rc ? rc : result_describe(result, "summary", job->summary_text, err);
+    rc = rc ? rc : result_commit(result, err);
+    job_enter(job, PHASE_WRITE);
+    enum { TOTAL = PHASES, MEMORY };
+    struct rusage usage = {0};
+    (void)getrusage(RUSAGE_SELF, &usage); /* fails only for wrong arguments */
+    double worst[] = {
+        [TOTAL] = clock_seconds() - job->started, [MEMORY] = (double)usage.ru_maxrss * 1024 / 1e6};
+    memcpy(worst, job->phase_seconds, sizeof job->phase_seconds);
+    rc = team_max(&job->team, rc, worst, COUNT_OF(worst), err);
+    if (rc)
+        return rc;
+    for (int i = 0; i <= TOTAL; i++)
+        job_report(job, names[i], "%.4f", worst[i]);
+    job_report(job, "peak_memory_mb", "%.0f", worst[MEMORY]);
+    return 0;
+}
+
+int job_print_summary(struct job *job, struct error *err)
+{
+    int rc = flush_summary(job, err);
+    FILE *stream = writes_to_stdout(job) ? stderr : stdout;
+    if (!rc && job_leads(job) && (fputs(job->summary_text, stream) == EOF || fflush(stream)))
+        rc = atomic_write_failure("standard output", err);
+    return rc;
+}
+
+void job_stop(struct job *job, int status)
+{
+    team_stop(&job->team, status);
+    if (job->summary)
+        fclose(job->summary);
+    free(job->summary_text);
+    free(job->command_line);
+}

@@ -1,0 +1,184 @@
+/* Names must match in full. getopt_long would accept abbreviations, and a script that used one
+ * would break as soon as a later option shared it. */
+#include "cmd/options.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#include "cmd/values.h"
+#include "core/memory.h"
+
+const char *const backend_names[] = {"auto", "cuda", "cpu", "reference", NULL};
+static const char *const answer_names[] = {"auto", "yes", "no", NULL};
+static const char *const decimal_names[] = {"auto", "point", "comma", NULL};
+
+struct option {
+    unsigned group;
+    const char *name, *alias;
+    const char *value; /* how help shows it; NULL for a switch, whose field is a bool */
+    const char *help;
+    size_t field;
+    value_reader *read;
+    const char *const *choices; /* in place of `read`; the field is an enum */
+};
+
+#define FIELD(member) .field = offsetof(struct options, member)
+
+static const struct option table[] = {
+    {TAKES_SETS, "--train", NULL, "FILE", "the training set; FILE:/path names a part of it",
+     FIELD(train), read_text},
+    {TAKES_SETS, "--test", NULL, "FILE", "the queries", FIELD(test), read_text},
+    {TAKES_K, "-k", "--k", "K", "neighbours for each query (default 1)", FIELD(k), read_one_count},
+    {TAKES_K_LIST, "-k", "--k", "K[,K...]", "neighbours that vote (default 1)", FIELD(k),
+     read_count_list},
+    {TAKES_SYNTHETIC, "--count", "-n", "N", "series (default 1000)", FIELD(count), read_positive},
+    {TAKES_SYNTHETIC, "--channels", NULL, "C", "channels (default 1)", FIELD(channels),
+     read_positive},
+    {TAKES_SYNTHETIC, "--length", NULL, "L", "samples in a channel (default 128)", FIELD(length),
+     read_positive},
+    {TAKES_SYNTHETIC, "--classes", NULL, "N", "labels to deal out in turn (default 3)",
+     FIELD(classes), read_positive},
+    {TAKES_SYNTHETIC, "--seed", NULL, "S", "the same seed gives the same data (default 0)",
+     FIELD(seed), read_whole},
+    {TAKES_BENCH, "--shapes", NULL, "CxL[,CxL...]", "channels and length of the series to time",
+     FIELD(shapes), read_size_pairs},
+    {TAKES_BENCH, "--seconds", NULL, "S", "aim for timed runs this long (default 0.3)",
+     FIELD(seconds), read_seconds},
+    {TAKES_BENCH, "--pairs", NULL, "AxB", "time A training series against B queries instead",
+     FIELD(pairs), read_size_pair},
+    {TAKES_METRIC, "--metric", NULL, "NAME", "dtw (default), or ed for Euclidean distance",
+     FIELD(metric.kind), .choices = metric_names},
+    {TAKES_METRIC, "--radius", NULL, "N|P%", "Sakoe-Chiba radius, in samples or of the length",
+     FIELD(radius), read_radius},
+    {TAKES_METRIC, "--znorm", NULL, NULL, "z-normalise each channel of each series",
+     FIELD(metric.znorm)},
+    {TAKES_METRIC, "--squared", NULL, NULL, "report distances without the final square root",
+     FIELD(metric.squared)},
+    {TAKES_PRECISION, "--precision", NULL, "f32|f64", "floating-point width (default f32)",
+     FIELD(metric.precision), .choices = precision_names},
+    {TAKES_READING, "--labels", NULL, "WHERE",
+     "first (default), last, none, or a column or dataset", FIELD(reading.labels), read_text},
+    {TAKES_READING, "--header", NULL, "yes|no", "whether a table has a header row (default auto)",
+     FIELD(reading.header), .choices = answer_names},
+    {TAKES_READING, "--decimal", NULL, "point|comma", "a table's decimal mark (default auto)",
+     FIELD(reading.decimal), .choices = decimal_names},
+    {TAKES_DEVICE, "--backend", NULL, "NAME", "auto (default), cuda, cpu or reference",
+     FIELD(backend), .choices = backend_names},
+    {TAKES_THREADS, "--threads", NULL, "N", "for each rank (default: its share of the cores)",
+     FIELD(threads), read_threads},
+    {TAKES_RESULT, "-o", "--output", "FILE", "the table: FILE.csv, FILE.h5, or - for CSV here",
+     FIELD(output), read_result_path},
+    {TAKES_STORE, "-o", "--output", "FILE.h5", "the data set to write", FIELD(output),
+     read_store_path},
+    {TAKES_QUIET, "--quiet", "-q", NULL, "show no progress", FIELD(quiet)},
+};
+
+static bool is_named(struct text name, const char *wanted)
+{
+    return wanted && strlen(wanted) == text_size(name) &&
+           !memcmp(name.begin, wanted, text_size(name));
+}
+
+static const struct option *find_option(const struct command *command, struct text name)
+{
+    for (const struct option *option = table; option < table + COUNT_OF(table); option++)
+        if ((option->group & command->groups) &&
+            (is_named(name, option->name) || is_named(name, option->alias)))
+            return option;
+    return NULL;
+}
+
+static int store_value(const struct option *option, const char *value, struct options *options,
+                       struct error *err)
+{
+    void *field = (char *)options + option->field;
+    if (!option->value && value)
+        return fail(err, ERR_USAGE, "%s takes no value; leave out '=%s'", option->name, value);
+    if (!option->value) {
+        *(bool *)field = true;
+        return 0;
+    }
+    if (!value)
+        return fail(err, ERR_USAGE, "%s needs a value; write %s %s", option->name, option->name,
+                    option->value);
+    int rc = option->choices ? read_choice(value, option->choices, field, err)
+                             : option->read(value, field, err);
+    if (rc)
+        error_prefix(err, "%s '%s'", option->name, value);
+    return rc;
+}
+
+/* Takes --name value, --name=value, -k value or -kvalue, and advances past them. */
+static int take_option(const struct command *command, char *const **arguments, bool *seen,
+                       struct options *options, struct error *err)
+{
+    const char *argument = *(*arguments)++, *value = NULL;
+    struct text name = {argument, argument[1] == '-' ? strchrnul(argument, '=') : argument + 2};
+    if (*name.end)
+        value = name.end + (*name.end == '=');
+    const struct option *option = find_option(command, name);
+    if (!option)
+        return fail(err, ERR_USAGE, "%s has no option '%s'; see 'warpkin %s --help'", command->name,
+                    argument, command->name);
+    const char *next = **arguments;
+    if (option->value && !value && next && strncmp(next, "--", 2) != 0)
+        value = *(*arguments)++;
+    /* The last of a setting wins, so a script can take overrides; a second file would be lost. */
+    if (seen[option - table] && option->group == TAKES_SETS)
+        return fail(err, ERR_USAGE, "%s is given twice; give it once", option->name);
+    seen[option - table] = true;
+    return store_value(option, value, options, err);
+}
+
+int options_parse(const struct command *command, char *const *arguments, struct options *options,
+                  struct error *err)
+{
+    *options = (struct options){
+        .k = {{1}, 1}, .count = 1000, .channels = 1, .length = 128, .classes = 3, .seconds = 0.3};
+    bool seen[COUNT_OF(table)] = {false}, only_operands = false;
+    int operands = 0, rc = 0;
+    while (*arguments && !rc) {
+        const char *argument = *arguments;
+        if (!only_operands && strcmp(argument, "--") == 0) {
+            only_operands = true;
+            arguments++;
+        } else if (!only_operands && argument[0] == '-' && argument[1]) {
+            rc = take_option(command, &arguments, seen, options, err);
+        } else if (operands < command->most_operands) {
+            options->operands[operands++] = *arguments++;
+        } else {
+            rc = fail(err, ERR_USAGE, "did not expect '%s'; write: warpkin %s %s", argument,
+                      command->name, command->usage);
+        }
+    }
+    if (!rc && operands < command->fewest_operands)
+        rc = fail(err, ERR_USAGE, "an argument is missing; write: warpkin %s %s", command->name,
+                  command->usage);
+    if (!rc && options->radius.given && options->metric.kind == METRIC_ED)
+        rc = fail(err, ERR_USAGE,
+                  "--metric ed does not warp, so it has no --radius; drop one of them");
+    return rc;
+}
+
+void options_print_help(const struct command *command, FILE *stream)
+{
+    fprintf(stream, "usage: warpkin %s %s\n\n%s.\n%s\n", command->name, command->usage,
+            command->purpose, command->details);
+    for (const struct option *option = table; option < table + COUNT_OF(table); option++) {
+        char call[64];
+        snprintf(call, sizeof call, "%s %s", option->name, option->value ? option->value : "");
+        if (option->group & command->groups)
+            fprintf(stream, "  %-24s %s\n", call, option->help);
+    }
+}
+
+struct metric options_metric(const struct options *options, int64_t length)
+{
+    struct metric metric = options->metric;
+    struct radius_request radius = options->radius;
+    if (!radius.given)
+        metric.radius = metric.kind == METRIC_ED ? 0 : NO_BAND;
+    else
+        metric.radius = radius.per ? length * radius.amount / radius.per : radius.amount;
+    return metric;
+}

@@ -1,0 +1,77 @@
+/* options.h - the command line. One table of options serves every command and its help. */
+#ifndef CMD_OPTIONS_H
+#define CMD_OPTIONS_H
+#include <stdio.h>
+
+#include "core/metric.h"
+#include "io/dataset.h"
+
+/* A command accepts the options of its groups. */
+enum option_group {
+    TAKES_SETS = 1 << 0, /* --train, --test */
+    TAKES_READING = 1 << 1,
+    TAKES_METRIC = 1 << 2,
+    TAKES_DEVICE = 1 << 3,
+    TAKES_THREADS = 1 << 4,
+    TAKES_PRECISION = 1 << 5,
+    TAKES_RESULT = 1 << 6,
+    TAKES_STORE = 1 << 7,
+    TAKES_K = 1 << 8,
+    TAKES_K_LIST = 1 << 9,
+    TAKES_SYNTHETIC = 1 << 10,
+    TAKES_BENCH = 1 << 11,
+    TAKES_QUIET = 1 << 12,
+};
+
+enum { MAX_LIST = 256, MAX_OPERANDS = 2 };
+
+struct counts {
+    int64_t values[MAX_LIST];
+    int count;
+};
+
+struct radius_request {
+    bool given;
+    int64_t amount;
+    int64_t per; /* 0 if the amount is in samples; else it is amount / per of the length */
+};
+
+struct options {
+    const char *operands[MAX_OPERANDS];
+    const char *train, *test, *output;
+    struct read_options reading;
+    struct counts k;
+    struct metric metric; /* without its radius, which may depend on the data */
+    struct radius_request radius;
+    int backend; /* an index into backend_names */
+    int64_t threads;
+    bool quiet;
+    int64_t count, channels, length, classes, seed;
+    struct counts shapes, pairs; /* two numbers for each AxB */
+    double seconds;
+};
+
+enum { BACKEND_AUTO };
+extern const char *const backend_names[];
+
+struct job;
+
+struct command {
+    const char *name, *usage, *purpose;
+    const char *details; /* the rest of its help */
+    unsigned groups;
+    int fewest_operands, most_operands;
+    bool uses_ranks;
+    int (*run)(struct job *, struct error *);
+};
+
+/* `arguments` follow the command's name, and end in NULL. */
+int options_parse(const struct command *command, char *const *arguments, struct options *options,
+                  struct error *err);
+
+void options_print_help(const struct command *command, FILE *stream);
+
+/* The metric, with a percentage radius taken of `length`. */
+struct metric options_metric(const struct options *options, int64_t length);
+
+#endif

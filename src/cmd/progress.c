@@ -1,0 +1,58 @@
+#include "cmd/progress.h"
+
+#include <math.h>
+
+enum { BAR_WIDTH = 30, DURATION_SIZE = 32 };
+
+static const char *duration_text(double seconds, char text[DURATION_SIZE])
+{
+    long whole = lround(fmin(seconds, 1e9));
+    snprintf(text, DURATION_SIZE, "%ld:%02ld:%02ld", whole / 3600, whole / 60 % 60, whole % 60);
+    return text;
+}
+
+struct progress progress_start(FILE *stream, bool terminal, double now)
+{
+    struct progress progress = {
+        .stream = stream, .terminal = terminal, .started = now, .shown = now};
+    progress_update(&progress, 0, now);
+    return progress;
+}
+
+static void draw_bar(struct progress *progress, double done, const char *left)
+{
+    fputs("\r[", progress->stream);
+    for (int i = 0; i < BAR_WIDTH; i++)
+        putc(i < (int)(done * BAR_WIDTH) ? '#' : '.', progress->stream);
+    fprintf(progress->stream, "] %3d%%, %s left\033[K", (int)(100 * done), left);
+    progress->bar_is_drawn = true;
+}
+
+void progress_update(struct progress *progress, double done, double now)
+{
+    /* Log lines thin out as the job goes on: from one in 5 seconds to one in 10 minutes. */
+    double elapsed = now - progress->started;
+    double interval = progress->terminal ? 0.1 : fmin(fmax(elapsed / 3, 5), 600);
+    bool bar_is_missing = progress->terminal && !progress->bar_is_drawn;
+    if (!progress->stream || (now - progress->shown < interval && !bar_is_missing))
+        return;
+    progress->shown = now;
+    char spent[DURATION_SIZE], left[DURATION_SIZE] = "-:--:--";
+    if (done > 0)
+        duration_text(elapsed * (1 - done) / done, left);
+    if (progress->terminal)
+        draw_bar(progress, done, left);
+    else
+        fprintf(progress->stream, "warpkin: %d%% done after %s, %s left\n", (int)(100 * done),
+                duration_text(elapsed, spent), left);
+    fflush(progress->stream);
+}
+
+void progress_clear(struct progress *progress)
+{
+    if (progress->bar_is_drawn) {
+        fputs("\r\033[K", progress->stream);
+        fflush(progress->stream);
+    }
+    progress->bar_is_drawn = false;
+}

@@ -1,0 +1,150 @@
+#include "cmd/values.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cmd/options.h"
+#include "core/number.h"
+#include "io/output/result.h"
+
+enum { MOST_THREADS = 1024, MOST_PERCENT_DECIMALS = 7 };
+
+static int expect(bool holds, const char *what, struct error *err)
+{
+    return holds ? 0 : fail(err, ERR_USAGE, "expected %s", what);
+}
+
+int read_text(const char *text, void *into, struct error *err)
+{
+    *(const char **)into = text;
+    return expect(*text, "a name", err);
+}
+
+int read_result_path(const char *text, void *into, struct error *err)
+{
+    *(const char **)into = text;
+    return expect(result_path_is_valid(text),
+                  "a name that ends in .csv or .h5, or - for standard output", err);
+}
+
+int read_store_path(const char *text, void *into, struct error *err)
+{
+    *(const char **)into = text;
+    return expect(path_is_hdf5(text), "a name that ends in .h5", err);
+}
+
+int read_whole(const char *text, void *into, struct error *err)
+{
+    return expect(number_parse_count(text_of(text), into), "a whole number, 0 or more", err);
+}
+
+static bool parse_positive(struct text text, int64_t *value)
+{
+    return text.begin && number_parse_count(text_trim(text), value) && *value > 0;
+}
+
+int read_positive(const char *text, void *into, struct error *err)
+{
+    return expect(parse_positive(text_of(text), into), "a whole number, 1 or more", err);
+}
+
+int read_threads(const char *text, void *into, struct error *err)
+{
+    return expect(parse_positive(text_of(text), into) && *(int64_t *)into <= MOST_THREADS,
+                  "a whole number from 1 to 1024", err);
+}
+
+int read_seconds(const char *text, void *into, struct error *err)
+{
+    double *seconds = into;
+    return expect(number_parse(text_of(text), seconds) && *seconds >= 0 && isfinite(*seconds),
+                  "a number of seconds", err);
+}
+
+int read_one_count(const char *text, void *into, struct error *err)
+{
+    struct counts *list = into;
+    list->count = 1;
+    return read_positive(text, list->values, err);
+}
+
+int read_count_list(const char *text, void *into, struct error *err)
+{
+    struct counts *list = into;
+    list->count = 0;
+    for (struct text rest = text_of(text); rest.begin;) {
+        int64_t value = 0;
+        if (list->count == MAX_LIST || !parse_positive(text_split(&rest, ','), &value))
+            return expect(false, "up to 256 whole numbers, 1 or more, such as 1,3,5", err);
+        for (int i = 0; i < list->count; i++)
+            if (list->values[i] == value)
+                return expect(false, "each number once", err);
+        list->values[list->count++] = value;
+    }
+    return 0;
+}
+
+int read_size_pairs(const char *text, void *into, struct error *err)
+{
+    struct counts *list = into;
+    list->count = 0;
+    for (struct text rest = text_of(text); rest.begin; list->count += 2) {
+        struct text second = text_split(&rest, ','), first = text_split(&second, 'x');
+        if (list->count == MAX_LIST || !parse_positive(first, &list->values[list->count]) ||
+            !parse_positive(second, &list->values[list->count + 1]))
+            return expect(false, "sizes such as 3x152", err);
+    }
+    return 0;
+}
+
+int read_size_pair(const char *text, void *into, struct error *err)
+{
+    int rc = read_size_pairs(text, into, err);
+    return rc ? rc : expect(((struct counts *)into)->count == 2, "one size, such as 278x100", err);
+}
+
+/* Kept as a fraction of integers, so that 29% of 100 is 29, which 0.29 x 100 is not. */
+static bool parse_percentage(struct text text, struct radius_request *radius)
+{
+    struct text decimals = text, whole = text_split(&decimals, '.');
+    if (!number_parse_count(whole, &radius->amount) || radius->amount > 100)
+        return false;
+    radius->per = 100;
+    if (!decimals.begin)
+        return true;
+    int64_t fraction = 0;
+    if (text_size(decimals) > MOST_PERCENT_DECIMALS || !number_parse_count(decimals, &fraction))
+        return false;
+    for (size_t i = 0; i < text_size(decimals); i++) {
+        radius->amount *= 10;
+        radius->per *= 10;
+    }
+    radius->amount += fraction;
+    return radius->amount <= radius->per;
+}
+
+int read_radius(const char *text, void *into, struct error *err)
+{
+    struct radius_request *radius = into;
+    struct text given = text_of(text);
+    *radius = (struct radius_request){.given = !text_is(given, "none")};
+    bool understood = !radius->given || number_parse_count(given, &radius->amount) ||
+                      (text_ends_with(given, "%") &&
+                       parse_percentage((struct text){given.begin, given.end - 1}, radius));
+    return expect(understood,
+                  "a number of samples such as 15, a share of the length such as 10%, or none",
+                  err);
+}
+
+int read_choice(const char *text, const char *const *names, int *index, struct error *err)
+{
+    char list[256] = "";
+    for (int i = 0; names[i]; i++) {
+        if (text_is(text_of(text), names[i])) {
+            *index = i;
+            return 0;
+        }
+        text_append(list, sizeof list, names[i + 1] ? ", " : " or ", names[i]);
+    }
+    return expect(false, list, err);
+}

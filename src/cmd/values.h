@@ -1,0 +1,27 @@
+/* values.h - the kinds of value that an option takes.
+ *
+ * Each reader fills the field that `into` points to. Its message says what was expected; the caller
+ * adds the option. */
+#ifndef CMD_VALUES_H
+#define CMD_VALUES_H
+#include "core/error.h"
+
+typedef int value_reader(const char *text, void *into, struct error *err);
+
+value_reader read_text;        /* const char * */
+value_reader read_result_path; /* const char * */
+value_reader read_store_path;  /* const char * */
+value_reader read_whole;       /* int64_t, from 0 */
+value_reader read_positive;    /* int64_t, from 1 */
+value_reader read_threads;     /* int64_t */
+value_reader read_seconds;     /* double */
+value_reader read_one_count;   /* struct counts */
+value_reader read_count_list;  /* struct counts: distinct, from 1 */
+value_reader read_size_pair;   /* struct counts: AxB */
+value_reader read_size_pairs;  /* struct counts: AxB,AxB */
+value_reader read_radius;      /* struct radius_request */
+
+/* Sets *index to the place of `text` among `names`, which end in NULL. */
+int read_choice(const char *text, const char *const *names, int *index, struct error *err);
+
+#endif
