@@ -2,6 +2,7 @@
 # make demo            set up, generate data and classify it on two ranks
 # make test            set up, and run every test that needs no GPU
 # make test-gpu        the conformance and command-line tests on a GPU
+# make test-sanitized  the tests under AddressSanitizer and UBSan
 # make lint            formatters and linters
 # Settings are listed in docs/building.md.
 

@@ -5,6 +5,8 @@ LOCAL_ENV := $(if $(wildcard .deps/conda/.complete),$(CURDIR)/.deps/conda)
 ifneq ($(LOCAL_ENV),)
 export PATH := $(LOCAL_ENV)/bin:$(PATH)
 HDF5_ROOT ?= $(LOCAL_ENV)
+CC := $(LOCAL_ENV)/bin/cc
+CXX := $(LOCAL_ENV)/bin/g++
 endif
 ask = $(shell PATH="$(PATH)"; { $(1); } 2>/dev/null)
 # Warnings in other projects' headers are not ours to fix.

@@ -1,6 +1,6 @@
 # The test programs, and the targets that run them.
 
-.PHONY: test test-gpu run-tests test-programs sanitized-programs lint
+.PHONY: test test-gpu test-sanitized run-tests test-programs lint
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 CONFORMANCE := $(call objects,tests/conformance.c) $(CORE)
@@ -9,7 +9,9 @@ EMULATED := $(patsubst %,$(BUILD)/obj/emulated/%.o,$(CUDA_SOURCES)) \
 EMULATED_FLAGS = -x c++ -std=c++17 -Itests/emulator $(INCLUDES) $(WARNINGS) -Wno-unknown-pragmas \
 	-O1 -g $(EXACT) -fno-strict-aliasing
 PYTHON ?= python3
-PYTEST = WARPKIN_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+PYTEST_FLAGS ?= $(if $(call ask,$(PYTHON) -c 'import xdist; print(1)'),-n auto --maxprocesses 6)
+PYTEST = WARPKIN_BUILD=$(abspath $(BUILD)) WARPKIN_SANITIZED=$(SANITIZE) \
+	 $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 $(BUILD)/tests/conformance: $(CONFORMANCE) $(KERNELS)
 	@mkdir -p $(@D)
@@ -25,9 +27,10 @@ $(BUILD)/obj/emulated/%.cu.o: %.cu $(BUILD)/settings
 
 $(call objects,tests/emulator/fibers.c): private SANITIZERS := -fcf-protection=none
 
-$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.c.o $(CORE) $(IO) $(KERNELS)
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.c.o $(CORE) \
+	$(call objects,src/cmd/progress.c)
 	@mkdir -p $(@D)
-	$(LINK) $(MPI_LIBS) $(IO_LIBS) $(CUDA_LIBS) -lcmocka -lm
+	$(LINK) -lcmocka -lm
 
 test-programs: $(BUILD)/warpkin $(UNIT_TESTS) $(BUILD)/tests/conformance \
 	$(BUILD)/tests/conformance-emulated
@@ -37,6 +40,10 @@ test:
 
 run-tests: test-programs
 	$(PYTEST) tests
+
+test-sanitized:
+	+@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized CUDA=0 SANITIZE=address,undefined \
+		CFLAGS='-O1 -g'
 
 test-gpu: $(BUILD)/warpkin $(BUILD)/tests/conformance
 	$(BUILD)/warpkin bench --backend cuda --shapes 1x16 --seconds 0 >/dev/null

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Classifies under mpirun, with one rank for each GPU of this machine, or one if it has none.
+#
+#   jobs/classify-mpirun.sh --train train.h5 --test test.h5 -o result.csv
+#   RANKS=8 MPIRUN_FLAGS='--host a:4,b:4' jobs/classify-mpirun.sh ...
+set -euo pipefail
+
+gpus=$(nvidia-smi --list-gpus 2>/dev/null | grep -c '^GPU' || true)
+read -ra flags <<<"${MPIRUN_FLAGS:-}"
+
+# Unbound ranks divide the node's cores between them.
+exec mpirun -np "${RANKS:-$((gpus > 0 ? gpus : 1))}" --bind-to none "${flags[@]}" \
+    "${WARPKIN:-build/warpkin}" classify "$@"

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Generates cylinders, bells and funnels in FOLDER, and classifies them on two ranks.
+#
+#   jobs/demo.sh FOLDER
+set -euo pipefail
+
+folder=${1:?usage: jobs/demo.sh FOLDER}
+warpkin=${WARPKIN:-build/warpkin}
+
+mkdir -p "$folder"
+"$warpkin" generate cbf --count 900 --seed 1 -o "$folder/train.h5" >/dev/null
+"$warpkin" generate cbf --count 300 --seed 2 -o "$folder/test.h5" >/dev/null
+# Containers often have only root, and perhaps one core.
+OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+    WARPKIN=$warpkin RANKS=2 MPIRUN_FLAGS=--oversubscribe "$(dirname "$0")/classify-mpirun.sh" \
+    --train "$folder/train.h5" --test "$folder/test.h5" --znorm -o "$folder/predictions.csv"
+echo "The predictions are in $folder/predictions.csv" >&2

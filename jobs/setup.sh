@@ -1,0 +1,133 @@
+#!/usr/bin/env bash
+# Installs what is missing for a purpose, then runs a command with it.
+#
+#   jobs/setup.sh build|test|lint [COMMAND...]
+#
+# As root on Debian or Ubuntu it installs packages. Otherwise it makes a conda-forge environment
+# in .deps/conda, if micromamba, mamba or conda is there. Otherwise it says what to load.
+# Python packages for the tests go into .deps/venv.
+set -euo pipefail
+
+cd "$(dirname "$0")/.."
+purpose=${1:-}
+case $purpose in
+build | test | lint) shift ;;
+*)
+    echo "usage: jobs/setup.sh build|test|lint [COMMAND...]" >&2
+    exit 2
+    ;;
+esac
+conda_env=$PWD/.deps/conda
+venv=$PWD/.deps/venv
+
+names=() debian=() conda=()
+
+# need NAME 'DEBIAN PACKAGES' 'CONDA PACKAGES' CHECK...
+need() {
+    local name=$1 from_debian from_conda
+    read -ra from_debian <<<"$2"
+    read -ra from_conda <<<"$3"
+    shift 3
+    # One environment holds everything, since its compiler does not see the system's libraries.
+    conda+=("${from_conda[@]}")
+    if ! "$@" >/dev/null 2>&1; then
+        names+=("$name")
+        debian+=("${from_debian[@]}")
+    fi
+}
+
+# compiles COMPILER HEADER [FLAGS...]
+compiles() {
+    printf '#include <%s>\nint main(void) { return 0; }\n' "$2" |
+        "$1" -x c - -o /dev/null "${@:3}"
+}
+
+has_mpi() { "${MPICC:-mpicc}" --showme:link && compiles "${MPICC:-mpicc}" mpi.h && command -v mpirun; }
+
+has_hdf5() {
+    [[ -f ${HDF5_ROOT:-/nonexistent}/include/hdf5.h ]] || pkg-config hdf5-serial ||
+        pkg-config hdf5 || command -v h5cc
+}
+
+survey() {
+    names=() debian=() conda=()
+    local cc=${CC:-cc}
+    if [[ -f $conda_env/.complete ]]; then
+        export PATH=$conda_env/bin:$PATH
+    fi
+    need make make make command -v make
+    need "a C compiler with OpenMP" "gcc libc6-dev" c-compiler compiles "$cc" omp.h -fopenmp
+    need "a C++ compiler" g++ cxx-compiler command -v "${CXX:-g++}"
+    need "Open MPI" "libopenmpi-dev openmpi-bin" openmpi has_mpi
+    need HDF5 "libhdf5-dev pkg-config" "hdf5 pkg-config" has_hdf5
+    need zlib zlib1g-dev zlib compiles "$cc" zlib.h -lz
+    if [[ $purpose != build ]]; then
+        need cmocka libcmocka-dev cmocka compiles "$cc" stddef.h -lcmocka
+        need "Python 3.10 or later, with venv" "python3 python3-venv" "python=3.12" \
+            python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))'
+    fi
+    if [[ $purpose == lint ]]; then
+        need clang-format clang-format clang-format command -v clang-format
+        need clang-tidy "clang clang-tidy libomp-dev" "clang clang-tools llvm-openmp" has_tidy
+        need shellcheck shellcheck shellcheck command -v shellcheck
+    fi
+}
+
+has_tidy() { command -v clang-tidy && compiles clang omp.h -fopenmp; }
+
+install_debian() {
+    export DEBIAN_FRONTEND=noninteractive
+    apt-get update -qq
+    apt-get install -qq -y --no-install-recommends "${debian[@]}" >/dev/null
+}
+
+install_conda() {
+    local action=create
+    [[ ! -f $conda_env/.complete ]] || action=install
+    if [[ ${CUDA:-} != 0 ]] && ! command -v nvcc >/dev/null; then
+        conda+=(cuda-nvcc cuda-cudart-static cuda-version=12.9)
+    fi
+    "$1" "$action" --yes --quiet --prefix "$conda_env" --override-channels --channel conda-forge \
+        "${conda[@]}"
+    touch "$conda_env/.complete"
+}
+
+explain() {
+    cat >&2 <<EOF
+setup: not found: $(printf '%s; ' "${names[@]}" | sed 's/; $//').
+On a cluster, load them as modules ('module avail' lists yours), for example:
+    module load gcc openmpi hdf5 zlib cuda$([[ $purpose == build ]] || echo ' python cmocka')
+Or put micromamba, mamba or conda on PATH, and this installs them inside the checkout.
+Or, as root: apt-get install ${debian[*]}
+EOF
+    exit 1
+}
+
+install_python_packages() {
+    local wanted=tests/requirements-$purpose.txt
+    if ! cmp -s "$wanted" "$venv/$purpose.txt" || ! "$venv/bin/python" -c '' 2>/dev/null; then
+        echo "setup: installing $wanted into .deps/venv" >&2
+        python3 -m venv "$venv"
+        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$wanted"
+        cp "$wanted" "$venv/$purpose.txt"
+    fi
+    export PATH=$venv/bin:$PATH
+}
+
+survey
+if ((${#names[@]})); then
+    manager=$(type -P micromamba mamba conda | head -n 1 || true)
+    manager=${manager:-${MAMBA_EXE:-${CONDA_EXE:-}}}
+    if ((EUID == 0)) && command -v apt-get >/dev/null && [[ ! -f $conda_env/.complete ]]; then
+        echo "setup: installing ${debian[*]}" >&2
+        install_debian
+    elif [[ -n $manager ]]; then
+        echo "setup: installing a conda-forge environment into .deps/conda" >&2
+        install_conda "$manager"
+    fi
+    hash -r
+    survey
+    ((${#names[@]} == 0)) || explain
+fi
+[[ $purpose == build ]] || install_python_packages
+(($# == 0)) || exec "$@"

@@ -1,0 +1,133 @@
+"""Results do not depend on ranks, threads or back end, and ranks share a node sensibly."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import MPI_ENVIRONMENT, MPIRUN, SANITIZED, assert_refused, column, execute, save, walks
+
+SETS = "--train train.h5 --test test.h5"
+CORES = len(os.sched_getaffinity(0))
+
+
+def tied_sets(count, channels, length):
+    """Few distinct values, so that many distances are equal."""
+    save("train.h5", np.round(walks(1, count, channels, length) / 2), np.arange(count) % 4)
+    save("test.h5", np.round(walks(2, 23, channels, length) / 2), np.arange(23) % 4)
+
+
+@pytest.mark.parametrize(
+    ("shape", "command"),
+    [
+        ((101, 1, 6), f"classify {SETS} -k 1,4,101"),
+        ((45, 3, 70), f"knn {SETS} -k 7 --znorm --radius 10%"),
+        ((45, 9, 33), "knn --train train.h5 -k 44 --znorm --precision f64"),
+        ((1500, 1, 5), f"knn {SETS} -k 1000 --metric ed"),
+        ((3, 2, 20), f"classify {SETS} -k 3 --znorm"),
+    ],
+    ids=["ties", "band", "self", "large-k", "empty-shards"],
+)
+def test_tables_are_byte_identical(warpkin, shape, command):
+    tied_sets(*shape)
+    expected = warpkin(f"{command} -o - --backend reference").out
+    assert expected.count("\n") > 23
+    for threads in (1, 3):
+        assert warpkin(f"{command} -o - --backend cpu --threads {threads}").out == expected
+    for ranks in (1, 2, 3, 8):
+        run = warpkin(f"{command} -o result.csv", ranks=ranks)
+        assert Path("result.csv").read_text() == expected
+        assert (run.summary["ranks"], run.summary["backend"]) == (str(ranks), warpkin.backend)
+
+
+def test_ranks_may_use_different_back_ends(warpkin):
+    tied_sets(60, 2, 30)
+    command = warpkin.command(f"knn {SETS} -k 5 --znorm -o -")
+    run = execute(
+        [*MPIRUN, "-np", 1, *command, ":", "-np", 2, *command, "--backend", "reference"],
+        MPI_ENVIRONMENT,
+    )
+    assert run.out == warpkin(f"knn {SETS} -k 5 --znorm -o -").out
+    assert run.summary["backend"] == f"{warpkin.backend}, reference"
+
+
+def test_queries_stream_in_batches(warpkin):
+    """These lists of neighbours take several batches."""
+    train, test = np.arange(3000.0)[:, None], np.arange(900.0)[:, None] * 3 + 0.25
+    save("train.h5", train, np.zeros(3000))
+    save("test.h5", test)
+    rows = warpkin(f"classify {SETS} -k 3000 -o -", ranks=3).rows
+    assert column(rows, "test", int).tolist() == list(range(900))
+    assert column(rows, "neighbor", int).tolist() == list(range(0, 2700, 3))
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers' own memory would be measured")
+def test_a_rank_holds_its_shard_and_one_batch(warpkin):
+    warpkin("generate noise --count 4 --length 10000 -o small.h5")
+    warpkin("generate noise --count 10000 --length 10000 -o large.h5")  # 400 MB
+
+    def peak(train, test):
+        run = warpkin(f"classify --metric ed --train {train} --test {test}", ranks=4)
+        return int(run.summary["peak_memory_mb"])
+
+    idle = peak("small.h5", "small.h5")
+    assert 90 < peak("large.h5", "small.h5") - idle < 200
+    assert peak("small.h5", "large.h5") - idle < 200
+    Path("large.h5").unlink()
+
+
+@pytest.mark.parametrize("flags", [[], ["--bind-to", "none"]], ids=["default", "unbound"])
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_ranks_divide_the_cores(warpkin, flags, ranks):
+    tied_sets(4, 1, 4)
+    alone = int(warpkin(f"classify {SETS}").summary["threads"])
+    command = warpkin.command(f"classify {SETS} --backend cpu")
+    run = execute([*MPIRUN, *flags, "-np", ranks, *command], MPI_ENVIRONMENT)
+    # Open MPI 5 does not tell a rank whether its binding was asked for, so there it is kept.
+    kept = not flags and any("--bind-to none" in text for text in run.messages("warning"))
+    is_version_4 = " 4." in execute(["mpirun", "--version"]).out
+    assert int(run.summary["threads"]) == max(1, alone // ranks) or (kept and not is_version_4)
+
+
+@pytest.mark.skipif(CORES < 2, reason="needs a core to leave idle")
+def test_a_requested_binding_is_kept_with_a_warning(warpkin):
+    tied_sets(4, 1, 4)
+    command = warpkin.command(f"classify {SETS} --backend cpu")
+    run = execute([*MPIRUN, "--bind-to", "hwthread", "-np", 1, *command], MPI_ENVIRONMENT)
+    assert run.summary["threads"] == "1"
+    assert "--bind-to none" in run.messages("warning")[0]
+
+
+def test_threads_can_be_chosen(warpkin):
+    tied_sets(4, 1, 4)
+    env = {"OMP_NUM_THREADS": "5"}
+    assert warpkin(f"classify {SETS}", env=env).summary["threads"] == "5"
+    assert warpkin(f"classify {SETS} --threads 3", env=env).summary["threads"] == "3"
+
+
+def test_sharing_a_gpu_is_reported_once(warpkin):
+    tied_sets(4, 1, 4)
+    run = warpkin(f"classify {SETS}", ranks=3, env={"CUDA_VISIBLE_DEVICES": "0"})
+    warnings = [text for text in run.messages("warning") if "3 ranks share the GPU" in text]
+    assert len(warnings) == (warpkin.backend == "cuda")
+
+
+def test_unconnected_copies_are_refused(warpkin):
+    tied_sets(4, 1, 4)
+    plain_srun = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
+    warpkin.refuses(2, ["4 copies", "--mpi=pmix"], f"classify {SETS}", env=plain_srun)
+    warpkin(f"classify {SETS}", env={**plain_srun, "SLURM_STEP_NUM_TASKS": "1"})
+
+
+@pytest.mark.parametrize("fault", ["missing", "different"])
+def test_a_fault_on_one_rank_ends_them_all(warpkin, fault):
+    tied_sets(10, 1, 4)
+    Path("elsewhere").mkdir()
+    if fault == "different":
+        save("elsewhere/train.h5", walks(0, 11, 4))
+    command = warpkin.command("knn --train train.h5 -o result.csv")
+    elsewhere = ["-np", 1, "--wdir", Path("elsewhere").resolve(), *command]
+    run = execute([*MPIRUN, "-np", 2, *command, ":", *elsewhere], MPI_ENVIRONMENT)
+    assert_refused(run, 3, ["train.h5", "every"])
+    assert not Path("result.csv").exists()

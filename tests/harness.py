@@ -1,0 +1,139 @@
+"""Running the program, and reading and writing its files."""
+
+import csv
+import io
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("WARPKIN_BUILD", ROOT / "build"))
+PROGRAM = BUILD / "warpkin"
+SHARED = Path(os.environ.get("WARPKIN_SHARED", ROOT.parent / "shared")).resolve()
+SANITIZED = bool(os.environ.get("WARPKIN_SANITIZED"))
+
+HANG_SECONDS = 300
+MPIRUN = ["mpirun", "--oversubscribe"]
+# Ranks stay on this machine's loopback. Open MPI itself leaks, so leaks are checked without it.
+MPI_ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "PRTE_MCA_prte_if_include": "lo",
+    "ASAN_OPTIONS": "detect_leaks=0",
+}
+COMPUTING_COMMANDS = {"classify", "knn", "bench"}
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def summary(self):
+        lines = (self.out + self.err).splitlines()
+        return dict(line.split(": ", 1) for line in lines if ": " in line)
+
+    @property
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.out)))
+
+    def messages(self, kind):
+        prefix = f"warpkin: {kind}: "
+        return [line[len(prefix) :] for line in self.err.splitlines() if line.startswith(prefix)]
+
+
+def execute(command, env=None, **options):
+    done = subprocess.run(
+        [str(word) for word in command],
+        capture_output=True,
+        timeout=HANG_SECONDS,
+        env={**os.environ, **(env or {})},
+        check=False,
+        **options,
+    )
+    return Run(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
+
+
+@dataclass
+class Warpkin:
+    backend: str
+
+    def command(self, words, *more):
+        """`words` is split at blanks; `more` is passed as it is."""
+        arguments = [*words.split(), *more]
+        if arguments and arguments[0] in COMPUTING_COMMANDS:
+            arguments[1:1] = ["--backend", self.backend]
+        return [PROGRAM, *arguments]
+
+    def attempt(self, words, *more, ranks=None, env=None, **options):
+        if ranks is None:
+            return execute(self.command(words, *more), env, **options)
+        command = [*MPIRUN, "-np", ranks, *self.command(words, *more)]
+        return execute(command, {**MPI_ENVIRONMENT, **(env or {})}, **options)
+
+    def __call__(self, words, *more, **options):
+        run = self.attempt(words, *more, **options)
+        assert run.code == 0, run.err
+        return run
+
+    def refuses(self, code, mentions, words, *more, **options):
+        assert_refused(self.attempt(words, *more, **options), code, mentions)
+
+
+def assert_refused(run, code, mentions):
+    """One message, with a remedy after its cause, and the right exit code."""
+    errors = run.messages("error")
+    assert len(errors) == 1, run.err
+    assert run.code == code, run.err
+    for mention in mentions:
+        assert mention in errors[0]
+    assert "; " in errors[0] or "expected" in errors[0]
+
+
+def save(path, series, labels=None, **options):
+    """Writes an array as /X, or a list of (channels, length) arrays as /values and /offsets."""
+    with h5py.File(path, "w") as file:
+        if isinstance(series, list):
+            file["values"] = np.concatenate([one.T for one in series])
+            file["offsets"] = np.cumsum([0, *(one.shape[1] for one in series)])
+        else:
+            file.create_dataset("X", data=series, **options)
+        if labels is not None:
+            file["y"] = labels
+    return path
+
+
+def walks(seed, *shape):
+    return np.random.default_rng(seed).standard_normal(shape).cumsum(axis=-1)
+
+
+def read_csv(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def column(rows, name, kind=float):
+    return np.array([kind(row[name]) for row in rows])
+
+
+def distance_matrix(rows):
+    """From a knn table that lists every training series."""
+    queries, neighbors = column(rows, "query", int), column(rows, "neighbor", int)
+    matrix = np.full((queries.max() + 1, neighbors.max() + 1), np.nan)
+    matrix[queries, neighbors] = column(rows, "distance")
+    return matrix
+
+
+def archive_sets(shared, name, train=".ts", test=".ts"):
+    folder = shared / "data" / "series" / name
+    return ["--train", folder / f"{name}_TRAIN{train}", "--test", folder / f"{name}_TEST{test}"]

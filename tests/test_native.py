@@ -1,0 +1,65 @@
+"""Runs the tests that are written in C."""
+
+import re
+import shutil
+
+import pytest
+
+from harness import BUILD, ROOT, SANITIZED, execute
+
+UNITS = sorted(path.stem for path in (ROOT / "tests" / "unit").glob("test_*.c"))
+CONFORMANCE = BUILD / "tests" / "conformance"
+
+
+def assert_all_ok(run):
+    planned = re.search(r"^1\.\.(\d+)$", run.out, re.MULTILINE)
+    assert run.code == 0, run.out + run.err
+    assert len(re.findall(r"^ok ", run.out, re.MULTILINE)) == int(planned[1]) > 0
+
+
+@pytest.fixture
+def _without_gpu(backend):
+    if backend == "cuda":
+        pytest.skip("needs no GPU, so 'make test' runs it")
+
+
+@pytest.fixture
+def _with_gpu(backend):
+    if backend != "cuda":
+        pytest.skip("needs a GPU, so 'make test-gpu' runs it")
+
+
+@pytest.mark.usefixtures("_without_gpu")
+def test_cuda_source_conforms_on_the_emulator():
+    assert_all_ok(
+        execute([BUILD / "tests" / "conformance-emulated", "cuda", 3 if SANITIZED else 1])
+    )
+
+
+@pytest.mark.usefixtures("_without_gpu")
+@pytest.mark.parametrize("name", UNITS)
+def test_unit(name):
+    assert_all_ok(execute([BUILD / "tests" / name], {"CMOCKA_MESSAGE_OUTPUT": "TAP"}))
+
+
+@pytest.mark.parametrize("instructions", ["portable", "avx2", "avx512"])
+def test_cpu_conforms(instructions):
+    run = execute([CONFORMANCE, "cpu"], {"WARPKIN_SIMD": instructions})
+    if instructions != "portable" and "this processor does not run" in run.out:
+        pytest.skip(f"this processor has no {instructions}")
+    assert instructions in run.out
+    assert_all_ok(run)
+
+
+@pytest.mark.usefixtures("_with_gpu")
+def test_cuda_conforms():
+    assert_all_ok(execute([CONFORMANCE, "cuda"]))
+
+
+@pytest.mark.usefixtures("_with_gpu")
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
+def test_compute_sanitizer_finds_nothing(tool):
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("compute-sanitizer is not on PATH")
+    sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 9]
+    assert_all_ok(execute([*sanitizer, CONFORMANCE, "cuda", 1 if tool == "memcheck" else 5]))
