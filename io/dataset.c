@@ -15,7 +15,7 @@
 
 enum { PIECE_VALUES = 1 << 20 };
 
-/* The first to recognise a file takes it. */
+/* The first to recognise a file takes it. A table has no mark of its own, so it takes the rest. */
 static const struct format *const formats[] = {&format_hdf5, &format_ts, &format_table};
 
 bool probe_has_extension(const struct probe *probe, const char *extension)
@@ -62,7 +62,7 @@ static int open_probed(const struct probe *probe, const struct read_options *opt
                        struct dataset *dataset, struct error *err)
 {
     const struct format *const *format = formats;
-    while (!(*format)->recognise(probe))
+    while (format < formats + COUNT_OF(formats) - 1 && !(*format)->recognise(probe))
         format++;
     if (probe->member && !(*format)->has_members)
         return fail(err, ERR_INPUT, "is a %s file, which has no named parts; leave out ':%s'",

@@ -86,7 +86,7 @@ static int check_extent(const struct label_column *column, int64_t count, int64_
     hdf5_release(space);
     if (stored < 0)
         return hdf5_read_failure(column->name, err);
-    *per_row = sizes[0] == 1 ? count : 1;
+    *per_row = sizes[0] == 1 ? max64(count, 1) : 1;
     if (stored == count && (sizes[0] == 1 || sizes[0] == (hsize_t)count))
         return 0;
     return fail(err, ERR_INPUT,

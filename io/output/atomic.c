@@ -13,18 +13,18 @@
 
 #include "core/memory.h"
 
-static _Atomic(char *) unfinished;
+static _Atomic(const char *) unfinished;
 
 static void remove_and_die(int number)
 {
-    char *path = unfinished;
+    const char *path = unfinished;
     if (path)
         unlink(path);
     signal(number, SIG_DFL);
     raise(number);
 }
 
-static void remove_on_signals(char *path)
+static void remove_on_signals(const char *path)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     unfinished = path;

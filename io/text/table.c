@@ -115,10 +115,24 @@ static void doubt_labels(struct dataset *dataset)
                      doubt);
 }
 
-static bool table_recognise(const struct probe *probe)
+/* A header or a row of totals can pass for a series, but its label gives it away. */
+static void doubt_ends(struct dataset *dataset)
 {
-    (void)probe;
-    return true; /* a table has no mark of its own, so it takes what no other format does */
+    const struct labels *labels = &dataset->labels;
+    int64_t words = 0, last_word = 0;
+    for (int64_t i = 0; i < labels->count && words < 2; i++) {
+        double value = 0;
+        if (!number_parse(text_of(labels_name_of(labels, i)), &value)) {
+            words++;
+            last_word = i;
+        }
+    }
+    if (words == 1 && labels->count > 2 && (last_word == 0 || last_word == labels->count - 1))
+        dataset_warn(
+            dataset,
+            "the %s row was read as a series, but only its label, '%.40s', is not a number; %s",
+            last_word ? "last" : "first", labels_name_of(labels, last_word),
+            last_word ? "if it holds totals, remove it" : "if it is a header, use --header yes");
 }
 
 static int table_open(const struct probe *probe, const struct read_options *options,
@@ -128,7 +142,9 @@ static int table_open(const struct probe *probe, const struct read_options *opti
                           err);
     if (!rc && !options->labels)
         doubt_labels(dataset);
+    if (!rc && options->header == ANSWER_DETECT)
+        doubt_ends(dataset);
     return rc;
 }
 
-const struct format format_table = {"table", table_recognise, table_open, .has_members = false};
+const struct format format_table = {"table", NULL, table_open, .has_members = false};

@@ -112,14 +112,16 @@ static int64_t usual_fields(const struct sample *sample)
     return usual;
 }
 
-/* A row with one slip in it is still data, so that the slip is reported and the row not lost. */
+/* A row of full width with any number in it is data, so that its faults are reported and the row
+ * is not lost. */
 static bool is_prose(const struct census *census, int64_t fields)
 {
     if (census->numbers == 0)
         return census->words > 0 && (census->words > 1 || census->filled < fields || fields < 3);
-    bool is_short = 2 * census->filled < fields;
+    if (census->fields == fields && census->filled >= fields - 1)
+        return false;
     return census->words > census->numbers ||
-           (is_short && census->words > 0 && census->numbers < 4 && census->fields != fields);
+           (census->words > 0 && census->numbers < 4 && census->fields != fields);
 }
 
 static bool names_a_label(struct text name)
@@ -152,19 +154,29 @@ static bool has_fractions(const struct line *line, char separator)
            (separator != ',' && memchr(line->text.begin, ',', text_size(line->text)));
 }
 
-/* Decides whether the first line that looks like data is a header of numbered columns. */
+static bool has_label_name(struct text line, char separator)
+{
+    while (line.begin)
+        if (names_a_label(field_content(field_next(&line, separator))))
+            return true;
+    return false;
+}
+
+/* Decides whether the first line that looks like data is a header whose names are numbers. */
 static int is_numbered_header(const struct sample *sample, char separator, bool *is_header,
                               struct error *err)
 {
     int first = sample->first_data;
     *is_header = false;
-    if (first + 1 >= sample->count || !counts_up(sample->rows[first]->text, separator) ||
-        has_fractions(sample->rows[first], separator))
+    if (first + 1 >= sample->count)
         return 0;
+    const struct line *line = sample->rows[first];
     const struct census *own = &sample->census[first], *next = own + 1;
-    *is_header = own->words > next->words || own->leading_empty > next->leading_empty;
-    for (struct text rest = sample->rows[first]->text; rest.begin;)
-        *is_header |= names_a_label(field_content(field_next(&rest, separator)));
+    *is_header = own->words > next->words && has_label_name(line->text, separator);
+    if (*is_header || !counts_up(line->text, separator) || has_fractions(line, separator))
+        return 0;
+    *is_header = own->words > next->words || own->leading_empty > next->leading_empty ||
+                 has_label_name(line->text, separator);
     if (*is_header || !has_fractions(sample->rows[first + 1], separator))
         return 0;
     return fail(err, ERR_INPUT,
@@ -300,7 +312,8 @@ static int choose_label(const struct sample *sample, const struct read_options *
     dataset->has_labels = true;
     dataset_explain(dataset, "label in column %" PRId64, layout->label_column + 1);
     int64_t likely = named_column(sample, layout->separator, NULL);
-    if (!options->labels && likely != NO_COLUMN && likely + shift != layout->label_column) {
+    if (!options->labels && sample->header && likely != NO_COLUMN &&
+        likely + shift != layout->label_column) {
         struct text name = field_at(sample->header->text, layout->separator, likely);
         dataset_warn(dataset,
                      "labels were taken from the first column, though another is named '%.*s'; "

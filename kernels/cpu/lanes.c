@@ -80,8 +80,7 @@ static void gather_columns(const struct lanes_task *task, const struct strip *st
     }
 }
 
-/* The cells of ROWS samples against one column, given the best predecessor of each. With many
- * channels `sums` holds their summed squares already. */
+/* With many channels, `sum` holds the cell's summed squares already. */
 SPECIALISED vector cell(vector best, const real *rows, const vector *column, int fused, vector sum)
 {
     if (!fused)
@@ -104,7 +103,7 @@ SPECIALISED void advance(const struct strip *strip, struct front *front, struct 
                          int64_t row, const struct lane_bands *mask, int fused)
 {
     const int64_t channels = fused ? fused : strip->channels;
-    real held[FUSED_CHANNELS * ROWS]; /* a copy that the stores below cannot alias */
+    real held[FUSED_CHANNELS * ROWS] = {0}; /* a copy that the stores below cannot alias */
     for (int i = 0; i < fused * ROWS; i++)
         held[i] = strip->rows[i];
     const vector *column = strip->samples + (columns.begin - strip->columns.begin) * channels;

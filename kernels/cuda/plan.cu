@@ -16,20 +16,20 @@ struct Variant {
 };
 
 template <class Tile, bool BANDED>
-constexpr Variant<typename Tile::Real> variant(int channels)
+constexpr Variant<typename Tile::Real> variant(int channels) noexcept
 {
     return {wavefront<Tile, BANDED>, channels,      BANDED,      Tile::ROWS,
             Tile::COLUMNS,           Tile::THREADS, Tile::BLOCKS};
 }
 
 template <class T, int CHANNELS, int COLUMNS>
-constexpr Variant<T> full()
+constexpr Variant<T> full() noexcept
 {
     return variant<RegisterTile<T, CHANNELS, 2, COLUMNS>, false>(CHANNELS);
 }
 
 template <class T, int CHANNELS, int ROWS, int COLUMNS>
-constexpr Variant<T> banded()
+constexpr Variant<T> banded() noexcept
 {
     return variant<RegisterTile<T, CHANNELS, ROWS, COLUMNS>, true>(CHANNELS);
 }

@@ -12,7 +12,7 @@ struct RegisterTile {
     using Real = T;
     static constexpr int ROWS = R, COLUMNS = K, THREADS = 128, UNROLL = 2;
     /* Blocks on a multiprocessor: fewer, rather than spill registers. */
-    static constexpr int BLOCKS = (K + 2 * R) * (CHANNELS + 1) * sizeof(T) > 312 ? 3 : 4;
+    static constexpr int BLOCKS = sizeof(T) * (K + 2 * R) * (CHANNELS + 1) > 312 ? 3 : 4;
 
     T columns[K][CHANNELS];
     Run<T, R> rows[CHANNELS], next_rows[CHANNELS];

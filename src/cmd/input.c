@@ -62,6 +62,12 @@ struct reading {
     int threads;
 };
 
+static int threads_for(const struct reading *reading, struct range rows)
+{
+    int64_t values = shape_values(&reading->input->dataset.shape, rows);
+    return (int)clamp64(values / VALUES_WORTH_A_THREAD, 1, reading->threads);
+}
+
 static int prepare_piece(void *context, struct range rows, double *values, struct error *err)
 {
     const struct reading *reading = context;
@@ -72,9 +78,7 @@ static int prepare_piece(void *context, struct range rows, double *values, struc
     uint64_t checksum = 0;
     double magnitude = 0;
     int64_t too_large = rows.end;
-    int threads =
-        (int)clamp64(shape_values(shape, rows) / VALUES_WORTH_A_THREAD, 1, reading->threads);
-#pragma omp parallel for num_threads(threads) reduction(+ : checksum) reduction(max : magnitude) reduction(min : too_large)
+#pragma omp parallel for num_threads(threads_for(reading, rows)) reduction(+ : checksum) reduction(max : magnitude) reduction(min : too_large)
     for (int64_t i = rows.begin; i < rows.end; i++) {
         double *series = values + shape_values(shape, (struct range){rows.begin, i});
         int64_t length = shape_length(shape, i), count = length * shape->channels;

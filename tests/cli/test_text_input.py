@@ -58,6 +58,7 @@ LAYOUTS = {
     "quoted": '"1","0.5","-1.25","3"\n"2","2","0.125","-4"\n"1","7","8.5","1500"\n',
     "header": "label,t0,t1,t2\n" + TABLE,
     "numbered-header": "class,0,1,2\n" + TABLE,
+    "times-as-header": "label,0.0,0.02,0.04\n" + TABLE,
     "title": "Results for 2024\n\nlabel,a,b,c\n" + TABLE,
     "spreadsheet": "My data,,,,\n,,,,\n" + TABLE.replace("\n", ",\n") + ",,,,\n",
     "excel-hint": "sep=;\n" + TABLE.replace(",", ";"),
@@ -92,6 +93,14 @@ def test_the_label_column_can_be_chosen(warpkin):
 def test_doubtful_labels_get_a_warning(warpkin, content, doubt):
     assert doubt in understood(warpkin, content).messages("warning")[0]
     assert understood(warpkin, content, "--labels first").messages("warning") == []
+
+
+@pytest.mark.parametrize(
+    ("content", "doubt"),
+    [("hertz,0.5,5,50\n" + TABLE, "--header yes"), (TABLE + "Sum,9,7,5\n", "totals")],
+)
+def test_a_row_that_may_not_be_a_series_gets_a_warning(warpkin, content, doubt):
+    assert doubt in understood(warpkin, content).messages("warning")[0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
@@ -141,6 +150,7 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(warpkin, content, o
     [
         (TABLE[:-6], ["line 3", "3 columns", "truncated"]),
         (TABLE.replace("-1.25", "oops"), ["line 1", "'oops' in column 3"]),
+        ("1,#DIV/0!,#DIV/0!,(3)\n" + TABLE, ["line 1", "'#DIV/0!' in column 2"]),
         (TABLE.replace("0.125", "NaN"), ["series 1, channel 0, position 1"]),
         (TABLE.replace("0.125", ""), ["series 1, channel 0, position 1"]),
         (TABLE.replace("1500", "1e999"), ["series 2", "infinite"]),
