@@ -3,6 +3,7 @@
 # make test            set up, and run every test that needs no GPU
 # make test-gpu        the conformance and command-line tests on a GPU
 # make test-sanitized  the tests under AddressSanitizer and UBSan
+# make fuzz            libFuzzer on each parser, ten minutes each
 # make lint            formatters and linters
 # Settings are listed in docs/building.md.
 
@@ -14,17 +15,18 @@ BUILD ?= build
 include jobs/toolchain.mk
 
 CFLAGS ?= -O3 -g
+OPENMP := -fopenmp
 WARNINGS := -Wall -Wextra -Wshadow $(if $(filter 1,$(WERROR)),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 INCLUDES := -I. -Isrc -D_GNU_SOURCE
 # Results are the same everywhere only if the compiler fuses and reorders nothing by itself.
 EXACT := -fno-fast-math -ffp-contract=off -fno-math-errno
-C_FLAGS = -std=c11 -fopenmp $(INCLUDES) $(CPPFLAGS) $(WARNINGS) -Wconversion -Wstrict-prototypes \
+C_FLAGS = -std=c11 $(OPENMP) $(INCLUDES) $(CPPFLAGS) $(WARNINGS) -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2 $(CFLAGS) $(EXACT) $(SANITIZERS)
 NVCC_FLAGS = -std=c++17 -O3 --fmad=false -lineinfo --threads 0 $(INCLUDES) $(CUDA_CODE) \
 	-Xcompiler -Wall,-Wextra,-fno-exceptions \
 	$(if $(filter 1,$(WERROR)),-Werror all-warnings -Xcompiler -Werror) $(NVCCFLAGS)
-LINK = $(CC) -fopenmp $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o,$^)
+LINK = $(CC) $(OPENMP) $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o,$^)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 CORE := $(call objects,$(wildcard src/core/*.c))

@@ -6,129 +6,89 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/memory.h"
 #include "core/samples.h"
+#include "io/compose/compose.h"
 #include "io/format.h"
-#include "io/source.h"
 
 enum { PIECE_VALUES = 1 << 20 };
 
-/* The first to recognise a file takes it. A table has no mark of its own, so it takes the rest. */
-static const struct format *const formats[] = {&format_hdf5, &format_ts, &format_table};
-
-bool probe_has_extension(const struct probe *probe, const char *extension)
+const char *labels_option_name(const struct read_options *options)
 {
-    struct text name = text_of(probe->path);
-    if (text_ends_with(name, ".gz"))
-        name.end -= strlen(".gz");
-    return text_ends_with(name, extension);
+    static const char *const places[] = {"first", "last", "none"};
+    for (int i = 0; options->labels && i < COUNT_OF(places); i++)
+        if (strcmp(options->labels, places[i]) == 0)
+            return NULL;
+    return options->labels;
 }
 
-/* A colon starts a member's name only if the whole is no file and what precedes it is one. */
-static int split_name(const char *name, struct probe *probe, struct error *err)
+bool labels_option_is_none(const struct read_options *options)
 {
-    struct stat status;
-    probe->path = copy_text(name, strlen(name), err);
-    if (!probe->path)
-        return ERR_RESOURCE;
-    if (stat(name, &status) == 0)
+    return options->labels ? strcmp(options->labels, "none") == 0 : options->label_file != NULL;
+}
+
+static int name_after(struct names files, struct dataset *dataset, struct error *err)
+{
+    struct error name;
+    error_set(&name, files.count > 1 ? "%s (and %d more)" : "%s", files.items[0], files.count - 1);
+    dataset->name = copy_text(name.message, strlen(name.message), err);
+    return dataset->name ? 0 : ERR_RESOURCE;
+}
+
+static int attach(struct dataset *dataset, const char *file, bool is_groups,
+                  const struct read_options *options, struct error *err)
+{
+    *(is_groups ? &dataset->has_groups : &dataset->has_labels) = true;
+    dataset_explain(dataset, "%s in %s", is_groups ? "groups" : "labels", file);
+    if (!options->wants_labels)
         return 0;
-    for (char *colon = probe->path; (colon = strchr(colon, ':')); *colon++ = ':') {
-        *colon = '\0';
-        if (stat(probe->path, &status) == 0 && !S_ISDIR(status.st_mode)) {
-            probe->member = colon + 1;
-            break;
-        }
-    }
-    return 0;
+    return label_file_read(file, dataset->shape.count,
+                           is_groups ? &dataset->groups : &dataset->labels, err);
 }
 
-static int read_head(struct probe *probe, struct error *err)
+int dataset_open(struct dataset *dataset, struct names files, const struct read_options *options,
+                 struct error *err)
 {
-    struct source *source = NULL;
-    int64_t got = 0;
-    int rc = source_open(probe->path, &source, err);
+    *dataset = (struct dataset){.interpolates = options->missing == MISSING_INTERPOLATE};
+    int rc = name_after(files, dataset, err);
     if (rc)
         return rc;
-    probe->gzipped = source->compressed;
-    rc = source_read(source, probe->head, PROBE_BYTES, &got, err);
-    source_close(source);
-    return rc || got > 0 ? rc : fail(err, ERR_INPUT, "is empty; check how it was made or copied");
-}
-
-static int open_probed(const struct probe *probe, const struct read_options *options,
-                       struct dataset *dataset, struct error *err)
-{
-    const struct format *const *format = formats;
-    while (format < formats + COUNT_OF(formats) - 1 && !(*format)->recognise(probe))
-        format++;
-    if (probe->member && !(*format)->has_members)
-        return fail(err, ERR_INPUT, "is a %s file, which has no named parts; leave out ':%s'",
-                    (*format)->name, probe->member);
-    dataset_explain(dataset, "%s%s", probe->gzipped ? "gzipped " : "", (*format)->name);
-    int rc = (*format)->open(probe, options, dataset, err);
-    if (options->labels && strcmp(options->labels, "none") == 0) {
+    rc = files.count > 1 ? compose_files(files, options, dataset, err)
+                         : format_open(files.items[0], options, dataset, err);
+    if (labels_option_is_none(options)) {
         dataset->has_labels = false;
         labels_free(&dataset->labels);
     }
-    return rc ? rc : shape_check(&dataset->shape, err);
-}
-
-int dataset_open(struct dataset *dataset, const char *name, const struct read_options *options,
-                 struct error *err)
-{
-    *dataset = (struct dataset){.name = name};
-    struct probe probe = {0};
-    int rc = split_name(name, &probe, err);
-    rc = rc ? rc : read_head(&probe, err);
-    rc = rc ? rc : open_probed(&probe, options, dataset, err);
-    if (rc)
-        error_prefix(err, "%s", name);
-    free(probe.path);
-    return rc;
-}
-
-static int check_finite(const struct shape *shape, struct range rows, const double *values,
-                        struct error *err)
-{
-    for (int64_t i = rows.begin; i < rows.end; i++) {
-        int64_t length = shape_length(shape, i);
-        int64_t at = samples_first_nonfinite(values, length * shape->channels);
-        if (at >= 0)
-            return fail(err, ERR_INPUT,
-                        "series %" PRId64 ", channel %" PRId64 ", position %" PRId64
-                        " (counting from 0) is %s; fill it in, or drop the series",
-                        i, at / length, at % length,
-                        isnan(values[at]) ? "missing (NaN)" : "infinite");
-        values += length * shape->channels;
-    }
-    return 0;
-}
-
-int dataset_read(struct dataset *dataset, struct range rows, double *values, struct error *err)
-{
-    if (range_size(rows) == 0)
-        return 0;
-    int rc = dataset->reader->read(dataset->reader, &dataset->shape, rows, values, err);
-    rc = rc ? rc : check_finite(&dataset->shape, rows, values, err);
-    if (rc)
+    if (!rc && options->channels)
+        rc = compose_rows(dataset, options, err);
+    if (!rc && options->padding == PADDING_NAN)
+        rc = compose_without_padding(dataset, err);
+    rc = rc ? rc : shape_check(&dataset->shape, err);
+    if (rc) {
         error_prefix(err, "%s", dataset->name);
-    return rc;
+        return rc;
+    }
+    if (dataset->interpolates) {
+        dataset->fits_f32 = false;
+        dataset_explain(dataset, "any missing values interpolated");
+    }
+    if (options->label_file)
+        rc = attach(dataset, options->label_file, false, options, err);
+    return !rc && options->group_file ? attach(dataset, options->group_file, true, options, err)
+                                      : rc;
 }
 
-int dataset_visit(struct dataset *dataset, struct range rows, piece_visitor *visit, void *context,
-                  struct error *err)
+int reader_visit(struct reader *reader, const struct shape *shape, struct range rows,
+                 int64_t piece_values, piece_visitor *visit, void *context, struct error *err)
 {
-    const struct shape *shape = &dataset->shape;
-    int64_t room =
-        min64(shape_values(shape, rows), max64(PIECE_VALUES, shape->max_length * shape->channels));
+    int64_t room = max64(max64(piece_values, PIECE_VALUES), shape->max_length * shape->channels);
+    room = min64(room, shape_values(shape, rows));
     double *values = allocate(room, sizeof *values, "reading series", err);
     int rc = values ? 0 : ERR_RESOURCE;
     while (!rc && rows.begin < rows.end) {
         struct range piece = shape_take(shape, rows, room);
-        rc = dataset_read(dataset, piece, values, err);
+        rc = reader->read(reader, shape, piece, values, err);
         rc = rc ? rc : visit(context, piece, values, err);
         rows.begin = piece.end;
     }
@@ -136,16 +96,62 @@ int dataset_visit(struct dataset *dataset, struct range rows, piece_visitor *vis
     return rc;
 }
 
-bool dataset_is_at(const char *name, const char *path)
+struct checked_visit {
+    const struct dataset *dataset;
+    piece_visitor *visit;
+    void *context;
+    bool visitor_failed;
+};
+
+static int check_channel(const struct dataset *dataset, int64_t series, int64_t channel,
+                         double *values, struct error *err)
 {
-    struct probe probe = {0};
-    struct error ignored; /* opening the input reports it */
-    struct stat input, output;
-    bool same = !split_name(name, &probe, &ignored) && !stat(probe.path, &input) &&
-                !stat(path, &output) && input.st_dev == output.st_dev &&
-                input.st_ino == output.st_ino;
-    free(probe.path);
-    return same;
+    int64_t length = shape_length(&dataset->shape, series);
+    int64_t at = samples_first_nonfinite(values, length);
+    if (at >= 0 && dataset->interpolates)
+        at = samples_interpolate(values, length);
+    if (at < 0)
+        return 0;
+    const char *fault = "is missing (NaN); fill it in, or use --missing interpolate";
+    if (isinf(values[at]))
+        fault = "is infinite; correct it, or drop the series";
+    else if (dataset->interpolates)
+        fault = "is missing, and so is the rest of that channel; drop the series";
+    else if (isnan(values[length - 1]))
+        fault = "is missing (NaN); use --padding nan if that marks the series' end, or else "
+                "--missing interpolate";
+    return fail(err, ERR_INPUT,
+                "series %" PRId64 ", channel %" PRId64 ", position %" PRId64
+                " (counting from 0) %s",
+                series, channel, at, fault);
+}
+
+static int check_then_visit(void *context, struct range rows, double *values, struct error *err)
+{
+    struct checked_visit *self = context;
+    const struct shape *shape = &self->dataset->shape;
+    double *channel = values;
+    for (int64_t i = rows.begin; i < rows.end; i++) {
+        for (int64_t c = 0; c < shape->channels; c++, channel += shape_length(shape, i)) {
+            int rc = check_channel(self->dataset, i, c, channel, err);
+            if (rc)
+                return rc;
+        }
+    }
+    int rc = self->visit(self->context, rows, values, err);
+    self->visitor_failed = rc != 0;
+    return rc;
+}
+
+int dataset_visit(struct dataset *dataset, struct range rows, piece_visitor *visit, void *context,
+                  struct error *err)
+{
+    struct checked_visit checked = {dataset, visit, context, false};
+    int rc = reader_visit(dataset->reader, &dataset->shape, rows, dataset->piece_values,
+                          check_then_visit, &checked, err);
+    if (rc && !checked.visitor_failed)
+        error_prefix(err, "%s", dataset->name);
+    return rc;
 }
 
 void dataset_close(struct dataset *dataset)
@@ -153,7 +159,9 @@ void dataset_close(struct dataset *dataset)
     if (dataset->reader)
         dataset->reader->close(dataset->reader);
     labels_free(&dataset->labels);
+    labels_free(&dataset->groups);
     free(dataset->shape.starts);
+    free(dataset->name);
     *dataset = (struct dataset){0};
 }
 

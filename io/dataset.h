@@ -1,4 +1,4 @@
-/* dataset.h - a set of series in a file of any format, read a range at a time.
+/* dataset.h - a set of series in files of any format, read a range at a time.
  *
  * Every message names the file. No reader holds more of the samples than it is asked for. */
 #ifndef IO_DATASET_H
@@ -11,13 +11,33 @@
 
 enum answer { ANSWER_DETECT, ANSWER_YES, ANSWER_NO };
 enum decimal { DECIMAL_DETECT, DECIMAL_POINT, DECIMAL_COMMA };
+enum combine { COMBINE_DETECT, COMBINE_SERIES, COMBINE_CHANNELS };
+enum conflict { CONFLICT_REFUSE, CONFLICT_TAKE_LAST };
+enum missing { MISSING_REFUSE, MISSING_INTERPOLATE };
+enum padding { PADDING_DETECT, PADDING_NAN };
+
+enum { AXES_SIZE = 9 };
 
 struct read_options {
     const char *labels; /* first, last, none or a name; NULL for the format's default */
+    const char *label_file, *group_file; /* may be NULL */
+    char axes[AXES_SIZE]; /* s, c or t for each axis of an array, with at most one s; or empty */
+    int64_t channels;     /* rows to a series, or 0 */
     enum answer header;
     enum decimal decimal;
-    bool wants_labels; /* if not, they may be left unread */
+    enum combine combine;
+    enum conflict label_conflict;
+    enum missing missing;
+    enum padding padding;
+    bool wants_labels;  /* if not, labels and groups may be left unread */
+    bool checks_labels; /* then still read enough of a text file's to see whether they look wrong */
     int threads;
+};
+
+/* Each is a path, or path:member. */
+struct names {
+    const char *const *items;
+    int count;
 };
 
 /* Each format's own state begins with this. */
@@ -29,24 +49,28 @@ struct reader {
 };
 
 struct dataset {
-    const char *name; /* as the user gave it */
+    char *name;
     struct shape shape;
-    bool has_labels;
-    struct labels labels;
-    char layout[512];  /* the format, and what was understood of it */
-    char warning[512]; /* empty, or a doubt that the user should hear of */
+    bool has_labels, has_groups;
+    struct labels labels, groups;
+    bool fits_f32;        /* every sample is stored in a type that a float holds exactly */
+    uint64_t fingerprint; /* of the files' first and last bytes: enough to tell a stale copy */
+    char layout[512];     /* the format, and what was understood of it */
+    char warning[768];    /* empty, or a doubt that the user should hear of */
+
     struct reader *reader;
+    int64_t piece_values; /* if not 0, reading fewer at a time is slow */
+    bool comes_in_batches, interpolates;
 };
 
-/* `name` is a path, or path:/member, and must outlive the data set. Close it even on failure. */
-int dataset_open(struct dataset *dataset, const char *name, const struct read_options *options,
+/* Close the data set even on failure. */
+int dataset_open(struct dataset *dataset, struct names files, const struct read_options *options,
                  struct error *err);
 
-/* Fills `values` in the order of core/series.h. NaN and infinity are refused. */
-int dataset_read(struct dataset *dataset, struct range rows, double *values, struct error *err);
-
-/* Reads `rows` in pieces of bounded size. `visit` gets each piece, and may change its values. */
+/* Gets a piece of a set, in the order of core/series.h, and may change its values. */
 typedef int piece_visitor(void *context, struct range rows, double *values, struct error *);
+
+/* Reads `rows` in pieces of bounded size. Every value that `visit` gets is finite. */
 int dataset_visit(struct dataset *dataset, struct range rows, piece_visitor *visit, void *context,
                   struct error *err);
 
@@ -54,6 +78,17 @@ int dataset_visit(struct dataset *dataset, struct range rows, piece_visitor *vis
 bool dataset_is_at(const char *name, const char *path);
 
 void dataset_close(struct dataset *dataset);
+
+/* For formats: dataset_visit without its checks. */
+int reader_visit(struct reader *reader, const struct shape *shape, struct range rows,
+                 int64_t piece_values, piece_visitor *visit, void *context, struct error *err);
+
+/* For formats: the column or array that the options name as the labels, or NULL. Only tables heed
+ * first and last, since the other input may be one. */
+const char *labels_option_name(const struct read_options *options);
+
+/* For formats: whether the options say that the file itself has no labels. */
+bool labels_option_is_none(const struct read_options *options);
 
 /* For formats: add to the layout; set the warning, unless there is one. */
 void dataset_explain(struct dataset *dataset, const char *format, ...)

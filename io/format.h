@@ -1,4 +1,4 @@
-/* format.h - what a file format provides. dataset.c holds the table of them. */
+/* format.h - what a file format provides, and how a file finds its format. */
 #ifndef IO_FORMAT_H
 #define IO_FORMAT_H
 #include "io/dataset.h"
@@ -8,24 +8,42 @@ enum { PROBE_BYTES = 1024 };
 /* What is known of a file before a format takes it. */
 struct probe {
     char *path;
-    const char *member; /* what followed the colon in path:/member, or NULL */
-    bool gzipped;
+    const char *member; /* what followed the colon in path:member, or NULL */
+    bool is_folder, gzipped;
+    int64_t size;                    /* on the disk */
     unsigned char head[PROBE_BYTES]; /* its first bytes, uncompressed; zeros after its end */
+    const struct format *format;
 };
 
+struct archive;
+
+/* A format has one of the two ways to open. The caller releases what they set, even on failure, and
+ * adds the file's name to their messages. */
 struct format {
     const char *name;
     bool (*recognise)(const struct probe *);
-    /* Sets the shape, labels and reader, which the caller releases even on failure. Messages leave
-     * the file's name to the caller. */
     int (*open)(const struct probe *, const struct read_options *, struct dataset *,
                 struct error *);
-    bool has_members;
+    int (*open_archive)(const struct probe *, struct archive **, struct error *);
+    bool needs_seeking;    /* so it cannot be gzipped */
+    bool comes_in_batches; /* several files are always more series, never more channels */
 };
 
-extern const struct format format_hdf5, format_ts, format_table;
+extern const struct format format_har, format_mat73, format_mat, format_npy, format_npz, format_idx,
+    format_hdf5, format_cifar, format_ts, format_arff, format_table;
+
+/* Splits `name` into path and member, and finds its format. Free the path even on failure. */
+int probe_file(const char *name, struct probe *probe, struct error *err);
 
 /* Ignores case, and a final .gz. */
 bool probe_has_extension(const struct probe *probe, const char *extension);
+
+/* Opens one file as it is, without the options that combine or reshape. The data set starts zeroed
+ * but for its name. */
+int format_open(const char *name, const struct read_options *options, struct dataset *dataset,
+                struct error *err);
+
+/* Reads a file of `count` labels, in any format. Messages name the file. */
+int label_file_read(const char *name, int64_t count, struct labels *labels, struct error *err);
 
 #endif

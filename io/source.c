@@ -12,13 +12,35 @@
 #include "core/memory.h"
 #include "core/range.h"
 
-enum { DEFLATE_BEST_RATIO = 1032, LARGEST_READ = 1 << 30 };
+enum { LARGEST_READ = 1 << 30, SKIP_BYTES = 1 << 16 };
 
-/* zlib passes a file that is not gzipped through unchanged. */
 struct file_source {
     struct source base;
-    gzFile file;
+    int descriptor;
+    gzFile file; /* NULL unless it is gzipped; it then owns the descriptor */
 };
+
+static int system_failure(int cause, struct error *err)
+{
+    return fail(err, ERR_INPUT, "cannot be read: %s; check the file system", strerror(cause));
+}
+
+static int plain_read(struct source *source, char *buffer, int64_t size, int64_t *got,
+                      struct error *err)
+{
+    do
+        *got = pread(((struct file_source *)source)->descriptor, buffer, (size_t)size,
+                     source->position);
+    while (*got < 0 && errno == EINTR);
+    return *got < 0 ? system_failure(errno, err) : 0;
+}
+
+static int plain_seek(struct source *source, int64_t offset, struct error *err)
+{
+    (void)err;
+    source->position = offset;
+    return 0;
+}
 
 static int zlib_failure(gzFile file, struct error *err)
 {
@@ -27,23 +49,22 @@ static int zlib_failure(gzFile file, struct error *err)
     if (code == Z_MEM_ERROR)
         return fail(err, ERR_RESOURCE, "out of memory while uncompressing; ask for more memory");
     if (code == Z_ERRNO || code == Z_OK)
-        return fail(err, ERR_INPUT, "cannot be read: %s; check the file system", strerror(cause));
+        return system_failure(cause, err);
     return fail(err, ERR_INPUT, "the gzip data is %s; copy or download the file again",
                 code == Z_BUF_ERROR ? "truncated" : "damaged");
 }
 
-static int file_read(struct source *source, char *buffer, int64_t size, int64_t *got,
+static int gzip_read(struct source *source, char *buffer, int64_t size, int64_t *got,
                      struct error *err)
 {
     gzFile file = ((struct file_source *)source)->file;
     int code = Z_OK;
     *got = gzread(file, buffer, (unsigned)min64(size, LARGEST_READ));
-    if (*got == 0)
-        (void)gzerror(file, &code);
+    (void)gzerror(file, &code); /* later zlibs report a truncation only once */
     return *got < 0 || code != Z_OK ? zlib_failure(file, err) : 0;
 }
 
-static int file_seek(struct source *source, int64_t offset, struct error *err)
+static int gzip_seek(struct source *source, int64_t offset, struct error *err)
 {
     gzFile file = ((struct file_source *)source)->file;
     source->position = gzseek(file, offset, SEEK_SET);
@@ -52,7 +73,8 @@ static int file_seek(struct source *source, int64_t offset, struct error *err)
 
 static void file_close(struct source *source)
 {
-    (void)gzclose(((struct file_source *)source)->file); /* it was only read */
+    const struct file_source *self = (struct file_source *)source;
+    (void)(self->file ? gzclose(self->file) : close(self->descriptor)); /* it was only read */
     free(source);
 }
 
@@ -66,7 +88,7 @@ static int open_regular(const char *path, int *descriptor, int64_t *size, struct
     struct stat status;
     int rc = 0;
     if (fstat(*descriptor, &status))
-        rc = fail(err, ERR_INPUT, "cannot be read: %s; check the file system", strerror(errno));
+        rc = system_failure(errno, err);
     else if (S_ISDIR(status.st_mode))
         rc = fail(err, ERR_INPUT, "is a folder; name a file in it");
     else if (!S_ISREG(status.st_mode))
@@ -86,21 +108,22 @@ int source_open(const char *path, struct source **source, struct error *err)
     int rc = open_regular(path, &descriptor, &size, err);
     if (rc)
         return rc;
+    unsigned char magic[2];
+    bool gzipped = pread(descriptor, magic, sizeof magic, 0) == sizeof magic &&
+                   !memcmp(magic, "\x1f\x8b", sizeof magic);
     struct file_source *self = calloc(1, sizeof *self);
-    gzFile file = self ? gzdopen(descriptor, "rb") : NULL;
-    if (!file) {
+    if (!self || (gzipped && !(self->file = gzdopen(descriptor, "rb")))) {
         free(self);
         close(descriptor);
         return fail(err, ERR_RESOURCE, "out of memory while opening it; ask for more memory");
     }
-    (void)gzbuffer(file, 128 << 10); /* fails only after the first read */
-    bool compressed = !gzdirect(file);
-    self->file = file;
-    self->base = (struct source){.read = file_read,
-                                 .seek = file_seek,
-                                 .close = file_close,
-                                 .most_bytes = compressed ? size * DEFLATE_BEST_RATIO : size,
-                                 .compressed = compressed};
+    self->descriptor = descriptor;
+    self->base = (struct source){plain_read, plain_seek, file_close, .size = size};
+    if (gzipped) {
+        (void)gzbuffer(self->file, 32 << 10); /* fails only after the first read */
+        self->base = (struct source){gzip_read, gzip_seek, file_close, .size = UNKNOWN_SIZE,
+                                     .compressed = true};
+    }
     *source = &self->base;
     return 0;
 }
@@ -130,7 +153,7 @@ static int read_all(struct source *source, void *buffer, int64_t size, struct er
 int source_seek(struct source *source, int64_t offset, struct error *err)
 {
     int rc = offset == source->position ? 0 : source->seek(source, offset, err);
-    char skipped[1 << 14];
+    char skipped[SKIP_BYTES];
     while (!rc && source->position < offset)
         rc = read_all(source, skipped, min64(offset - source->position, sizeof skipped), err);
     return rc;
@@ -141,6 +164,20 @@ int source_read_at(struct source *source, int64_t offset, void *buffer, int64_t 
 {
     int rc = source_seek(source, offset, err);
     return rc ? rc : read_all(source, buffer, size, err);
+}
+
+int source_measure(struct source *source, int64_t *size, struct error *err)
+{
+    char skipped[SKIP_BYTES];
+    for (int64_t got = 0; source->size == UNKNOWN_SIZE;) {
+        int rc = source_read(source, skipped, sizeof skipped, &got, err);
+        if (rc)
+            return rc;
+        if (got < SKIP_BYTES)
+            source->size = source->position;
+    }
+    *size = source->size;
+    return 0;
 }
 
 void source_close(struct source *source)

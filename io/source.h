@@ -8,6 +8,8 @@
 
 #include "core/error.h"
 
+enum { UNKNOWN_SIZE = -1 };
+
 /* Each kind of source begins with this. */
 struct source {
     /* Reads at least one byte, or sets *got to 0 at the end. */
@@ -16,7 +18,7 @@ struct source {
     int (*seek)(struct source *, int64_t offset, struct error *);
     void (*close)(struct source *);
     int64_t position;
-    int64_t most_bytes; /* the size, or for compressed data a bound on it */
+    int64_t size; /* UNKNOWN_SIZE in compressed data, until it is measured */
     bool compressed;
 };
 
@@ -30,6 +32,9 @@ int source_read_at(struct source *source, int64_t offset, void *buffer, int64_t 
                    struct error *err);
 
 int source_seek(struct source *source, int64_t offset, struct error *err);
+
+/* Compressed data is read through for this, which also tests its checksum. */
+int source_measure(struct source *source, int64_t *size, struct error *err);
 
 /* Accepts NULL. */
 void source_close(struct source *source);

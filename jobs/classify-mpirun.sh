@@ -5,6 +5,10 @@
 #   RANKS=8 MPIRUN_FLAGS='--host a:4,b:4' jobs/classify-mpirun.sh ...
 set -euo pipefail
 
+# If set-up made an environment in the checkout, warpkin was built with its MPI.
+conda_env=$(cd "$(dirname "$0")/.." && pwd)/.deps/conda
+[[ ! -f $conda_env/.complete ]] || PATH=$conda_env/bin:$PATH
+
 gpus=$(nvidia-smi --list-gpus 2>/dev/null | grep -c '^GPU' || true)
 read -ra flags <<<"${MPIRUN_FLAGS:-}"
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for a purpose, then runs a command with it.
 #
-#   jobs/setup.sh build|test|lint [COMMAND...]
+#   jobs/setup.sh build|test|lint|fuzz [COMMAND...]
 #
 # As root on Debian or Ubuntu it installs packages. Otherwise it makes a conda-forge environment
 # in .deps/conda, if micromamba, mamba or conda is there. Otherwise it says what to load.
@@ -11,9 +11,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 purpose=${1:-}
 case $purpose in
-build | test | lint) shift ;;
+build | test | lint | fuzz) shift ;;
 *)
-    echo "usage: jobs/setup.sh build|test|lint [COMMAND...]" >&2
+    echo "usage: jobs/setup.sh build|test|lint|fuzz [COMMAND...]" >&2
     exit 2
     ;;
 esac
@@ -61,7 +61,16 @@ survey() {
     need "Open MPI" "libopenmpi-dev openmpi-bin" openmpi has_mpi
     need HDF5 "libhdf5-dev pkg-config" "hdf5 pkg-config" has_hdf5
     need zlib zlib1g-dev zlib compiles "$cc" zlib.h -lz
-    if [[ $purpose != build ]]; then
+    # These serve single formats: a build goes on without them, but the tests cover them.
+    if [[ $purpose != build || $wants_optional == yes ]]; then
+        need matio libmatio-dev libmatio pkg-config matio
+        need libzip libzip-dev libzip pkg-config libzip
+    fi
+    if [[ $purpose == fuzz ]]; then
+        need "clang with libFuzzer" "clang libclang-rt-dev" "clang compiler-rt" \
+            compiles clang stddef.h -fsanitize=fuzzer-no-link,address
+    fi
+    if [[ $purpose == test || $purpose == lint ]]; then
         need cmocka libcmocka-dev cmocka compiles "$cc" stddef.h -lcmocka
         need "Python 3.10 or later, with venv" "python3 python3-venv" "python=3.12" \
             python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))'
@@ -96,7 +105,7 @@ explain() {
     cat >&2 <<EOF
 setup: not found: $(printf '%s; ' "${names[@]}" | sed 's/; $//').
 On a cluster, load them as modules ('module avail' lists yours), for example:
-    module load gcc openmpi hdf5 zlib cuda$([[ $purpose == build ]] || echo ' python cmocka')
+    module load gcc openmpi hdf5 zlib cuda$([[ $purpose == build ]] || echo ' python cmocka matio libzip')
 Or put micromamba, mamba or conda on PATH, and this installs them inside the checkout.
 Or, as root: apt-get install ${debian[*]}
 EOF
@@ -114,8 +123,12 @@ install_python_packages() {
     export PATH=$venv/bin:$PATH
 }
 
+wants_optional=no
 survey
+# A machine that can already build is left alone; one that cannot gets the optional libraries too.
 if ((${#names[@]})); then
+    wants_optional=yes
+    survey
     manager=$(type -P micromamba mamba conda | head -n 1 || true)
     manager=${manager:-${MAMBA_EXE:-${CONDA_EXE:-}}}
     if ((EUID == 0)) && command -v apt-get >/dev/null && [[ ! -f $conda_env/.complete ]]; then
@@ -123,11 +136,13 @@ if ((${#names[@]})); then
         install_debian
     elif [[ -n $manager ]]; then
         echo "setup: installing a conda-forge environment into .deps/conda" >&2
+        echo "setup: make will use its compiler and MPI until you delete that folder" >&2
         install_conda "$manager"
     fi
     hash -r
+    wants_optional=no
     survey
     ((${#names[@]} == 0)) || explain
 fi
-[[ $purpose == build ]] || install_python_packages
+[[ ! -f tests/requirements-$purpose.txt ]] || install_python_packages
 (($# == 0)) || exec "$@"

@@ -32,6 +32,20 @@ endif
 # A parallel build of HDF5 includes mpi.h.
 IO_CFLAGS := $(call system_headers,$(sort $(HDF5_FLAGS))) $(MPI_CFLAGS)
 IO_LIBS := $(call with_rpath,$(sort $(filter -L%,$(HDF5_FLAGS)))) -lhdf5 -lz
+# Where GNU libiconv lies beside HDF5, as in conda, its header hides the C library's.
+IO_LIBS += $(if $(wildcard $(patsubst -L%,%/libiconv.so,$(filter -L%,$(HDF5_FLAGS)))),-liconv)
+
+# Libraries for single formats are used if they are there; MATIO=0 or LIBZIP=0 leaves one out.
+# $(call optional,NAME,pkg-config name)
+define optional
+$(1) ?= $$(if $$(call ask,pkg-config --modversion $(2)),1,0)
+ifeq ($$($(1)),1)
+IO_CFLAGS += -DHAVE_$(1) $$(call system_headers,$$(call ask,pkg-config --cflags $(2)))
+IO_LIBS += $$(call with_rpath,$$(call ask,pkg-config --libs $(2)))
+endif
+endef
+$(eval $(call optional,MATIO,matio))
+$(eval $(call optional,LIBZIP,libzip))
 
 NVCC ?= $(firstword $(call ask,command -v nvcc) \
 	$(wildcard $(CUDA_HOME:%=%/bin/nvcc) /usr/local/cuda/bin/nvcc))

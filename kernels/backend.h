@@ -16,6 +16,7 @@
 struct placement {
     int local_rank;
     int threads;
+    int multiprocessors; /* use only this many of a GPU's, so that small tests fill it; 0 for all */
 };
 
 /* An open back end. Each one's own state begins with this. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "core/clock.h"
 #include "core/memory.h"
@@ -70,6 +71,10 @@ int team_start(struct team *team, struct error *err)
     int rc = launch.speaks_mpi ? start_mpi(team, err) : 0;
     if (rc || team->size > 1 || launch.copies <= 1)
         return rc;
+    /* The first copy speaks. The others wait, since their exit may make the launcher end it. */
+    team->rank = launch.index;
+    if (launch.index > 0)
+        sleep(2);
     return fail(
         err, ERR_USAGE,
         "the launcher started %d copies that cannot reach each other, and each would do the "

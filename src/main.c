@@ -7,7 +7,8 @@
 #include "core/version.h"
 #include "mpi/launcher.h"
 
-static const struct command *const commands[] = {&command_classify, &command_knn, &command_info,
+static const struct command *const commands[] = {&command_classify, &command_knn,
+                                                 &command_info,     &command_convert,
                                                  &command_generate, &command_bench};
 
 static const struct command *find_command(const char *name)

@@ -1,9 +1,10 @@
 /* Holds a back end to the reference, bit for bit, on seeded problems.
  *
- *   conformance BACKEND [STRIDE]
+ *   conformance BACKEND [STRIDE [MULTIPROCESSORS]]
  *
  * Prints one line for each test, in the Test Anything Protocol. A STRIDE above 1 runs only every
- * so-manyth problem, for slow tools. It needs no test library, because GPU hosts may have none. */
+ * so-manyth problem, for slow tools. With one multiprocessor, a GPU runs these small problems on
+ * the kernels that large jobs get. It needs no test library, because GPU hosts may have none. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -320,11 +321,13 @@ static const struct {
 int main(int argc, char **argv)
 {
     const struct backend *backend = argc > 1 ? backend_find(argv[1]) : NULL;
-    if (!backend || (argc > 2 && (!number_parse_count(text_of(argv[2]), &stride) || !stride))) {
-        fputs("usage: conformance cuda|cpu [STRIDE]\n", stderr);
+    int64_t multiprocessors = 0;
+    if (!backend || (argc > 2 && (!number_parse_count(text_of(argv[2]), &stride) || !stride)) ||
+        (argc > 3 && !number_parse_count(text_of(argv[3]), &multiprocessors))) {
+        fputs("usage: conformance cuda|cpu [STRIDE [MULTIPROCESSORS]]\n", stderr);
         return ERR_USAGE;
     }
-    const struct placement placement = {.threads = 2};
+    const struct placement placement = {.threads = 2, .multiprocessors = (int)multiprocessors};
     if (backend->open(&placement, &tested, &err) ||
         backend_reference.open(&placement, &reference, &err)) {
         printf("Bail out! %s\n", err.message);

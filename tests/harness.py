@@ -18,7 +18,7 @@ SANITIZED = bool(os.environ.get("WARPKIN_SANITIZED"))
 
 HANG_SECONDS = 300
 MPIRUN = ["mpirun", "--oversubscribe"]
-# Ranks stay on this machine's loopback. Open MPI itself leaks, so leaks are checked without it.
+# Ranks talk over loopback. Open MPI itself leaks, so leaks are checked without it.
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -26,7 +26,6 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_btl": "self,tcp",
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
-    "PRTE_MCA_prte_if_include": "lo",
     "ASAN_OPTIONS": "detect_leaks=0",
 }
 COMPUTING_COMMANDS = {"classify", "knn", "bench"}
@@ -86,6 +85,13 @@ class Warpkin:
         assert run.code == 0, run.err
         return run
 
+    def assert_holds(self, series, labels, words, *more):
+        """`info` finds in a file what it finds in the same data saved plainly."""
+        found = self(f"info {words}", *more).summary
+        assert found["checksum"] == self("info", save("plain.h5", series)).summary["checksum"]
+        assert found["labels"] == labels
+        return found
+
     def refuses(self, code, mentions, words, *more, **options):
         assert_refused(self.attempt(words, *more, **options), code, mentions)
 
@@ -136,4 +142,9 @@ def distance_matrix(rows):
 
 def archive_sets(shared, name, train=".ts", test=".ts"):
     folder = shared / "data" / "series" / name
+    if name == "har_sample":
+        return ["--train", folder / "train", "--test", folder / "test"]
+    if name == "mtss_rm_2":
+        folder = folder.parent / "mtss" / "rm_2"
+        return ["--train", folder / "TRAIN", "--test", folder / "TEST", "--channels", 3]
     return ["--train", folder / f"{name}_TRAIN{train}", "--test", folder / f"{name}_TEST{test}"]

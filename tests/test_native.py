@@ -52,14 +52,18 @@ def test_cpu_conforms(instructions):
 
 
 @pytest.mark.usefixtures("_with_gpu")
-def test_cuda_conforms():
-    assert_all_ok(execute([CONFORMANCE, "cuda"]))
+@pytest.mark.parametrize("multiprocessors", [0, 1], ids=["whole-card", "as-if-full"])
+def test_cuda_conforms(multiprocessors):
+    assert_all_ok(execute([CONFORMANCE, "cuda", 1, multiprocessors]))
 
 
 @pytest.mark.usefixtures("_with_gpu")
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
-def test_compute_sanitizer_finds_nothing(tool):
+@pytest.mark.parametrize("multiprocessors", [0, 1], ids=["whole-card", "as-if-full"])
+def test_compute_sanitizer_finds_nothing(tool, multiprocessors):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not on PATH")
     sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 9]
-    assert_all_ok(execute([*sanitizer, CONFORMANCE, "cuda", 1 if tool == "memcheck" else 5]))
+    assert_all_ok(
+        execute([*sanitizer, CONFORMANCE, "cuda", 1 if tool == "memcheck" else 5, multiprocessors])
+    )

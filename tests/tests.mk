@@ -8,7 +8,7 @@ EMULATED := $(patsubst %,$(BUILD)/obj/emulated/%.o,$(CUDA_SOURCES)) \
 	$(call objects,tests/emulator/fibers.c)
 EMULATED_FLAGS = -x c++ -std=c++17 -Itests/emulator $(INCLUDES) $(WARNINGS) -Wno-unknown-pragmas \
 	-O1 -g $(EXACT) -fno-strict-aliasing
-PYTHON ?= python3
+PYTHON ?= $(firstword $(wildcard .deps/venv/bin/python) python3)
 PYTEST_FLAGS ?= $(if $(call ask,$(PYTHON) -c 'import xdist; print(1)'),-n auto --maxprocesses 6)
 PYTEST = WARPKIN_BUILD=$(abspath $(BUILD)) WARPKIN_SANITIZED=$(SANITIZE) \
 	 $(PYTHON) -m pytest $(PYTEST_FLAGS)
@@ -48,6 +48,25 @@ test-sanitized:
 test-gpu: $(BUILD)/warpkin $(BUILD)/tests/conformance
 	$(BUILD)/warpkin bench --backend cuda --shapes 1x16 --seconds 0 >/dev/null
 	$(PYTEST) --backend cuda tests
+
+FUZZ_TARGETS ?= table ts arff binary labels
+FUZZ_SECONDS ?= 600
+.PHONY: fuzz run-fuzz $(FUZZ_TARGETS:%=fuzz/%)
+fuzz:
+	+@jobs/setup.sh fuzz $(MAKE) --no-print-directory $(JOBS) run-fuzz BUILD=$(BUILD)/fuzz CUDA=0 \
+		MATIO=0 LIBZIP=0 CC=clang OPENMP=-fopenmp-simd CFLAGS='-O1 -g -Wno-pass-failed' \
+		SANITIZE=fuzzer-no-link,address,undefined
+
+run-fuzz: $(FUZZ_TARGETS:%=fuzz/%)
+
+$(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.c.o $(call objects,tests/fuzz/drive.c) $(IO) $(CORE)
+	$(LINK) -fsanitize=fuzzer $(IO_LIBS) -lm
+.PRECIOUS: $(BUILD)/fuzz-% $(BUILD)/obj/%.c.o
+
+$(FUZZ_TARGETS:%=fuzz/%): fuzz/%: $(BUILD)/fuzz-%
+	@mkdir -p $(BUILD)/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 -malloc_limit_mb=256 -verbosity=0 \
+		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* tests/fuzz/cases/$*
 
 lint:
 	+@jobs/setup.sh lint $(MAKE) --no-print-directory $(JOBS) run-lint

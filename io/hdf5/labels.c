@@ -1,57 +1,36 @@
 #include "io/hdf5/labels.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
-#include "core/number.h"
-#include "io/text/encoding.h"
+#include "io/arrays/element.h"
 
 enum { PIECE_BYTES = 4 * MIB, LONGEST_ENUM_NAME = 1024 };
 
 struct label_column {
     const char *name;
     hid_t dataset, stored_type, memory_type;
-    H5T_class_t kind;
-    bool is_unsigned, is_variable;
-    size_t size; /* of one label in memory */
+    bool is_enum, is_variable;
+    struct element type; /* in memory */
 };
-
-static int append_string(struct labels *labels, struct text text, struct error *err)
-{
-    char *room = allocate(3 * (int64_t)text_size(text), 1, "a label", err);
-    int rc = room ? labels_append(labels, encoding_to_utf8(text, room), err) : ERR_RESOURCE;
-    free(room);
-    return rc;
-}
 
 static int append_item(const struct label_column *column, const void *item, struct labels *labels,
                        struct error *err)
 {
-    char text[LONGEST_ENUM_NAME] = "";
-    if (column->is_variable) {
-        const char *string = *(char *const *)item;
-        return append_string(labels, text_of(string ? string : ""), err);
-    }
-    if (column->kind == H5T_STRING)
-        return append_string(
-            labels, (struct text){item, (const char *)item + strnlen(item, column->size)}, err);
-    if (column->kind == H5T_ENUM &&
-        H5Tenum_nameof(column->memory_type, item, text, sizeof text) < 0)
+    char name[LONGEST_ENUM_NAME] = "";
+    const char *text = name;
+    if (!column->is_enum && !column->is_variable)
+        return element_append_label(column->type, item, labels, err);
+    if (column->is_variable && *(char *const *)item)
+        text = *(char *const *)item;
+    if (column->is_enum && H5Tenum_nameof(column->memory_type, item, name, sizeof name) < 0)
         return hdf5_read_failure(column->name, err);
-    if (column->kind == H5T_FLOAT && !isnan(*(const double *)item))
-        number_text(*(const double *)item, text);
-    if (column->kind == H5T_INTEGER && column->is_unsigned)
-        snprintf(text, sizeof text, "%" PRIu64, *(const uint64_t *)item);
-    else if (column->kind == H5T_INTEGER)
-        snprintf(text, sizeof text, "%" PRId64, *(const int64_t *)item);
     /* h5py stores booleans as an enum of these two names. */
-    if (column->kind == H5T_ENUM && (!strcmp(text, "FALSE") || !strcmp(text, "TRUE")))
-        return labels_append(labels, text_of(text[0] == 'T' ? "1" : "0"), err);
-    return append_string(labels, text_of(text), err);
+    if (!strcmp(name, "FALSE") || !strcmp(name, "TRUE"))
+        text = name[0] == 'T' ? "1" : "0";
+    return element_append_label((struct element){'S', (int64_t)strlen(text), false}, text, labels,
+                                err);
 }
 
 static int choose_memory_type(struct label_column *column, struct error *err)
@@ -59,56 +38,40 @@ static int choose_memory_type(struct label_column *column, struct error *err)
     hid_t stored = column->stored_type = H5Dget_type(column->dataset);
     if (stored < 0)
         return hdf5_read_failure(column->name, err);
-    column->kind = H5Tget_class(stored);
-    column->is_unsigned = column->kind == H5T_INTEGER && H5Tget_sign(stored) == H5T_SGN_NONE;
-    column->is_variable = column->kind == H5T_STRING && H5Tis_variable_str(stored) > 0;
-    if (column->kind == H5T_INTEGER)
-        column->memory_type = H5Tcopy(column->is_unsigned ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64);
-    else if (column->kind == H5T_FLOAT)
+    H5T_class_t kind = H5Tget_class(stored);
+    column->is_enum = kind == H5T_ENUM;
+    column->is_variable = kind == H5T_STRING && H5Tis_variable_str(stored) > 0;
+    if (kind == H5T_INTEGER) {
+        bool is_unsigned = H5Tget_sign(stored) == H5T_SGN_NONE;
+        column->type.kind = is_unsigned ? 'u' : 'i';
+        column->memory_type = H5Tcopy(is_unsigned ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64);
+    } else if (kind == H5T_FLOAT) {
+        column->type.kind = 'f';
         column->memory_type = H5Tcopy(H5T_NATIVE_DOUBLE);
-    else if (column->kind == H5T_STRING || column->kind == H5T_ENUM)
+    } else if (kind == H5T_STRING || kind == H5T_ENUM) {
+        column->type.kind = 'S';
         column->memory_type = H5Tget_native_type(stored, H5T_DIR_DEFAULT);
-    else
+    } else {
         return fail(err, ERR_INPUT, "%s holds neither numbers nor strings; store labels as either",
                     column->name);
-    column->size = column->memory_type < 0 ? 0 : H5Tget_size(column->memory_type);
-    return column->size ? 0 : hdf5_read_failure(column->name, err);
+    }
+    column->type.size = column->memory_type < 0 ? 0 : (int64_t)H5Tget_size(column->memory_type);
+    return column->type.size ? 0 : hdf5_read_failure(column->name, err);
 }
 
-/* Sets how many labels lie in each step of the first axis: 1, or all of them for a row. */
-static int check_extent(const struct label_column *column, int64_t count, int64_t *per_row,
-                        struct error *err)
-{
-    hsize_t sizes[H5S_MAX_RANK] = {0};
-    hid_t space = H5Dget_space(column->dataset);
-    int rank = space < 0 ? -1 : H5Sget_simple_extent_dims(space, sizes, NULL);
-    int64_t stored = rank < 0 ? -1 : H5Sget_simple_extent_npoints(space);
-    hdf5_release(space);
-    if (stored < 0)
-        return hdf5_read_failure(column->name, err);
-    *per_row = sizes[0] == 1 ? max64(count, 1) : 1;
-    if (stored == count && (sizes[0] == 1 || sizes[0] == (hsize_t)count))
-        return 0;
-    return fail(err, ERR_INPUT,
-                "%s holds %" PRId64 " labels for %" PRId64
-                " series; store one for each, with series along the first axis of the samples",
-                column->name, stored, count);
-}
-
-static int read_column(const struct label_column *column, int64_t count, int64_t per_row,
+static int read_column(const struct label_column *column, int axis, int64_t count,
                        struct labels *labels, struct error *err)
 {
-    int64_t rows = count / per_row, step = clamp64(PIECE_BYTES / (int64_t)column->size, 1, rows);
-    char *items = allocate(step * per_row, column->size, "labels", err);
+    int64_t size = column->type.size, step = clamp64(PIECE_BYTES / size, 1, count);
+    char *items = allocate(step, (size_t)size, "labels", err);
     int rc = items ? 0 : ERR_RESOURCE;
-    for (int64_t row = 0; row < rows && !rc; row += step) {
-        struct range piece = range_from(row, step, rows);
-        if (!hdf5_read_rows(column->dataset, column->memory_type, piece, items)) {
+    for (int64_t first = 0; first < count && !rc; first += step) {
+        struct range piece = range_from(first, step, count);
+        if (!hdf5_read_part(column->dataset, column->memory_type, axis, piece, items)) {
             rc = hdf5_read_failure(column->name, err);
             break;
         }
-        for (int64_t i = 0; i < range_size(piece) * per_row; i++) {
-            void *item = items + (size_t)i * column->size;
+        for (char *item = items; item < items + range_size(piece) * size; item += size) {
             rc = rc ? rc : append_item(column, item, labels, err);
             if (column->is_variable)
                 H5free_memory(*(void **)item);
@@ -118,18 +81,17 @@ static int read_column(const struct label_column *column, int64_t count, int64_t
     return rc;
 }
 
-int hdf5_read_labels(hid_t file, const char *name, int64_t count, struct labels *labels,
+int hdf5_read_labels(hid_t dataset, const struct array *array, struct labels *labels,
                      struct error *err)
 {
-    struct label_column column = {.name = name, .dataset = H5Dopen2(file, name, H5P_DEFAULT)};
-    int64_t per_row = 1;
-    int rc = column.dataset < 0 ? hdf5_read_failure(name, err) : 0;
-    rc = rc ? rc : check_extent(&column, count, &per_row, err);
-    rc = rc ? rc : choose_memory_type(&column, err);
-    rc = rc ? rc : read_column(&column, count, per_row, labels, err);
+    struct label_column column = {.name = array->name, .dataset = dataset};
+    int axis = 0;
+    while (axis + 1 < array->rank && array->sizes[axis] == 1)
+        axis++;
+    int rc = choose_memory_type(&column, err);
+    rc = rc ? rc : read_column(&column, axis, array_span(array, 0, array->rank), labels, err);
     hdf5_release(column.memory_type);
     hdf5_release(column.stored_type);
-    hdf5_release(column.dataset);
     return rc;
 }
 

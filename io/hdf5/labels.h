@@ -1,11 +1,11 @@
 /* labels.h - labels to and from an HDF5 dataset. */
 #ifndef IO_HDF5_LABELS_H
 #define IO_HDF5_LABELS_H
-#include "core/labels.h"
+#include "io/arrays/array.h"
 #include "io/hdf5/library.h"
 
-/* Reads `count` numbers, strings or enum members, stored as a vector, a column or a row. */
-int hdf5_read_labels(hid_t file, const char *name, int64_t count, struct labels *labels,
+/* Reads the numbers, strings or enum members of a vector, whose sizes `array` gives. */
+int hdf5_read_labels(hid_t dataset, const struct array *array, struct labels *labels,
                      struct error *err);
 
 /* Stores integers if every label is one, and strings if not. `path` is for messages. */

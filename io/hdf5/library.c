@@ -25,40 +25,30 @@ static herr_t remember_error(hid_t stack, void *unused)
     return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
 }
 
-static hid_t access_properties(void)
+/* Some cluster file systems cannot lock, and no file here is read while it is written. Unlike a
+ * property list, the environment also reaches matio's use of HDF5; it is set before any thread. */
+__attribute__((constructor)) static void forgo_locks(void)
+{
+    (void)setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0); /* if this fails, locks are merely tried */
+}
+
+static bool start_library(void)
 {
     /* HDF5 1.10 crashes in its exit handler if closing a file has failed, as on a full disk. This
      * call only takes effect, and only succeeds, the first time. */
     (void)H5dont_atexit();
-    if (H5Eset_auto2(H5E_DEFAULT, remember_error, NULL) < 0)
-        return H5I_INVALID_HID;
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    /* Some cluster file systems cannot lock, and no file here is read while it is written. */
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
-    if (access >= 0 && H5Pset_file_locking(access, false, true) < 0) {
-#else
-    if (access >= 0 && setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0)) {
-#endif
-        hdf5_release(access);
-        return H5I_INVALID_HID;
-    }
-    return access;
+    return H5Eset_auto2(H5E_DEFAULT, remember_error, NULL) >= 0;
 }
 
 hid_t hdf5_open(const char *path)
 {
-    hid_t access = access_properties();
-    hid_t file = access < 0 ? access : H5Fopen(path, H5F_ACC_RDONLY, access);
-    hdf5_release(access);
-    return file;
+    return start_library() ? H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT) : H5I_INVALID_HID;
 }
 
 hid_t hdf5_create(const char *path)
 {
-    hid_t access = access_properties();
-    hid_t file = access < 0 ? access : H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    hdf5_release(access);
-    return file;
+    return start_library() ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)
+                           : H5I_INVALID_HID;
 }
 
 int hdf5_read_failure(const char *what, struct error *err)
@@ -88,23 +78,25 @@ void hdf5_release(hid_t id)
         memcpy(cause, earlier, sizeof cause);
 }
 
-static bool select_rows(hid_t dataset, struct range rows, hid_t *in_file, hid_t *in_memory)
+static bool select_part(hid_t dataset, int axis, struct range rows, hid_t *in_file,
+                        hid_t *in_memory)
 {
-    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.begin}, sizes[H5S_MAX_RANK];
+    hsize_t start[H5S_MAX_RANK] = {0}, sizes[H5S_MAX_RANK];
     *in_file = H5Dget_space(dataset);
     int rank = *in_file < 0 ? -1 : H5Sget_simple_extent_dims(*in_file, sizes, NULL);
-    if (rank < 1)
-        return false;
-    sizes[0] = (hsize_t)range_size(rows);
+    if (rank <= axis) /* a scalar is read whole */
+        return rank == 0 && (*in_memory = H5Screate(H5S_SCALAR)) >= 0;
+    start[axis] = (hsize_t)rows.begin;
+    sizes[axis] = (hsize_t)range_size(rows);
     *in_memory = H5Screate_simple(rank, sizes, NULL);
     return *in_memory >= 0 &&
            H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0;
 }
 
-bool hdf5_read_rows(hid_t dataset, hid_t memory_type, struct range rows, void *values)
+bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range rows, void *values)
 {
     hid_t in_file = 0, in_memory = 0;
-    bool done = select_rows(dataset, rows, &in_file, &in_memory) &&
+    bool done = select_part(dataset, axis, rows, &in_file, &in_memory) &&
                 H5Dread(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
     hdf5_release(in_memory);
     hdf5_release(in_file);
@@ -114,7 +106,7 @@ bool hdf5_read_rows(hid_t dataset, hid_t memory_type, struct range rows, void *v
 bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values)
 {
     hid_t in_file = 0, in_memory = 0;
-    bool done = select_rows(dataset, rows, &in_file, &in_memory) &&
+    bool done = select_part(dataset, 0, rows, &in_file, &in_memory) &&
                 H5Dwrite(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
     hdf5_release(in_memory);
     hdf5_release(in_file);
@@ -201,6 +193,16 @@ static bool get_attribute(hid_t file, const char *name, hid_t type, void *value)
     hdf5_release(space);
     hdf5_release(attribute);
     return done;
+}
+
+bool hdf5_text_is(hid_t object, const char *name, const char *expected)
+{
+    char found[32] = "";
+    hid_t type = H5Tcopy(H5T_C_S1);
+    bool equal = type >= 0 && H5Tset_size(type, sizeof found) >= 0 &&
+                 get_attribute(object, name, type, found) && strcmp(found, expected) == 0;
+    hdf5_release(type);
+    return equal;
 }
 
 bool hdf5_has_stamp(hid_t file, const char *kind, int *format_version)

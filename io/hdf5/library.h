@@ -19,8 +19,8 @@ int hdf5_write_failure(const char *path, struct error *err);
  * an earlier failure in place.  */
 void hdf5_release(hid_t id);
 
-/* Moves the part `rows` of a dataset's first axis. */
-bool hdf5_read_rows(hid_t dataset, hid_t memory_type, struct range rows, void *values);
+/* Move the part `rows` of one axis, the first when writing, and all of the others. */
+bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range rows, void *values);
 bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values);
 
 /* A UTF-8 string of fixed size, padded with zeros. */
@@ -35,6 +35,9 @@ bool hdf5_finish_dataset(hid_t *dataset);
 bool hdf5_finish_file(hid_t *file);
 
 bool hdf5_set_text(hid_t file, const char *name, const char *value);
+
+/* Whether an attribute is this short ASCII string of fixed size. */
+bool hdf5_text_is(hid_t object, const char *name, const char *expected);
 
 /* Records the kind of file, its format's version and the program's. */
 bool hdf5_stamp(hid_t file, const char *kind, int format_version);

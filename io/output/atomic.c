@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +28,7 @@ static void remove_and_die(int number)
 
 static void remove_on_signals(const char *path)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1, SIGUSR2, SIGXCPU};
     unfinished = path;
     for (int i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction current;
@@ -54,6 +56,17 @@ static size_t folder_size(const char *path)
     return slash ? (size_t)(slash - path) + 1 : 0;
 }
 
+/* In a folder such as /tmp, only a file's owner may replace it. */
+static bool is_protected(const char *target, const struct stat *file)
+{
+    char path[PATH_MAX];
+    struct stat folder;
+    snprintf(path, sizeof path, "%.*s.", (int)folder_size(target), target);
+    uid_t user = geteuid();
+    return stat(path, &folder) == 0 && (folder.st_mode & S_ISVTX) && user != 0 &&
+           user != file->st_uid && user != folder.st_uid;
+}
+
 /* Checks what is there now, and sets the permissions that the new file takes. */
 static int inspect_target(const struct atomic_file *file, mode_t *mode, struct error *err)
 {
@@ -63,7 +76,10 @@ static int inspect_target(const struct atomic_file *file, mode_t *mode, struct e
         if (!S_ISREG(status.st_mode))
             return fail(err, ERR_RESOURCE, "%s: is not an ordinary file; choose another name",
                         file->path);
-        return access(file->target, W_OK) ? atomic_write_failure(file->path, err) : 0;
+        errno = EPERM;
+        return is_protected(file->target, &status) || access(file->target, W_OK)
+                   ? atomic_write_failure(file->path, err)
+                   : 0;
     }
     if (errno != ENOENT)
         return atomic_write_failure(file->path, err);
@@ -129,15 +145,20 @@ static int synchronise(const char *path)
 
 int atomic_commit(struct atomic_file *file, struct error *err)
 {
-    if (synchronise(file->temporary) || rename(file->temporary, file->target))
+    if (synchronise(file->temporary))
         return atomic_write_failure(file->path, err);
+    int rc = 0;
+    if (rename(file->temporary, file->target))
+        rc = fail(err, ERR_RESOURCE,
+                  "%s: cannot be replaced: %s; the complete result is in %s, so rename that",
+                  file->path, strerror(errno), file->temporary);
     unfinished = NULL;
     file->temporary[folder_size(file->temporary)] = '\0';
-    /* The result is in place and whole; not every file system can also flush its folder. */
+    /* The result is whole; not every file system can also flush its folder. */
     (void)synchronise(*file->temporary ? file->temporary : ".");
     free(file->temporary);
     file->temporary = NULL;
-    return 0;
+    return rc;
 }
 
 void atomic_end(struct atomic_file *file)

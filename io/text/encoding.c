@@ -93,7 +93,7 @@ static int wrap_utf16(struct source **source, bool big_endian, struct error *err
     self->base = (struct source){.read = utf16_read,
                                  .seek = utf16_seek,
                                  .close = utf16_close,
-                                 .most_bytes = 2 * self->raw->most_bytes,
+                                 .size = UNKNOWN_SIZE,
                                  .compressed = self->raw->compressed};
     *source = &self->base;
     return 0;

@@ -1,11 +1,13 @@
 #include "io/text/fields.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
 #include "core/number.h"
+#include "core/range.h"
 #include "io/text/encoding.h"
 
 static bool is_blank(char c)
@@ -101,6 +103,100 @@ bool field_to_sample(struct text field, char decimal_mark, double *value)
         return true;
     *value = NAN;
     return field_is_missing(field);
+}
+
+static bool has_quotes(struct text text)
+{
+    return memchr(text.begin, '"', text_size(text)) || memchr(text.begin, '\'', text_size(text));
+}
+
+/* Without quotes no field need be looked at, and the compiler vectorises these loops. */
+static int64_t count_unquoted(struct text text, char separator)
+{
+    int64_t count = 1;
+    for (const char *block = text.begin + (separator == BLANKS); block < text.end; block += 240) {
+        unsigned char found = 0;
+        int size = (int)min64(240, text.end - block);
+        if (separator == BLANKS)
+            for (int i = 0; i < size; i++)
+                found += (unsigned char)(((block[i - 1] == ' ') | (block[i - 1] == '\t')) &
+                                         (block[i] != ' ') & (block[i] != '\t'));
+        else
+            for (int i = 0; i < size; i++)
+                found = (unsigned char)(found + (block[i] == separator));
+        count += found;
+    }
+    return count;
+}
+
+struct text field_previous(struct text *rest, char separator)
+{
+    if (separator == BLANKS)
+        *rest = text_trim(*rest);
+    struct text field = {rest->end, rest->end};
+    while (field.begin > rest->begin && field.begin[-1] != separator &&
+           !(separator == BLANKS && field.begin[-1] == '\t'))
+        field.begin--;
+    rest->end = field.begin - (field.begin > rest->begin);
+    return text_trim(field);
+}
+
+int64_t fields_count_unquoted(struct text text, char separator)
+{
+    return has_quotes(text)
+               ? 0
+               : count_unquoted(separator == BLANKS ? text_trim(text) : text, separator);
+}
+
+int64_t fields_count(struct text text, char separator, int64_t *present)
+{
+    int64_t count = *present = fields_count_unquoted(text, separator);
+    if (count > 0) {
+        while (*present > 0 && field_is_missing(field_previous(&text, separator)))
+            --*present;
+        return count;
+    }
+    for (; text.begin; count++)
+        if (!field_is_missing(field_next(&text, separator)))
+            *present = count + 1;
+    return count;
+}
+
+int64_t fields_parse(struct text *rest, char separator, char decimal_mark, int64_t count,
+                     double *values, struct text *bad)
+{
+    for (int64_t i = 0; i < count; i++) {
+        /* Nearly every field is a bare number, which finds its own end. */
+        const char *c = rest->begin;
+        while (c && c < rest->end && *c == ' ')
+            c++;
+        c = c && separator != decimal_mark
+                ? number_scan((struct text){c, rest->end}, decimal_mark, &values[i])
+                : NULL;
+        if (c && c + 1 < rest->end && *c == separator) {
+            rest->begin = c + 1;
+            continue;
+        }
+        *bad = rest->begin ? field_next(rest, separator) : text_of("");
+        if (!field_to_sample(*bad, decimal_mark, &values[i]))
+            return i;
+    }
+    return count;
+}
+
+int fields_parse_channel(struct text text, int64_t channel, int64_t count, double *values,
+                         struct error *err)
+{
+    struct text bad;
+    int64_t read = fields_parse(&text, ',', '.', count, values, &bad);
+    return read == count ? 0 : field_is_no_sample(bad, channel, read, err);
+}
+
+int field_is_no_sample(struct text field, int64_t channel, int64_t position, struct error *err)
+{
+    return fail(err, ERR_INPUT,
+                "'%.*s' at channel %" PRId64 ", position %" PRId64 " is not a number; correct it",
+                TEXT_EXCERPT(field), channel, position);
 }
 
 /* Undoes the escaping of `quote`, in place. */

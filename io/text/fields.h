@@ -14,6 +14,12 @@ enum { BLANKS = ' ' };
  * rest->begin is NULL. */
 struct text field_next(struct text *rest, char separator);
 
+/* How many fields a text without quotes has, found quickly; 0 if it has quotes. */
+int64_t fields_count_unquoted(struct text text, char separator);
+
+/* Takes the last field from a text without quotes. */
+struct text field_previous(struct text *rest, char separator);
+
 /* Without enclosing quotes. */
 struct text field_content(struct text field);
 
@@ -22,6 +28,20 @@ bool field_is_missing(struct text field);
 
 /* Reads a number; a missing one is NaN. */
 bool field_to_sample(struct text field, char decimal_mark, double *value);
+
+/* How many fields there are; `*present` is how many up to the last that is not missing. */
+int64_t fields_count(struct text text, char separator, int64_t *present);
+
+/* Takes `count` samples from `rest`. Returns how many were read; if that is fewer, `*bad` is the
+ * field that is no number. */
+int64_t fields_parse(struct text *rest, char separator, char decimal_mark, int64_t count,
+                     double *values, struct text *bad);
+
+/* The same for one channel, separated by commas, with a message. */
+int fields_parse_channel(struct text text, int64_t channel, int64_t count, double *values,
+                         struct error *err);
+
+int field_is_no_sample(struct text field, int64_t channel, int64_t position, struct error *err);
 
 /* Appends the field as a label, in UTF-8. A missing one is ERR_INPUT. */
 int field_append_label(struct labels *labels, struct text field, char decimal_mark,

@@ -118,10 +118,16 @@ int lines_return_to(struct lines *lines, int64_t offset, int64_t number, struct 
     return source_seek(lines->source, offset, err);
 }
 
-void lines_close(struct lines *lines)
+void lines_release_buffer(struct lines *lines)
 {
-    source_close(lines->source);
     free(lines->buffer);
     free(lines->block);
-    *lines = (struct lines){0};
+    *lines = (struct lines){.source = lines->source};
+}
+
+void lines_close(struct lines *lines)
+{
+    lines_release_buffer(lines);
+    source_close(lines->source);
+    lines->source = NULL;
 }

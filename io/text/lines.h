@@ -10,6 +10,13 @@ struct line {
     int64_t number;   /* from 1 */
 };
 
+/* For a line that is not blank. */
+static inline bool line_is_comment(struct text line)
+{
+    char first = *text_trim(line).begin;
+    return first == '#' || first == '%';
+}
+
 struct lines {
     struct source *source;
     struct line *block; /* no line in it is blank; valid until the next call */
@@ -27,6 +34,9 @@ int lines_next_block(struct lines *lines, int64_t bytes, struct error *err);
 
 /* Makes a line that was seen before the next to be read. */
 int lines_return_to(struct lines *lines, int64_t offset, int64_t number, struct error *err);
+
+/* Frees the buffer until the next read, which must follow lines_return_to. */
+void lines_release_buffer(struct lines *lines);
 
 void lines_close(struct lines *lines);
 

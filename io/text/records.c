@@ -9,8 +9,14 @@
 
 enum { BLOCK_BYTES = 8 * MIB, HEADER_BYTES = 1 << 16, BYTES_WORTH_THREADS = 1 << 18 };
 
+/* The index has a place for about this much text, so it stays small however short the lines. */
+enum { INDEX_STEP_BYTES = 1 << 16 };
+
+enum { CHECKED_LABELS = 1 << 16 };
+
+/* The first series at or after this line is number `series`. */
 struct place {
-    int64_t offset, number;
+    int64_t series, offset, number;
 };
 
 struct records {
@@ -18,8 +24,9 @@ struct records {
     struct lines lines;
     struct dialect *dialect;
     int threads;
-    struct place *places; /* of each series, and of the end of the file */
-    int64_t place_capacity, shape_capacity;
+    struct place *places; /* the last is the end of the file */
+    int64_t place_count, place_capacity, shape_capacity;
+    struct place next; /* where the latest read stopped */
 };
 
 /* Of the failures among a block's lines, the one on the earliest: threads must not change it. */
@@ -46,15 +53,52 @@ static int threads_for_block(const struct records *self)
     return (int)clamp64(bytes / BYTES_WORTH_THREADS, 1, self->threads);
 }
 
-static int add_place(struct records *self, int64_t index, struct place place, struct error *err)
+static int add_place(struct records *self, struct place place, struct error *err)
 {
-    struct place *places = grow(self->places, &self->place_capacity, index + 1, sizeof *places,
-                                "an index of lines", err);
+    struct place *places = grow(self->places, &self->place_capacity, self->place_count + 1,
+                                sizeof *places, "an index of lines", err);
     if (!places)
         return ERR_RESOURCE;
     self->places = places;
-    places[index] = place;
+    places[self->place_count++] = place;
     return 0;
+}
+
+/* The index of the last place that is not after a series. */
+static int64_t place_before(const struct records *self, int64_t series)
+{
+    int64_t low = 0, high = self->place_count - 1;
+    while (low < high) {
+        int64_t middle = high - (high - low) / 2;
+        if (self->places[middle].series <= series)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+/* Leaves in the block only the lines that hold series. */
+static void drop_empty_lines(struct records *self)
+{
+    struct lines *lines = &self->lines;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < lines->count; i++)
+        if (!self->dialect->is_empty(self->dialect, lines->block[i].text))
+            lines->block[kept++] = lines->block[i];
+    lines->count = kept;
+}
+
+/* Reads on until the block has a series, or the file ends. */
+static int next_series_block(struct records *self, int64_t bytes, struct error *err)
+{
+    int rc = 0;
+    while (!(rc = lines_next_block(&self->lines, bytes, err)) && self->lines.count > 0) {
+        drop_empty_lines(self);
+        if (self->lines.count > 0)
+            break;
+    }
+    return rc;
 }
 
 static int add_label(const struct dialect *dialect, struct labels *labels, struct text label,
@@ -85,9 +129,14 @@ static int add_record(struct records *self, const struct line *line, const struc
         return fail(err, ERR_INPUT, "series %" PRId64 " has no values; fill or drop it",
                     shape->count);
     shape->channels = record->channels;
-    int rc = add_place(self, shape->count, (struct place){line->offset, line->number}, err);
+    bool is_near = self->place_count > 0 &&
+                   line->offset < self->places[self->place_count - 1].offset + INDEX_STEP_BYTES;
+    int rc = is_near
+                 ? 0
+                 : add_place(self, (struct place){shape->count, line->offset, line->number}, err);
     rc = rc ? rc : shape_append(shape, &self->shape_capacity, record->length, err);
-    if (!rc && dataset->has_labels && options->wants_labels)
+    if (!rc && dataset->has_labels &&
+        (options->wants_labels || (options->checks_labels && shape->count <= CHECKED_LABELS)))
         rc = add_label(self->dialect, &dataset->labels, record->label, err);
     return rc;
 }
@@ -109,8 +158,6 @@ static int index_block(struct records *self, const struct read_options *options,
     }
     for (int64_t i = 0; i < self->lines.count && (!first.rc || block[i].number < first.number);
          i++) {
-        if (measured[i].channels == 0)
-            continue;
         int rc = add_record(self, &block[i], &measured[i], options, dataset, &cause);
         if (rc)
             note_failure(&first, rc, block[i].number, &cause);
@@ -124,28 +171,25 @@ static int changed_meanwhile(struct error *err)
     return fail(err, ERR_INPUT, "changed while it was being read; run again once it is complete");
 }
 
-/* Parses the series of `rows` that the current block holds, and advances rows->begin past them. */
-static int parse_block(struct records *self, const struct shape *shape, struct range *rows,
+/* Parses those of `rows` that the block holds; its first line is series self->next.series. */
+static int parse_block(struct records *self, const struct shape *shape, struct range rows,
                        double *values, struct error *err)
 {
-    struct line *block = self->lines.block;
-    int64_t count = 0;
-    for (int64_t i = 0; i < self->lines.count && count < range_size(*rows); i++)
-        if (block[i].offset == self->places[rows->begin + count].offset)
-            block[count++] = block[i];
+    const struct line *block = self->lines.block;
+    const int64_t base = self->next.series, end = min64(rows.end, base + self->lines.count);
     struct first_failure first = {.err = err};
     struct error cause;
 #pragma omp parallel for private(cause) num_threads(threads_for_block(self))
-    for (int64_t i = 0; i < count; i++) {
-        struct range before = {rows->begin, rows->begin + i};
-        struct record record = {.channels = shape->channels,
-                                .length = shape_length(shape, before.end)};
-        int rc = self->dialect->parse(self->dialect, block[i].text, &record,
-                                      values + shape_values(shape, before), &cause);
+    for (int64_t i = max64(base, rows.begin); i < end; i++) {
+        struct record record = {.channels = shape->channels, .length = shape_length(shape, i)};
+        int rc = self->dialect->parse(self->dialect, block[i - base].text, &record,
+                                      values + shape_values(shape, (struct range){rows.begin, i}),
+                                      &cause);
         if (rc)
-            note_failure(&first, rc, block[i].number, &cause);
+            note_failure(&first, rc, block[i - base].number, &cause);
     }
-    rows->begin += count;
+    const struct line *last = &block[end - base - 1];
+    self->next = (struct place){end, last->offset + (int64_t)text_size(last->text), last->number};
     return first.rc;
 }
 
@@ -153,17 +197,17 @@ static int records_read(struct reader *reader, const struct shape *shape, struct
                         double *values, struct error *err)
 {
     struct records *self = (struct records *)reader;
-    int rc = 0;
-    for (struct range left = rows; !rc && left.begin < left.end;) {
-        struct place from = self->places[left.begin];
-        int64_t begin = left.begin, bytes = self->places[left.end].offset - from.offset + 1;
-        rc = lines_return_to(&self->lines, from.offset, from.number, err);
-        rc = rc ? rc : lines_next_block(&self->lines, min64(bytes, BLOCK_BYTES), err);
-        if (!rc && self->lines.count > 0)
-            rc = parse_block(self, shape, &left,
-                             values + shape_values(shape, (struct range){rows.begin, begin}), err);
-        if (!rc && left.begin == begin)
-            rc = changed_meanwhile(err);
+    const struct place *start = &self->places[place_before(self, rows.begin)];
+    const struct place *stop = &self->places[place_before(self, rows.end - 1) + 1];
+    if (self->next.series > rows.begin || self->next.series < start->series)
+        self->next = *start;
+    int rc = lines_return_to(&self->lines, self->next.offset, self->next.number, err);
+    while (!rc && self->next.series < rows.end) {
+        rc = next_series_block(self, clamp64(stop->offset - self->next.offset + 1, 1, BLOCK_BYTES),
+                               err);
+        if (!rc)
+            rc = self->lines.count > 0 ? parse_block(self, shape, rows, values, err)
+                                       : changed_meanwhile(err);
     }
     return rc;
 }
@@ -193,17 +237,14 @@ int records_open(const char *path, const struct read_options *options, header_re
         return ERR_RESOURCE;
     int rc = lines_open(&self->lines, path, err);
     rc = rc ? rc : read_header(&self->lines, options, self->dialect, dataset, err);
-    while (!rc && !(rc = lines_next_block(&self->lines, BLOCK_BYTES, err)) && self->lines.count > 0)
+    while (!rc && !(rc = next_series_block(self, BLOCK_BYTES, err)) && self->lines.count > 0)
         rc = index_block(self, options, dataset, err);
     if (rc)
         return rc;
-    struct place end = {self->lines.source->position, self->lines.next_number};
-    return add_place(self, dataset->shape.count, end, err);
-}
-
-static bool is_comment(struct text line)
-{
-    return *line.begin == '#' || *line.begin == '%';
+    self->next =
+        (struct place){dataset->shape.count, self->lines.source->position, self->lines.next_number};
+    lines_release_buffer(&self->lines); /* a set may have hundreds of files open */
+    return add_place(self, self->next, err);
 }
 
 int records_read_keywords(struct lines *lines,
@@ -214,7 +255,7 @@ int records_read_keywords(struct lines *lines,
     while (!(rc = lines_next_block(lines, HEADER_BYTES, err)) && lines->count > 0) {
         for (const struct line *line = lines->block; line < lines->block + lines->count; line++) {
             struct text rest = text_trim(line->text);
-            if (is_comment(rest))
+            if (line_is_comment(rest))
                 continue;
             struct text keyword = field_next(&rest, BLANKS);
             if (text_is(keyword, "@data"))
@@ -243,7 +284,7 @@ bool records_start_with(const char *path, const char *const *keywords)
     int rc = lines_open(&lines, path, &ignored);
     while (!rc && !rest.begin && !lines_next_block(&lines, HEADER_BYTES, &ignored) && lines.count)
         for (int64_t i = 0; i < lines.count && !rest.begin; i++)
-            if (!is_comment(text_trim(lines.block[i].text)))
+            if (!line_is_comment(lines.block[i].text))
                 rest = lines.block[i].text;
     struct text first = rest.begin ? field_next(&rest, BLANKS) : text_of("");
     while (*keywords && !text_is(first, *keywords))

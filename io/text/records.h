@@ -8,13 +8,15 @@
 #include "io/text/lines.h"
 
 struct record {
-    int64_t channels; /* 0 if the line holds no series, as a comment does */
-    int64_t length;   /* without the missing values that pad its end */
+    int64_t channels;
+    int64_t length; /* without the missing values that pad its end */
     struct text label;
 };
 
-/* Each format's own description of a file begins with this. Both functions run on many threads. */
+/* Each format's own description of a file begins with this. Its functions run on many threads. */
 struct dialect {
+    /* Whether a line holds no series, as a comment does. */
+    bool (*is_empty)(const struct dialect *, struct text line);
     /* Checks a line's structure without reading its numbers. */
     int (*measure)(const struct dialect *, struct text line, struct record *, struct error *);
     /* Fills channels x length values from a line that was measured. */

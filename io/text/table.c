@@ -1,4 +1,6 @@
 /* Text tables with one univariate series in a row: the UCR archive's .tsv and .txt, and CSV. */
+#include "io/text/table.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -7,37 +9,64 @@
 #include "core/number.h"
 #include "io/format.h"
 #include "io/text/fields.h"
-#include "io/text/records.h"
-#include "io/text/table_layout.h"
 
 enum { SAMPLE_BYTES = MIB, FEWEST_SAMPLE_LINES = 8 };
 
-struct table_dialect {
-    struct dialect base;
-    struct table_layout layout;
-};
+static bool table_is_empty(const struct dialect *dialect, struct text line)
+{
+    return table_line_is_empty(line, &((const struct table_dialect *)dialect)->layout);
+}
+
+/* How many samples there are up to and including `column`. */
+static int64_t samples_through(const struct table_layout *layout, int64_t column)
+{
+    return column + 1 - layout->skipped -
+           (layout->label_column >= layout->skipped && layout->label_column <= column);
+}
+
+/* In a row of the usual width without quotes, only the ends need a look. */
+static void measure_from_ends(const struct table_layout *layout, struct text line,
+                              struct record *record)
+{
+    bool label_is_early = layout->label_column <= layout->skipped;
+    struct text rest = line;
+    for (int64_t column = 0; label_is_early && column <= layout->label_column && rest.begin;
+         column++)
+        record->label = field_next(&rest, layout->separator);
+    for (int64_t column = layout->columns - 1;
+         column >= layout->skipped &&
+         (!record->length || (!label_is_early && column >= layout->label_column));
+         column--) {
+        struct text field = field_previous(&line, layout->separator);
+        if (column == layout->label_column)
+            record->label = field;
+        else if (!record->length && !field_is_missing(field))
+            record->length = samples_through(layout, column);
+    }
+}
 
 static int table_measure(const struct dialect *dialect, struct text line, struct record *record,
                          struct error *err)
 {
     const struct table_layout *layout = &((const struct table_dialect *)dialect)->layout;
-    if (table_line_is_empty(line, layout))
+    *record = (struct record){.channels = 1, .label = text_of("")};
+    if (layout->columns > 0 && fields_count_unquoted(line, layout->separator) == layout->columns) {
+        measure_from_ends(layout, line, record);
         return 0;
-    int64_t column = 0, filled = 0, samples = 0;
-    record->label = text_of("");
+    }
+    int64_t column = 0, filled = 0;
     for (; line.begin; column++) {
         struct text field = field_next(&line, layout->separator);
         filled = text_size(field) > 0 ? column + 1 : filled;
         if (column == layout->label_column)
             record->label = field;
-        else if (column >= layout->skipped && (samples++, !field_is_missing(field)))
-            record->length = samples;
+        else if (column >= layout->skipped && !field_is_missing(field))
+            record->length = samples_through(layout, column);
     }
-    record->channels = 1;
     if (column >= layout->columns && filled <= layout->columns)
         return 0;
     return fail(err, ERR_INPUT,
-                "has %" PRId64 " columns, but other rows have %" PRId64
+                "has %" PRId64 " columns, but should have %" PRId64
                 "; check whether the file is truncated, and pad shorter series with NaN",
                 column, layout->columns);
 }
@@ -59,14 +88,33 @@ static int table_parse(const struct dialect *dialect, struct text line, const st
                        double *values, struct error *err)
 {
     const struct table_layout *layout = &((const struct table_dialect *)dialect)->layout;
-    for (int64_t column = 0, t = 0; t < record->length; column++) {
-        struct text field = line.begin ? field_next(&line, layout->separator) : text_of("");
-        if (column < layout->skipped || column == layout->label_column)
+    for (int64_t column = 0, left = record->length; left > 0;) {
+        if (column < layout->skipped || column == layout->label_column) {
+            if (line.begin)
+                (void)field_next(&line, layout->separator);
+            column++;
             continue;
-        if (!field_to_sample(field, layout->decimal_mark, &values[t++]))
-            return not_a_number(layout, field, column, err);
+        }
+        struct text bad;
+        int64_t run =
+            column < layout->label_column ? min64(left, layout->label_column - column) : left;
+        int64_t read =
+            fields_parse(&line, layout->separator, layout->decimal_mark, run, values, &bad);
+        if (read < run)
+            return not_a_number(layout, bad, column + read, err);
+        column += run;
+        values += run;
+        left -= run;
     }
     return 0;
+}
+
+void table_dialect_finish(struct table_dialect *dialect)
+{
+    dialect->base.is_empty = table_is_empty;
+    dialect->base.measure = table_measure;
+    dialect->base.parse = table_parse;
+    dialect->base.decimal_mark = dialect->layout.decimal_mark;
 }
 
 /* Reads the first lines as one block: enough of them to see the layout, however long they are. */
@@ -90,8 +138,7 @@ static int table_header(struct lines *lines, const struct read_options *options,
     rc = rc ? rc : table_layout_detect(lines->block, lines->count, options, layout, dataset, err);
     if (rc)
         return rc;
-    *dialect = (struct dialect){
-        .measure = table_measure, .parse = table_parse, .decimal_mark = layout->decimal_mark};
+    table_dialect_finish((struct table_dialect *)dialect);
     const struct line *first = &lines->block[layout->first_row];
     return lines_return_to(lines, first->offset, first->number, err);
 }
@@ -147,4 +194,4 @@ static int table_open(const struct probe *probe, const struct read_options *opti
     return rc;
 }
 
-const struct format format_table = {"table", NULL, table_open, .has_members = false};
+const struct format format_table = {"table", NULL, .open = table_open};

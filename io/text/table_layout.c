@@ -54,9 +54,8 @@ static struct text field_at(struct text line, char separator, int64_t column)
 
 bool table_line_is_empty(struct text line, const struct table_layout *layout)
 {
-    line = text_trim(line);
     /* A label may start with #, but then a series follows it. */
-    if (*line.begin == '#' || *line.begin == '%') {
+    if (line_is_comment(line)) {
         struct census census = take_census(line, layout->separator);
         return census.words > 1 || census.numbers == 0 ||
                (layout->columns && census.fields < layout->columns);
@@ -124,7 +123,7 @@ static bool is_prose(const struct census *census, int64_t fields)
            (census->words > 0 && census->numbers < 4 && census->fields != fields);
 }
 
-static bool names_a_label(struct text name)
+bool table_names_a_label(struct text name)
 {
     static const char *const names[] = {"label", "labels", "class", "target", "y", "classlabel"};
     for (int i = 0; i < COUNT_OF(names); i++)
@@ -157,7 +156,7 @@ static bool has_fractions(const struct line *line, char separator)
 static bool has_label_name(struct text line, char separator)
 {
     while (line.begin)
-        if (names_a_label(field_content(field_next(&line, separator))))
+        if (table_names_a_label(field_content(field_next(&line, separator))))
             return true;
     return false;
 }
@@ -282,7 +281,7 @@ static int64_t named_column(const struct sample *sample, char separator, const c
     struct text rest = sample->header ? sample->header->text : (struct text){0};
     for (int64_t column = 0; rest.begin; column++) {
         struct text name = field_content(field_next(&rest, separator));
-        if (wanted ? text_is(name, wanted) : names_a_label(name))
+        if (wanted ? text_is(name, wanted) : table_names_a_label(name))
             return column;
     }
     return NO_COLUMN;
@@ -293,9 +292,9 @@ static int choose_label(const struct sample *sample, const struct read_options *
 {
     int64_t shift = measure_columns(sample, layout, dataset);
     const char *wanted = options->labels ? options->labels : "first";
-    if (strcmp(wanted, "none") == 0) {
+    if (labels_option_is_none(options)) {
         layout->label_column = NO_COLUMN;
-        dataset_explain(dataset, "no labels");
+        dataset_explain(dataset, "no label column");
         return 0;
     }
     if (strcmp(wanted, "first") == 0) {

@@ -22,4 +22,7 @@ int table_layout_detect(const struct line *lines, int64_t count, const struct re
 /* Whether a line is a comment, or only separators as a spreadsheet saves an empty row. */
 bool table_line_is_empty(struct text line, const struct table_layout *layout);
 
+/* Whether a column of this name is likely to hold labels. */
+bool table_names_a_label(struct text name);
+
 #endif

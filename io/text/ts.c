@@ -38,10 +38,10 @@ static struct text next_piece(const struct ts_dialect *self, struct text *rest, 
 }
 
 /* The value of "(time,value)". Times are not used: samples count in the order given. */
-static struct text next_sample(const struct ts_dialect *self, struct text *channel)
+static struct text next_stamped(const struct ts_dialect *self, struct text *channel)
 {
     struct text sample = text_trim(next_piece(self, channel, ','));
-    const char *comma = self->stamped ? memrchr(sample.begin, ',', text_size(sample)) : NULL;
+    const char *comma = memrchr(sample.begin, ',', text_size(sample));
     if (!comma || sample.end[-1] != ')')
         return sample;
     return text_trim((struct text){comma + 1, sample.end - 1});
@@ -56,23 +56,46 @@ static int differs(const char *what, int64_t found, const char *source, int64_t 
                 found, what, source, expected);
 }
 
+static bool ts_is_empty(const struct dialect *dialect, struct text line)
+{
+    (void)dialect;
+    return line_is_comment(line);
+}
+
+static int64_t count_samples(const struct ts_dialect *self, struct text channel, int64_t *present)
+{
+    if (!self->stamped)
+        return fields_count(channel, ',', present);
+    int64_t count = 0;
+    for (; channel.begin; count++)
+        if (!field_is_missing(next_stamped(self, &channel)))
+            *present = count + 1;
+    return count;
+}
+
+static int parse_stamped(const struct ts_dialect *self, struct text text, int64_t channel,
+                         int64_t count, double *values, struct error *err)
+{
+    for (int64_t t = 0; t < count; t++) {
+        struct text sample = text.begin ? next_stamped(self, &text) : text_of("");
+        if (!field_to_sample(sample, '.', &values[t]))
+            return field_is_no_sample(sample, channel, t, err);
+    }
+    return 0;
+}
+
 static int ts_measure(const struct dialect *dialect, struct text line, struct record *record,
                       struct error *err)
 {
     const struct ts_dialect *self = (const struct ts_dialect *)dialect;
-    line = text_trim(line);
-    if (*line.begin == '#' || *line.begin == '%')
-        return 0;
     record->label = split_label(self, &line);
     if (self->labelled && !record->label.begin)
         return fail(err, ERR_INPUT,
                     "has no ':' before a label; add one, or check whether the file is truncated");
     int64_t written = 0;
     for (; line.begin; record->channels++) {
-        int64_t count = 0;
-        for (struct text channel = next_piece(self, &line, ':'); channel.begin; count++)
-            if (!field_is_missing(next_sample(self, &channel)) || self->equal_length)
-                record->length = max64(record->length, count + 1);
+        int64_t present = 0, count = count_samples(self, next_piece(self, &line, ':'), &present);
+        record->length = max64(record->length, self->equal_length ? count : present);
         if (record->channels > 0 && count != written)
             return differs("values in one channel", count, "the first has", written, err);
         written = count;
@@ -90,18 +113,13 @@ static int ts_parse(const struct dialect *dialect, struct text line, const struc
 {
     const struct ts_dialect *self = (const struct ts_dialect *)dialect;
     (void)split_label(self, &line);
-    for (int64_t c = 0; c < record->channels; c++) {
+    int rc = 0;
+    for (int64_t c = 0; c < record->channels && !rc; c++, values += record->length) {
         struct text channel = line.begin ? next_piece(self, &line, ':') : line;
-        for (int64_t t = 0; t < record->length; t++) {
-            struct text sample = channel.begin ? next_sample(self, &channel) : text_of("");
-            if (!field_to_sample(sample, '.', values++))
-                return fail(err, ERR_INPUT,
-                            "'%.*s' at channel %" PRId64 ", position %" PRId64
-                            " is not a number; correct it",
-                            TEXT_EXCERPT(sample), c, t);
-        }
+        rc = self->stamped ? parse_stamped(self, channel, c, record->length, values, err)
+                           : fields_parse_channel(channel, c, record->length, values, err);
     }
-    return 0;
+    return rc;
 }
 
 static int take_flag(struct text keyword, struct text *rest, bool *flag, struct error *err)
@@ -151,7 +169,8 @@ static int ts_header(struct lines *lines, const struct read_options *options,
 {
     (void)options;
     struct ts_dialect *self = (struct ts_dialect *)dialect;
-    *dialect = (struct dialect){.measure = ts_measure, .parse = ts_parse, .decimal_mark = '.'};
+    *dialect = (struct dialect){
+        .is_empty = ts_is_empty, .measure = ts_measure, .parse = ts_parse, .decimal_mark = '.'};
     int rc = records_read_keywords(lines, take_keyword, self, err);
     if (!rc && !self->labels_stated)
         rc = fail(err, ERR_INPUT,
@@ -169,7 +188,7 @@ static bool ts_recognise(const struct probe *probe)
     static const char *const keywords[] = {
         "@problemname", "@timestamps",   "@missing",    "@univariate",  "@dimensions", "@dimension",
         "@equallength", "@serieslength", "@classlabel", "@targetlabel", NULL};
-    return records_start_with(probe->path, keywords) || probe_has_extension(probe, ".ts");
+    return records_start_with(probe->path, keywords);
 }
 
 static int ts_open(const struct probe *probe, const struct read_options *options,
@@ -178,4 +197,4 @@ static int ts_open(const struct probe *probe, const struct read_options *options
     return records_open(probe->path, options, ts_header, sizeof(struct ts_dialect), dataset, err);
 }
 
-const struct format format_ts = {"ts", ts_recognise, ts_open, .has_members = false};
+const struct format format_ts = {"ts", ts_recognise, .open = ts_open};

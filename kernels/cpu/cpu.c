@@ -9,7 +9,7 @@
 #include "kernels/cpu/lanes.h"
 
 /* Costs are held for one block of pairs at a time: 8 MB. */
-enum { BLOCK_SERIES = 4096, BLOCK_QUERIES = 256, TASKS_PER_THREAD = 8 };
+enum { BLOCK_SERIES = 4096, BLOCK_QUERIES = 256, TASKS_PER_THREAD = 8, SCRATCH_BYTES = 160 * MIB };
 
 struct instruction_set {
     const char *name;
@@ -96,6 +96,10 @@ static int cpu_nearest(struct engine *engine, const struct knn_batch *batch, str
         .needs = self->kernel->needs(&self->metric, &self->shard->shape, &batch->queries->shape),
         .threads = (int)min64(self->threads, ceil_div(count, self->kernel->lanes) * queries),
         .cost_stride = ceil_div(min64(count, BLOCK_SERIES), MAX_LANES) * MAX_LANES};
+    /* With enormous series, fewer threads keep a rank within the memory that it promises. */
+    int64_t spare = SCRATCH_BYTES + shape_values(&self->shard->shape, (struct range){0, count}) *
+                                        (int64_t)precision_size(self->shard->precision) / 2;
+    space.threads = (int)clamp64(spare / (int64_t)space.needs.scratch_bytes, 1, space.threads);
     int64_t block_queries = even_piece(queries, BLOCK_QUERIES);
     char *memory = allocate(space.threads * (int64_t)space.needs.scratch_bytes + SCRATCH_ALIGNMENT,
                             1, "the threads' work space", err);

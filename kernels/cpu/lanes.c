@@ -20,11 +20,12 @@ enum {
 struct strip {
     struct range columns; /* 0 is the first sample of the longest member */
     int64_t channels;
-    vector *samples; /* [column][channel] */
-    vector *above;   /* [column]: costs of the row above */
-    real *rows;      /* [channel][ROWS]: the query samples in flight */
-    integers lead;   /* columns of padding before each member */
-    int64_t longest; /* the length of the longest member */
+    vector *samples;   /* [column][channel] */
+    vector *above;     /* [column]: costs of the row above */
+    real *rows;        /* [channel][ROWS]: the query samples in flight */
+    integers lead;     /* columns of padding before each member */
+    int64_t longest;   /* the length of the longest member */
+    int64_t edge_mask; /* takes a row to its place in the edge */
     bool banded;
 };
 
@@ -42,7 +43,21 @@ struct front {
 static int64_t strip_width(const struct shape *shard)
 {
     int64_t fitting = STRIP_BYTES / ((shard->channels + 1) * VECTOR_BYTES);
-    return even_piece(shard->max_length, max64(fitting, NARROWEST_STRIP));
+    int64_t narrowest = min64(NARROWEST_STRIP, EDGE_BYTES / (shard->channels * VECTOR_BYTES));
+    return even_piece(shard->max_length, max64(fitting, narrowest));
+}
+
+/* Under a narrow band, the edge between strips is a ring of this many rows; otherwise 0. */
+static int64_t ring_size(const struct metric *metric, const struct shape *shard,
+                         const struct shape *queries)
+{
+    int64_t spread = shard->max_length - shard->min_length;
+    int64_t width = metric_band(metric, queries->min_length, shard->max_length).high -
+                    metric_band(metric, queries->max_length, shard->min_length).low + spread;
+    int64_t size = ROWS;
+    while (size <= width + (int64_t)2 * ROWS)
+        size *= 2;
+    return size < queries->max_length ? size : 0;
 }
 
 /* The vectors that one query carries from strip to strip. */
@@ -51,7 +66,8 @@ static int64_t edge_size(const struct metric *metric, const struct shape *shard,
 {
     if (metric_is_diagonal(metric, shard, queries))
         return 1;
-    return strip_width(shard) < shard->max_length ? queries->max_length + ROWS : 0;
+    int64_t ring = ring_size(metric, shard, queries);
+    return strip_width(shard) < shard->max_length ? (ring ? ring : queries->max_length) + ROWS : 0;
 }
 
 static struct lanes_needs needs(const struct metric *metric, const struct shape *shard,
@@ -158,7 +174,7 @@ static inline vector left_boundary(const struct strip *strip, const struct band 
         return top_boundary(strip, column);
     if (column < 0 || column - row < band->low || column - row > band->high)
         return broadcast(INFINITY);
-    return edge[row];
+    return edge[row & strip->edge_mask];
 }
 
 /* Sweeps the rows from `row` across the part of the strip that the band allows. */
@@ -212,7 +228,7 @@ SPECIALISED vector sweep_strip(const struct lanes_task *task, const struct strip
         sweep_rows(strip, &bands, &front, row, fused);
         if (strip->columns.end < strip->longest)
             for (int r = 0; r < ROWS; r++)
-                edge[row + r] = front.left[r];
+                edge[(row + r) & strip->edge_mask] = front.left[r];
     }
     return strip->above[width - 1];
 }
@@ -253,6 +269,7 @@ SPECIALISED void run_with(const struct lanes_task *task, int fused)
     struct strip strip = {.channels = shard->channels,
                           .samples = task->scratch,
                           .longest = shape_length(shard, task->members[LANES - 1]),
+                          .edge_mask = ring_size(task->metric, shard, queries) - 1,
                           .banded = metric_is_banded(task->metric, shard, queries)};
     strip.above = strip.samples + width * strip.channels;
     vector *edges = strip.above + width;

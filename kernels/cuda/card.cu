@@ -78,6 +78,6 @@ int card_select(const placement *where, engine *description, int *multiprocessor
     memcpy(description->gpu_identity, &card.uuid, sizeof card.uuid);
     description->work_per_second = WORK_PER_MULTIPROCESSOR * card.multiProcessorCount;
     description->filling_pairs = PAIRS_PER_MULTIPROCESSOR * card.multiProcessorCount;
-    *multiprocessors = card.multiProcessorCount;
+    *multiprocessors = where->multiprocessors ? where->multiprocessors : card.multiProcessorCount;
     return 0;
 }

@@ -65,9 +65,10 @@ static int prepare(struct classifier *self, struct job *job, struct error *err)
 {
     const struct dataset *train = &self->search->train.dataset, *test = &self->search->test.dataset;
     if (!train->has_labels)
-        return fail(err, ERR_INPUT,
-                    "%s: has no labels; add them, say where they are with --labels, or use knn",
-                    train->name);
+        return fail(
+            err, ERR_INPUT,
+            "%s: has no labels; say where they are with --labels or --train-labels, or use knn",
+            train->name);
     if (!job_leads(job))
         return 0;
     self->known = &train->labels;
@@ -114,7 +115,7 @@ static void report_accuracy(const struct classifier *self, struct job *job)
 
 static int run_classify(struct job *job, struct error *err)
 {
-    if (!job->options.train || !job->options.test)
+    if (!job->options.train.count || !job->options.test.count)
         return fail(err, ERR_USAGE, "classify needs two sets; write --train FILE --test FILE");
     struct neighbor_search search;
     struct classifier self = {.search = &search, .k = &job->options.k};
@@ -123,6 +124,8 @@ static int run_classify(struct job *job, struct error *err)
         rc = prepare(&self, job, err);
         rc = neighbors_run(&search, rc, self.result, predict, &self, err);
         report_accuracy(&self, job);
+        if (!rc && job_leads(job) && search.train.checksum == search.test.checksum)
+            job_warn("the test set is the training set, so each series finds itself");
     }
     rc = job_finish(job, rc, self.result, err);
     result_close(self.result);
@@ -139,5 +142,6 @@ const struct command command_classify = {
     .groups = TAKES_SETS | TAKES_K_LIST | TAKES_METRIC | TAKES_PRECISION | TAKES_READING |
               TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
     .uses_ranks = true,
+    .uses_labels = true,
     .run = run_classify,
 };

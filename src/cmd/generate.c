@@ -51,8 +51,8 @@ static int read_request(const struct options *options, struct synthetic *spec, s
                         struct error *err)
 {
     int kind = 0;
-    if (read_choice(options->operands[0], synthetic_names, &kind, err)) {
-        error_prefix(err, "generate '%s'", options->operands[0]);
+    if (read_choice(options->operands.items[0], synthetic_names, &kind, err)) {
+        error_prefix(err, "generate '%s'", options->operands.items[0]);
         return ERR_USAGE;
     }
     *spec = (struct synthetic){(enum synthetic_kind)kind, options->channels, options->length,

@@ -1,8 +1,10 @@
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "cmd/commands.h"
+#include "cmd/input.h"
 #include "core/memory.h"
 #include "core/samples.h"
 
@@ -60,34 +62,34 @@ static int report_dataset(struct job *job, const struct dataset *dataset,
     job_report(job, "minimum", "%.9g", survey->least);
     job_report(job, "maximum", "%.9g", survey->greatest);
     job_report(job, "checksum", "%016" PRIx64, survey->checksum);
+    job_report(job, "groups", "%" PRId64, dataset->groups.class_count);
     return report_classes(job, &dataset->labels, err);
 }
 
 static int run_info(struct job *job, struct error *err)
 {
-    struct dataset dataset;
-    struct survey survey = {&dataset.shape, INFINITY, -INFINITY, 0};
-    job->options.reading.wants_labels = true;
-    int rc = dataset_open(&dataset, job->options.operands[0], &job->options.reading, err);
-    if (!rc && dataset.warning[0])
-        job_warn("%s: %s", dataset.name, dataset.warning);
+    struct input input;
+    struct dataset *dataset = &input.dataset;
+    struct survey survey = {&dataset->shape, INFINITY, -INFINITY, 0};
+    int rc = input_open(job, 0, NULL, job->options.operands, &job->options.reading, &input, err);
     if (!rc)
-        rc = dataset_visit(&dataset, (struct range){0, dataset.shape.count}, survey_piece, &survey,
+        rc = dataset_visit(dataset, (struct range){0, dataset->shape.count}, survey_piece, &survey,
                            err);
-    rc = rc ? rc : report_dataset(job, &dataset, &survey, err);
-    dataset_close(&dataset);
+    rc = rc ? rc : report_dataset(job, dataset, &survey, err);
+    dataset_close(dataset);
     return rc;
 }
 
 const struct command command_info = {
     .name = "info",
-    .usage = "FILE [options]",
+    .usage = "FILE... [options]",
     .purpose = "Read a data set through, and say what it holds",
-    .details =
-        "Formats: HDF5, .ts, and tables with a series in each row (UCR .tsv and .txt, CSV).\n"
-        "Text may be gzipped.\n",
-    .groups = TAKES_READING | TAKES_THREADS,
+    .details = "Formats: HDF5, MATLAB, .npy, .npz, .ts, .arff, tables (UCR .tsv and .txt, CSV), "
+               "the UCI HAR\n"
+               "folder, MNIST's IDX and CIFAR-10's binary batches. Text may be gzipped.\n",
+    .groups = TAKES_READING | TAKES_ONE_SET | TAKES_GROUPS | TAKES_THREADS,
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = INT_MAX,
+    .uses_labels = true,
     .run = run_info,
 };

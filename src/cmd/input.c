@@ -14,13 +14,14 @@ static const char *key_for(const struct input *input, const char *suffix, char k
     return key;
 }
 
-/* Ranks that saw different files would disagree on every collective that follows. */
-static int check_same_shape(struct job *job, int rc, const struct dataset *dataset,
-                            struct error *err)
+/* Ranks that saw different files would give a wrong table, or disagree on the collectives that
+ * follow. */
+static int check_same_file(struct job *job, int rc, const struct dataset *dataset,
+                           struct error *err)
 {
     const struct shape *shape = &dataset->shape;
-    double sizes[] = {(double)shape->count, (double)shape->channels,
-                      rc ? 0 : (double)shape_start(shape, shape->count)};
+    double sizes[] = {(double)(dataset->fingerprint >> 12), (double)shape->count,
+                      (double)shape->channels, rc ? 0 : (double)shape_start(shape, shape->count)};
     double bounds[2 * COUNT_OF(sizes)];
     for (int64_t i = 0; i < COUNT_OF(sizes); i++) {
         bounds[2 * i] = sizes[i];
@@ -35,21 +36,24 @@ static int check_same_shape(struct job *job, int rc, const struct dataset *datas
     return rc;
 }
 
-int input_open(struct job *job, int rc, const char *role, const char *name, struct input *input,
-               struct error *err)
+int input_open(struct job *job, int rc, const char *role, struct names files,
+               const struct read_options *options, struct input *input, struct error *err)
 {
     job_enter(job, PHASE_READ);
     *input = (struct input){.role = role};
-    struct read_options options = job->options.reading;
-    options.wants_labels = job_leads(job);
-    rc = rc ? rc : dataset_open(&input->dataset, name, &options, err);
-    rc = check_same_shape(job, rc, &input->dataset, err);
+    struct read_options own = *options;
+    own.wants_labels &= job_leads(job);
+    own.checks_labels = job_leads(job);
+    rc = rc ? rc : dataset_open(&input->dataset, files, &own, err);
+    rc = check_same_file(job, rc, &input->dataset, err);
     if (rc)
         return rc;
     if (job_leads(job) && input->dataset.warning[0])
-        job_warn("%s: %s", name, input->dataset.warning);
+        job_warn("%s: %s", input->dataset.name, input->dataset.warning);
+    if (!role)
+        return 0;
     char key[KEY_SIZE], shape[SHAPE_TEXT_SIZE];
-    job_report(job, role, "%s", name);
+    job_report(job, role, "%s", input->dataset.name);
     job_report(job, key_for(input, "_format", key), "%s", input->dataset.layout);
     job_report(job, key_for(input, "_shape", key), "%s", shape_text(&input->dataset.shape, shape));
     return 0;
@@ -75,10 +79,10 @@ static int prepare_piece(void *context, struct range rows, double *values, struc
     const struct shape *shape = &reading->input->dataset.shape;
     const double limit = samples_largest_safe(metric->precision, reading->preparation->terms);
     const bool surveys = reading->preparation->surveys;
-    uint64_t checksum = 0;
+    uint64_t checksum = 0, faint = 0;
     double magnitude = 0;
     int64_t too_large = rows.end;
-#pragma omp parallel for num_threads(threads_for(reading, rows)) reduction(+ : checksum) reduction(max : magnitude) reduction(min : too_large)
+#pragma omp parallel for num_threads(threads_for(reading, rows)) reduction(+ : checksum, faint) reduction(max : magnitude) reduction(min : too_large)
     for (int64_t i = rows.begin; i < rows.end; i++) {
         double *series = values + shape_values(shape, (struct range){rows.begin, i});
         int64_t length = shape_length(shape, i), count = length * shape->channels;
@@ -87,12 +91,14 @@ static int prepare_piece(void *context, struct range rows, double *values, struc
             samples_znorm(series + c * length, length);
         double largest = samples_magnitude(series, count);
         magnitude = fmax(magnitude, largest);
+        faint += surveys && largest > 0 && largest < samples_smallest_safe(metric->precision);
         if (largest > limit)
             too_large = min64(too_large, i);
         else if (reading->set)
             series_set_store(reading->set, i - reading->set->first_id, series);
     }
     reading->input->checksum += checksum;
+    reading->input->faint += faint;
     reading->input->magnitude = fmax(reading->input->magnitude, magnitude);
     if (too_large == rows.end)
         return 0;
@@ -119,6 +125,7 @@ int input_read(struct job *job, struct input *input, struct range rows,
 int input_combine(struct job *job, int rc, struct input *input, struct error *err)
 {
     rc = team_sum(&job->team, rc, &input->checksum, 1, err);
+    rc = team_sum(&job->team, rc, &input->faint, 1, err);
     return team_max(&job->team, rc, &input->magnitude, 1, err);
 }
 

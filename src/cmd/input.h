@@ -6,16 +6,18 @@
 #include "io/dataset.h"
 
 struct input {
-    const char *role; /* "train" or "test": its name in the summary */
+    const char *role; /* "train" or "test": its name in the summary; NULL to leave it out */
     struct dataset dataset;
     /* Of the series that were surveyed; of the whole set after input_combine. */
     uint64_t checksum;
+    uint64_t faint;   /* series that are not zero, but too small to square */
     double magnitude; /* the largest sample, after any normalisation */
 };
 
-/* Collective. Only rank 0 gets the labels. Close the data set even on failure. */
-int input_open(struct job *job, int rc, const char *role, const char *name, struct input *input,
-               struct error *err);
+/* Collective. Only rank 0 gets the labels, if they are wanted. Close the data set
+ * even on failure. */
+int input_open(struct job *job, int rc, const char *role, struct names files,
+               const struct read_options *options, struct input *input, struct error *err);
 
 /* How samples are prepared. */
 struct preparation {

@@ -48,15 +48,19 @@ static int check_output(const struct job *job, const struct command *command, st
     const struct options *options = &job->options;
     if (!options->output || writes_to_stdout(job))
         return 0;
-    bool reads_operands = command->groups & TAKES_READING;
-    const char *inputs[] = {options->train, options->test,
-                            reads_operands ? options->operands[0] : NULL,
-                            reads_operands ? options->operands[1] : NULL};
-    for (int i = 0; i < COUNT_OF(inputs); i++)
-        if (inputs[i] && dataset_is_at(inputs[i], options->output))
-            return fail(err, ERR_USAGE,
-                        "%s: is an input, which -o would replace; choose another name",
-                        options->output);
+    const char *const label_files[] = {options->train_labels, options->test_labels,
+                                       options->reading.label_file, options->reading.group_file};
+    const struct names inputs[] = {options->train,
+                                   options->test,
+                                   {label_files, COUNT_OF(label_files)},
+                                   command->groups & TAKES_READING ? options->operands
+                                                                   : (struct names){0}};
+    for (const struct names *files = inputs; files < inputs + COUNT_OF(inputs); files++)
+        for (int i = 0; i < files->count; i++)
+            if (files->items[i] && dataset_is_at(files->items[i], options->output))
+                return fail(err, ERR_USAGE,
+                            "%s: is an input, which -o would replace; choose another name",
+                            options->output);
     return atomic_check(options->output, err);
 }
 
@@ -76,6 +80,7 @@ int job_start(struct job *job, const struct command *command, char *const *argv,
                    : getenv("OMP_NUM_THREADS") ? omp_get_max_threads()
                                                : job->cores.share;
     job->options.reading.threads = job->threads;
+    job->options.reading.wants_labels = command->uses_labels;
     return rc;
 }
 
@@ -127,8 +132,12 @@ void job_report_metric(struct job *job, const struct metric *metric)
 struct progress job_start_progress(const struct job *job)
 {
     /* A table on the same terminal would run into the bar. */
-    bool has_bar = launcher_shows_terminal() && !(writes_to_stdout(job) && isatty(STDOUT_FILENO));
-    return progress_start(job_leads(job) && !job->options.quiet ? stderr : NULL, has_bar,
+    bool has_bar = launcher_shows_terminal() &&
+                   !(writes_to_stdout(job) && (job->team.mpi || isatty(STDOUT_FILENO)));
+    enum progress_style style = !has_bar                ? PROGRESS_LOG
+                                : isatty(STDERR_FILENO) ? PROGRESS_BAR
+                                                        : PROGRESS_RELAYED_BAR;
+    return progress_start(job_leads(job) && !job->options.quiet ? stderr : NULL, style,
                           clock_seconds());
 }
 
@@ -186,4 +195,5 @@ void job_stop(struct job *job, int status)
         fclose(job->summary);
     free(job->summary_text);
     free(job->command_line);
+    options_free(&job->options);
 }

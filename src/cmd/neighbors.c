@@ -48,14 +48,19 @@ int neighbors_open(struct neighbor_search *search, struct job *job, struct error
 {
     const struct options *options = &job->options;
     *search = (struct neighbor_search){.job = job};
-    search->queries = options->test ? &search->test : &search->train;
+    search->queries = options->test.count ? &search->test : &search->train;
     for (int i = 0; i < options->k.count; i++)
         search->k = max64(search->k, options->k.values[i]);
-    int rc =
-        options->train ? 0 : fail(err, ERR_USAGE, "the training set is missing; add --train FILE");
-    rc = input_open(job, rc, "train", options->train, &search->train, err);
-    if (options->test)
-        rc = input_open(job, rc, "test", options->test, &search->test, err);
+    int rc = options->train.count
+                 ? 0
+                 : fail(err, ERR_USAGE, "the training set is missing; add --train FILE");
+    struct read_options reading = options->reading;
+    reading.label_file = options->train_labels;
+    rc = input_open(job, rc, "train", options->train, &reading, &search->train, err);
+    reading.label_file = options->test_labels;
+    reading.group_file = NULL;
+    if (options->test.count)
+        rc = input_open(job, rc, "test", options->test, &reading, &search->test, err);
     if (rc)
         return rc;
     search->metric = options_metric(options, search->train.dataset.shape.max_length);
@@ -75,12 +80,20 @@ static int check_not_vanishing(const struct neighbor_search *search, struct erro
 {
     enum precision precision = search->metric.precision;
     double magnitude = fmax(search->train.magnitude, search->queries->magnitude);
-    if (magnitude == 0 || magnitude >= samples_smallest_safe(precision))
-        return 0;
-    return fail(err, ERR_INPUT,
-                "%s: no value is beyond %.2g, so squared differences would vanish in %s; use %s",
-                search->train.dataset.name, magnitude, precision_names[precision],
-                precision == PRECISION_F32 ? "--precision f64 or --znorm" : "--znorm");
+    double smallest = samples_smallest_safe(precision);
+    const char *remedy = precision == PRECISION_F32 ? "--precision f64 or --znorm" : "--znorm";
+    if (magnitude > 0 && magnitude < smallest)
+        return fail(
+            err, ERR_INPUT,
+            "%s: no value is beyond %.2g, so squared differences would vanish in %s; use %s",
+            search->train.dataset.name, magnitude, precision_names[precision], remedy);
+    if (job_leads(search->job) && search->train.faint > 0 &&
+        search->queries->faint > searches_itself(search))
+        job_warn("%s: %" PRIu64 " series have no value beyond %.2g, so distances among them may "
+                 "vanish in %s; if they matter, use %s",
+                 search->train.dataset.name, search->train.faint, smallest,
+                 precision_names[precision], remedy);
+    return 0;
 }
 
 /* The work that one query makes on a rank, with the shard taken as an even share. */

@@ -3,6 +3,7 @@
 #include "cmd/options.h"
 
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cmd/values.h"
@@ -12,6 +13,12 @@ const char *const backend_names[] = {"auto", "cuda", "cpu", "reference", NULL};
 static const char *const answer_names[] = {"auto", "yes", "no", NULL};
 static const char *const decimal_names[] = {"auto", "point", "comma", NULL};
 
+static const char *const combine_names[] = {"auto", "series", "channels", NULL};
+static const char *const conflict_names[] = {"refuse", "last", NULL};
+static const char *const missing_names[] = {"refuse", "interpolate", NULL};
+static const char *const padding_names[] = {"auto", "nan", NULL};
+static const char *const stored_names[] = {"auto", "f32", "f64", NULL};
+
 struct option {
     unsigned group;
     const char *name, *alias;
@@ -20,14 +27,15 @@ struct option {
     size_t field;
     value_reader *read;
     const char *const *choices; /* in place of `read`; the field is an enum */
+    bool takes_files;           /* or this; the field is a struct names */
 };
 
 #define FIELD(member) .field = offsetof(struct options, member)
 
 static const struct option table[] = {
-    {TAKES_SETS, "--train", NULL, "FILE", "the training set; FILE:/path names a part of it",
-     FIELD(train), read_text},
-    {TAKES_SETS, "--test", NULL, "FILE", "the queries", FIELD(test), read_text},
+    {TAKES_SETS, "--train", NULL, "FILE...", "the training set; FILE:NAME is an array in it",
+     FIELD(train), .takes_files = true},
+    {TAKES_SETS, "--test", NULL, "FILE...", "the queries", FIELD(test), .takes_files = true},
     {TAKES_K, "-k", "--k", "K", "neighbours for each query (default 1)", FIELD(k), read_one_count},
     {TAKES_K_LIST, "-k", "--k", "K[,K...]", "neighbours that vote (default 1)", FIELD(k),
      read_count_list},
@@ -58,6 +66,29 @@ static const struct option table[] = {
      FIELD(metric.precision), .choices = precision_names},
     {TAKES_READING, "--labels", NULL, "WHERE",
      "first (default), last, none, or a column or dataset", FIELD(reading.labels), read_text},
+    {TAKES_SETS, "--train-labels", NULL, "FILE", "training labels, if in a file of their own",
+     FIELD(train_labels), read_text},
+    {TAKES_SETS, "--test-labels", NULL, "FILE", "the same for the queries", FIELD(test_labels),
+     read_text},
+    {TAKES_ONE_SET, "--label-file", NULL, "FILE", "labels, if in a file of their own",
+     FIELD(reading.label_file), read_text},
+    {TAKES_GROUPS, "--groups", NULL, "FILE", "each series' group, such as its subject",
+     FIELD(reading.group_file), read_text},
+    {TAKES_READING, "--combine", NULL, "HOW", "several files hold more series, or more channels",
+     FIELD(reading.combine), .choices = combine_names},
+    {TAKES_READING, "--channels", NULL, "C", "every C rows of one channel make a series",
+     FIELD(reading.channels), read_positive},
+    {TAKES_READING, "--label-conflict", NULL, "HOW", "refuse (default), or take the last channel's",
+     FIELD(reading.label_conflict), .choices = conflict_names},
+    {TAKES_READING, "--axes", NULL, "A,B,...", "an array's axes (default series,channel,time)",
+     FIELD(reading.axes), read_axes},
+    {TAKES_READING, "--missing", NULL, "HOW", "refuse (default) or interpolate",
+     FIELD(reading.missing), .choices = missing_names},
+    {TAKES_READING, "--padding", NULL, "nan", "in arrays too, trailing NaN ends a series",
+     FIELD(reading.padding), .choices = padding_names},
+    {TAKES_STORED_PRECISION, "--precision", NULL, "f32|f64",
+     "as stored (default: whichever loses nothing)", FIELD(stored_precision),
+     .choices = stored_names},
     {TAKES_READING, "--header", NULL, "yes|no", "whether a table has a header row (default auto)",
      FIELD(reading.header), .choices = answer_names},
     {TAKES_READING, "--decimal", NULL, "point|comma", "a table's decimal mark (default auto)",
@@ -108,8 +139,39 @@ static int store_value(const struct option *option, const char *value, struct op
     return rc;
 }
 
+static bool is_option(const char *argument)
+{
+    return argument[0] == '-' && argument[1];
+}
+
+static int add_name(struct names *names, const char *name, struct error *err)
+{
+    const char **items = realloc((void *)names->items, (size_t)(names->count + 1) * sizeof *items);
+    if (!items)
+        return fail(err, ERR_RESOURCE, "out of memory for the command line; ask for more memory");
+    items[names->count++] = name;
+    names->items = items;
+    return *name ? 0
+                 : fail(err, ERR_USAGE, "an argument is empty; check the variables in your script");
+}
+
+/* Takes `first` and what follows it up to the next option. */
+static int take_files(const struct option *option, const char *first, char *const **arguments,
+                      struct options *options, struct error *err)
+{
+    struct names *files = (struct names *)((char *)options + option->field);
+    /* The last of a setting wins, so a script can take overrides; a second file would be lost. */
+    if (files->count > 0)
+        return fail(err, ERR_USAGE, "%s is given twice; list all its files after one",
+                    option->name);
+    int rc = add_name(files, first, err);
+    while (!rc && **arguments && !is_option(**arguments))
+        rc = add_name(files, *(*arguments)++, err);
+    return rc;
+}
+
 /* Takes --name value, --name=value, -k value or -kvalue, and advances past them. */
-static int take_option(const struct command *command, char *const **arguments, bool *seen,
+static int take_option(const struct command *command, char *const **arguments,
                        struct options *options, struct error *err)
 {
     const char *argument = *(*arguments)++, *value = NULL;
@@ -123,10 +185,8 @@ static int take_option(const struct command *command, char *const **arguments, b
     const char *next = **arguments;
     if (option->value && !value && next && strncmp(next, "--", 2) != 0)
         value = *(*arguments)++;
-    /* The last of a setting wins, so a script can take overrides; a second file would be lost. */
-    if (seen[option - table] && option->group == TAKES_SETS)
-        return fail(err, ERR_USAGE, "%s is given twice; give it once", option->name);
-    seen[option - table] = true;
+    if (option->takes_files && value)
+        return take_files(option, value, arguments, options, err);
     return store_value(option, value, options, err);
 }
 
@@ -135,29 +195,36 @@ int options_parse(const struct command *command, char *const *arguments, struct 
 {
     *options = (struct options){
         .k = {{1}, 1}, .count = 1000, .channels = 1, .length = 128, .classes = 3, .seconds = 0.3};
-    bool seen[COUNT_OF(table)] = {false}, only_operands = false;
-    int operands = 0, rc = 0;
+    bool only_operands = false;
+    int rc = 0;
     while (*arguments && !rc) {
         const char *argument = *arguments;
         if (!only_operands && strcmp(argument, "--") == 0) {
             only_operands = true;
             arguments++;
-        } else if (!only_operands && argument[0] == '-' && argument[1]) {
-            rc = take_option(command, &arguments, seen, options, err);
-        } else if (operands < command->most_operands) {
-            options->operands[operands++] = *arguments++;
+        } else if (!only_operands && is_option(argument)) {
+            rc = take_option(command, &arguments, options, err);
+        } else if (options->operands.count < command->most_operands) {
+            rc = add_name(&options->operands, *arguments++, err);
         } else {
             rc = fail(err, ERR_USAGE, "did not expect '%s'; write: warpkin %s %s", argument,
                       command->name, command->usage);
         }
     }
-    if (!rc && operands < command->fewest_operands)
+    if (!rc && options->operands.count < command->fewest_operands)
         rc = fail(err, ERR_USAGE, "an argument is missing; write: warpkin %s %s", command->name,
                   command->usage);
     if (!rc && options->radius.given && options->metric.kind == METRIC_ED)
         rc = fail(err, ERR_USAGE,
                   "--metric ed does not warp, so it has no --radius; drop one of them");
     return rc;
+}
+
+void options_free(struct options *options)
+{
+    free((void *)options->operands.items);
+    free((void *)options->train.items);
+    free((void *)options->test.items);
 }
 
 void options_print_help(const struct command *command, FILE *stream)

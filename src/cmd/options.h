@@ -21,9 +21,12 @@ enum option_group {
     TAKES_SYNTHETIC = 1 << 10,
     TAKES_BENCH = 1 << 11,
     TAKES_QUIET = 1 << 12,
+    TAKES_ONE_SET = 1 << 13,
+    TAKES_GROUPS = 1 << 14,
+    TAKES_STORED_PRECISION = 1 << 15,
 };
 
-enum { MAX_LIST = 256, MAX_OPERANDS = 2 };
+enum { MAX_LIST = 256 };
 
 struct counts {
     int64_t values[MAX_LIST];
@@ -37,13 +40,14 @@ struct radius_request {
 };
 
 struct options {
-    const char *operands[MAX_OPERANDS];
-    const char *train, *test, *output;
+    struct names operands, train, test;
+    const char *train_labels, *test_labels, *output;
     struct read_options reading;
     struct counts k;
     struct metric metric; /* without its radius, which may depend on the data */
     struct radius_request radius;
-    int backend; /* an index into backend_names */
+    int stored_precision; /* 0 to lose nothing, or else an enum precision plus 1 */
+    int backend;          /* an index into backend_names */
     int64_t threads;
     bool quiet;
     int64_t count, channels, length, classes, seed;
@@ -61,13 +65,15 @@ struct command {
     const char *details; /* the rest of its help */
     unsigned groups;
     int fewest_operands, most_operands;
-    bool uses_ranks;
+    bool uses_ranks, uses_labels;
     int (*run)(struct job *, struct error *);
 };
 
-/* `arguments` follow the command's name, and end in NULL. */
+/* `arguments` follow the command's name, and end in NULL. Free the options even on failure. */
 int options_parse(const struct command *command, char *const *arguments, struct options *options,
                   struct error *err);
+
+void options_free(struct options *options);
 
 void options_print_help(const struct command *command, FILE *stream);
 

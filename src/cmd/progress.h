@@ -6,13 +6,20 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+enum progress_style {
+    PROGRESS_LOG,
+    PROGRESS_BAR,
+    PROGRESS_RELAYED_BAR, /* through a launcher, which passes on whole lines only */
+};
+
 struct progress {
     FILE *stream; /* NULL to show nothing */
-    bool terminal, bar_is_drawn;
+    enum progress_style style;
+    bool bar_is_drawn;
     double started, shown;
 };
 
-struct progress progress_start(FILE *stream, bool terminal, double now);
+struct progress progress_start(FILE *stream, enum progress_style style, double now);
 
 /* `done` runs from 0 to 1. */
 void progress_update(struct progress *progress, double done, double now);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cmd/options.h"
+#include "core/memory.h"
 #include "core/number.h"
 #include "io/output/result.h"
 
@@ -134,6 +135,27 @@ int read_radius(const char *text, void *into, struct error *err)
     return expect(understood,
                   "a number of samples such as 15, a share of the length such as 10%, or none",
                   err);
+}
+
+int read_axes(const char *text, void *into, struct error *err)
+{
+    static const char *const names[][2] = {
+        {"series", "s"}, {"channel", "c"}, {"channels", "c"}, {"time", "t"}, {"length", "t"}};
+    char *roles = memset(into, 0, AXES_SIZE);
+    int count = 0;
+    for (struct text rest = text_of(text); rest.begin; count++) {
+        struct text word = text_trim(text_split(&rest, ','));
+        char role = 0;
+        for (int i = 0; i < COUNT_OF(names); i++)
+            if (text_is(word, names[i][0]))
+                role = *names[i][1];
+        if (!role || count == AXES_SIZE - 1 || (role == 's' && strchr(roles, 's')))
+            return expect(
+                false, "series (once), channel or time for each axis, such as series,time,channel",
+                err);
+        roles[count] = role;
+    }
+    return 0;
 }
 
 int read_choice(const char *text, const char *const *names, int *index, struct error *err)

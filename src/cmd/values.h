@@ -20,6 +20,7 @@ value_reader read_count_list;  /* struct counts: distinct, from 1 */
 value_reader read_size_pair;   /* struct counts: AxB */
 value_reader read_size_pairs;  /* struct counts: AxB,AxB */
 value_reader read_radius;      /* struct radius_request */
+value_reader read_axes;        /* char[AXES_SIZE] */
 
 /* Sets *index to the place of `text` among `names`, which end in NULL. */
 int read_choice(const char *text, const char *const *names, int *index, struct error *err);

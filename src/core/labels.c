@@ -57,7 +57,7 @@ static int64_t *find_slot(const struct labels *labels, struct text name)
 
 static int make_room(struct labels *labels, struct error *err)
 {
-    int64_t *classes =
+    int32_t *classes =
         grow(labels->classes, &labels->capacity, labels->count + 1, sizeof *classes, "labels", err);
     if (!classes)
         return ERR_RESOURCE;
@@ -94,12 +94,16 @@ int labels_append(struct labels *labels, struct text label, struct error *err)
     struct text name = canonical(label, spelling);
     int64_t *slot = find_slot(labels, name);
     if (*slot == 0) {
+        if (labels->class_count == INT32_MAX)
+            return fail(
+                err, ERR_INPUT,
+                "has more than 2^31 classes; if its first column is not labels, use --labels none");
         labels->names[labels->class_count] = copy_text(name.begin, text_size(name), err);
         if (!labels->names[labels->class_count])
             return ERR_RESOURCE;
         *slot = ++labels->class_count;
     }
-    labels->classes[labels->count++] = *slot - 1;
+    labels->classes[labels->count++] = (int32_t)(*slot - 1);
     return 0;
 }
 

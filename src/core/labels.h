@@ -14,7 +14,7 @@ enum { NO_CLASS = -1 };
 
 struct labels {
     int64_t count, class_count;
-    int64_t *classes; /* one for each series */
+    int32_t *classes; /* one for each series */
     char **names;     /* one for each class */
 
     int64_t capacity, name_capacity;

@@ -1,6 +1,7 @@
 #include "core/number.h"
 
 #include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,8 +65,7 @@ static const char *take_sign(const char *c, const char *end, bool *negative)
     return c + (c < end && (*c == '-' || *c == '+'));
 }
 
-/* strtod is too slow for large files, so it gets only what the exact short cuts cannot do. */
-bool number_parse_with_mark(struct text text, char mark, double *value)
+const char *number_scan(struct text text, char mark, double *value)
 {
     bool negative = false, plain = true;
     uint64_t digits = 0;
@@ -73,6 +73,10 @@ bool number_parse_with_mark(struct text text, char mark, double *value)
     const char *first = take_sign(text.begin, text.end, &negative);
     const char *c = take_digits(first, text.end, &digits, &plain);
     bool has_digits = c > first;
+    if (has_digits && c - first <= DBL_DIG && c < text.end && *c != mark && (*c | ' ') != 'e') {
+        *value = negative ? -(double)(int64_t)digits : (double)(int64_t)digits;
+        return c;
+    }
     if (c < text.end && *c == mark) {
         first = c + 1;
         c = take_digits(first, text.end, &digits, &plain);
@@ -87,10 +91,17 @@ bool number_parse_with_mark(struct text text, char mark, double *value)
         plain &= c > first && power < 1000;
         exponent += plain ? (shrinks ? -(int64_t)power : (int64_t)power) : 0;
     }
-    if (!plain || !has_digits || c != text.end || !scale_exactly(digits, exponent, value))
-        return parse_with_library(text, mark, value);
-    *value = negative ? -*value : *value;
-    return true;
+    if (!plain || !has_digits || !scale_exactly(digits, exponent, value))
+        return NULL;
+    *value = copysign(*value, 0.5 - negative); /* a branch here would be mispredicted */
+    return c;
+}
+
+/* strtod is too slow for large files, so it gets only what the exact short cuts cannot do. */
+bool number_parse_with_mark(struct text text, char mark, double *value)
+{
+    const char *end = number_scan(text, mark, value);
+    return (end && end == text.end) || parse_with_library(text, mark, value);
 }
 
 bool number_parse_count(struct text text, int64_t *value)

@@ -14,6 +14,10 @@ static inline bool number_parse(struct text text, double *value)
     return number_parse_with_mark(text, '.', value);
 }
 
+/* Reads an ordinary number at the start of the text, quickly, and returns its end. NULL means that
+ * there is none, or that it needs number_parse. */
+const char *number_scan(struct text text, char decimal_mark, double *value);
+
 /* The whole text as digits alone, at most INT64_MAX. */
 bool number_parse_count(struct text text, int64_t *value);
 

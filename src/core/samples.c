@@ -8,15 +8,42 @@
 
 int64_t samples_first_nonfinite(const double *values, int64_t count)
 {
+    /* Only NaN and infinity survive a product with zero, and this loop vectorises. */
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
     for (int64_t i = 0; i < count; i++)
+        sum += values[i] * 0;
+    for (int64_t i = 0; isnan(sum) && i < count; i++)
         if (!isfinite(values[i]))
             return i;
     return -1;
 }
 
+int64_t samples_interpolate(double *values, int64_t count)
+{
+    int64_t known = -1;
+    for (int64_t i = 0; i < count; i++) {
+        if (isinf(values[i]))
+            return i;
+        if (isnan(values[i]))
+            continue;
+        for (int64_t gap = known + 1; gap < i; gap++) {
+            double share = (double)(gap - known) / (double)(i - known);
+            /* Halving first keeps the difference of two huge samples finite. */
+            double half = known < 0 ? 0 : share * (values[i] / 2 - values[known] / 2);
+            values[gap] = known < 0 ? values[i] : 2 * (values[known] / 2 + half);
+        }
+        known = i;
+    }
+    for (int64_t gap = known + 1; gap < count && known >= 0; gap++)
+        values[gap] = values[known];
+    return known < 0 ? 0 : -1;
+}
+
 double samples_magnitude(const double *values, int64_t count)
 {
     double largest = 0;
+#pragma omp simd reduction(max : largest)
     for (int64_t i = 0; i < count; i++)
         largest = fabs(values[i]) > largest ? fabs(values[i]) : largest;
     return largest;

@@ -8,6 +8,10 @@
 /* The position of the first NaN or infinity, or -1. */
 int64_t samples_first_nonfinite(const double *values, int64_t count);
 
+/* Fills each run of NaN along the line between its neighbours, or at either end with the nearest
+ * sample. Returns -1, or the position of an infinity, or 0 if there is no sample at all. */
+int64_t samples_interpolate(double *values, int64_t count);
+
 /* The largest absolute value of finite samples. */
 double samples_magnitude(const double *values, int64_t count);
 

@@ -81,6 +81,17 @@ def test_extreme_scales_need_f64(warpkin, scale):
     warpkin.refuses(3, ["train.h5", "f64"], "knn --train train.h5 --test test.h5")
 
 
+def test_a_few_faint_series_get_a_warning(warpkin):
+    save("x.h5", walks(0, 4, 9) * [[1], [1e-25], [1e-25], [1e-25]])
+    assert "3 series" in warpkin("knn --train x.h5 -o -").messages("warning")[0]
+    assert warpkin("knn --train x.h5 -o - --precision f64").messages("warning") == []
+
+
+def test_neighbours_need_no_labels(warpkin):
+    save("x.h5", np.array([[0.0], [3]]), np.full((2, 2), np.nan))
+    assert column(warpkin("knn --train x.h5 -o -").rows, "distance").tolist() == [3, 3]
+
+
 def test_the_largest_accepted_values_stay_finite(warpkin):
     series = np.full((1, 10), 1.1e18)
     np.testing.assert_allclose(all_distances(warpkin, series, -series), 2.2e18 * 10**0.5, rtol=1e-6)

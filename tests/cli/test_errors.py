@@ -7,7 +7,6 @@ import subprocess
 import time
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 
@@ -72,7 +71,7 @@ def test_every_rank_stops_with_one_message(warpkin, ranks, options, code, mentio
         ("classify --train good.h5", 2, ["--test"]),
         ("knn -k 1", 2, ["--train"]),
         ("info", 2, ["FILE"]),
-        (f"{GOOD} stray", 2, ["stray"]),
+        (f"{GOOD} -k 1 stray", 2, ["stray"]),
         (f"{GOOD} --rad 3", 2, ["--rad"]),
         (f"{GOOD} --train good.h5", 2, ["twice"]),
         (f"{GOOD} --radius", 2, ["--radius", "needs a value"]),
@@ -97,7 +96,7 @@ def test_every_rank_stops_with_one_message(warpkin, ranks, options, code, mentio
         ("info inf.h5", 3, ["infinite"]),
         ("info empty.ts", 3, ["empty.ts", "empty"]),
         ("info pipe.csv", 3, ["pipe"]),
-        ("info good.h5:/Z", 3, ["/Z", "/X, /y"]),
+        ("info good.h5:/Z", 3, ["no array Z", "/X, /y"]),
         ("generate sine -o result.h5", 2, ["sine", "cbf"]),
         ("generate cbf", 2, ["-o"]),
         ("generate cbf -o result.csv", 2, [".h5"]),
@@ -158,13 +157,12 @@ def test_a_full_standard_output_is_an_error(warpkin, output):
 
 @pytest.mark.skipif(SANITIZED, reason="AddressSanitizer cannot start under a memory limit")
 def test_running_out_of_memory_is_explained(warpkin):
-    with h5py.File("vast.h5", "w") as file:
-        file.create_dataset("X", (1_000_000, 1000), "f4", chunks=(1, 1000))[0] = 1
+    np.lib.format.open_memmap("vast.npy", "w+", "f4", (1_000_000, 1000))  # a sparse file
 
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
-    command = "knn --train vast.h5 --backend cpu --threads 1 -o result.csv"
+    command = "knn --train vast.npy --backend cpu --threads 1 -o result.csv"
     warpkin.refuses(4, ["out of memory", "more ranks"], command, preexec_fn=limit_memory)
     assert_nothing_changed()
 

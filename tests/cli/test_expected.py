@@ -11,11 +11,15 @@ TABLES = {
     "ItalyPowerDemand": ["dtw_full", "dtw_r2", "ed"],
     "BasicMotions": ["dtwd_full", "dtwd_full_znorm", "dtwd_r10", "ed", "ed_znorm"],
     "FingerMovements": ["dtwd_full", "dtwd_full_znorm", "dtwd_r5", "ed", "ed_znorm"],
-    "JapaneseVowels": ["dtwd_full"],
+    "JapaneseVowels": ["dtwd_full", "dtwd_r3"],
+    "har_sample": ["dtwd_full", "dtwd_full_znorm", "dtwd_r12", "ed"],
+    "mtss_rm_2": ["dtwd_full", "dtwd_r15", "ed"],
 }
 BLOCKS = {
     "BasicMotions": ["dtwd_full", "dtwd_full_znorm", "dtwd_r10"],
     "FingerMovements": ["dtwd_full"],
+    "JapaneseVowels": ["dtwd_full", "dtwd_r3"],
+    "mtss_rm_2": ["dtwd_full"],
     "GunPoint": ["dtw_full", "dtw_r15", "ed"],
 }
 # Neighbours closer together than this may change places.
@@ -61,7 +65,7 @@ def test_neighbours_and_predictions(warpkin, shared, name, measure, precision):
 def test_distances_to_the_last_digits(warpkin, shared, name, measure):
     expected = np.loadtxt(shared / "expected" / "blocks" / f"{name}.{measure}.csv", delimiter=",")
     sets = archive_sets(shared, name)
-    count = warpkin("info", sets[1]).summary["series"]
+    count = warpkin("info", sets[1], *sets[4:]).summary["series"]
     rows = warpkin("knn --precision f64 -o - -k", count, *sets, *options_for(measure)).rows
     np.testing.assert_allclose(distance_matrix(rows)[:10, :10], expected, rtol=1e-13)
 
@@ -81,7 +85,15 @@ def test_published_accuracy_under_mpirun(warpkin, shared, name, accuracy):
 
 @pytest.mark.parametrize(
     ("name", "train", "test"),
-    [("GunPoint", ".txt", ".txt"), ("GunPoint", ".tsv", ".ts"), ("ArrowHead", ".tsv", ".ts")],
+    [
+        ("GunPoint", ".txt", ".txt"),
+        ("GunPoint", ".arff", ".ts"),
+        ("ArrowHead", ".arff", ".arff"),
+        ("ItalyPowerDemand", ".arff", ".arff"),
+        ("BasicMotions", ".arff", ".arff"),
+        ("GunPoint", ".tsv", ".ts"),
+        ("ArrowHead", ".tsv", ".ts"),
+    ],
 )
 def test_every_form_gives_the_table_of_the_ts_form(warpkin, shared, name, train, test):
     table = warpkin("classify -k 1,3 -o -", *archive_sets(shared, name, train, test)).out

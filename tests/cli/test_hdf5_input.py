@@ -70,7 +70,7 @@ def test_any_path(warpkin):
         summary = warpkin(f"info a:b.h5:{member}").summary
         assert (summary["checksum"], summary["labels"]) == (checksum(warpkin, "plain.h5"), "1 (6)")
     assert warpkin("info a:b.h5:/run --labels /kinds").summary["labels"] == "2 (6)"
-    warpkin.refuses(3, ["no dataset /X", "/run/eeg"], "info a:b.h5")
+    warpkin.refuses(3, ["no array X", "/run/eeg"], "info a:b.h5")
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,9 @@ def test_malformed_files(warpkin, datasets, mentions):
 def test_a_dataset_that_was_never_filled(warpkin):
     with h5py.File("x.h5", "w") as file:
         file.create_dataset("X", (10**9, 1000), "f4")
+        file.create_dataset("begun", (10**9, 1000), "f4", chunks=(1, 1000))[0] = 1
     warpkin.refuses(3, ["never filled"], "info x.h5")
+    warpkin.refuses(3, ["part of it was never filled"], "info x.h5:begun")
 
 
 def test_a_missing_filter_is_named(warpkin):

@@ -77,6 +77,16 @@ def test_a_rank_holds_its_shard_and_one_batch(warpkin):
     Path("large.h5").unlink()
 
 
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers' own memory would be measured")
+@pytest.mark.parametrize(
+    "shape", ["--count 12 --length 1000000", "--count 16 --channels 60000 --length 16"]
+)
+def test_threads_stay_within_the_memory_bound(warpkin, shape):
+    warpkin(f"generate noise {shape} -o x.h5")
+    run = warpkin("knn --train x.h5 --radius 2 --threads 16 --backend cpu -o result.h5", ranks=1)
+    assert int(run.summary["peak_memory_mb"]) < 2 * Path("x.h5").stat().st_size / 1e6 + 300
+
+
 @pytest.mark.parametrize("flags", [[], ["--bind-to", "none"]], ids=["default", "unbound"])
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_ranks_divide_the_cores(warpkin, flags, ranks):
@@ -117,15 +127,18 @@ def test_unconnected_copies_are_refused(warpkin):
     tied_sets(4, 1, 4)
     plain_srun = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
     warpkin.refuses(2, ["4 copies", "--mpi=pmix"], f"classify {SETS}", env=plain_srun)
+    other = warpkin.attempt(f"classify {SETS}", env={**plain_srun, "SLURM_PROCID": "3"})
+    assert (other.code, other.err) == (2, "")
     warpkin(f"classify {SETS}", env={**plain_srun, "SLURM_STEP_NUM_TASKS": "1"})
 
 
-@pytest.mark.parametrize("fault", ["missing", "different"])
+@pytest.mark.parametrize("fault", ["missing", "longer", "stale"])
 def test_a_fault_on_one_rank_ends_them_all(warpkin, fault):
     tied_sets(10, 1, 4)
     Path("elsewhere").mkdir()
-    if fault == "different":
-        save("elsewhere/train.h5", walks(0, 11, 4))
+    if fault != "missing":
+        count = 11 if fault == "longer" else 10
+        save("elsewhere/train.h5", walks(0, count, 1, 4), np.arange(count) % 4)
     command = warpkin.command("knn --train train.h5 -o result.csv")
     elsewhere = ["-np", 1, "--wdir", Path("elsewhere").resolve(), *command]
     run = execute([*MPIRUN, "-np", 2, *command, ":", *elsewhere], MPI_ENVIRONMENT)

@@ -13,17 +13,28 @@ SERIES = np.array([[0.5, -1.25, 3], [2, 0.125, -4], [7, 8.5, 1500]])
 TABLE = "1,0.5,-1.25,3\n2,2,0.125,-4\n1,7,8.5,1500\n"
 HEADER = "@problemName p\n@classLabel true 1 2\n@data\n"
 TS = HEADER + "0.5,-1.25,3:1\n2,0.125,-4:2\n7,8.5,1500:1\n"
+ATTRIBUTES = "@attribute a numeric\n@ATTRIBUTE 'b c' REAL\n@attribute c numeric\n"
+ARFF = (
+    f"@relation r\n{ATTRIBUTES}@attribute kind {{1,2}}\n@data\n"
+    "0.5,-1.25,3,1\n2,0.125,-4,2\n7,8.5,1500,1\n"
+)
+RELATIONAL = (
+    f"@relation r\n@attribute bag relational\n{ATTRIBUTES}@end bag\n@attribute kind {{1,2}}\n@data\n"
+    "'0.5,-1.25,3',1\n'2,0.125,-4',2\n'7,8.5,1500',1\n"
+)
+
+
+def write(content, name="x.dat"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
 
 
 def understood(warpkin, content, options="", name="x.dat"):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return warpkin(f"info {options}", name)
+    return warpkin(f"info {options}", write(content, name))
 
 
 def assert_reads_as(warpkin, content, series=SERIES, labels="1 (2), 2 (1)", options=""):
-    summary = understood(warpkin, content, options).summary
-    assert summary["checksum"] == warpkin("info", save("clean.h5", series)).summary["checksum"]
-    assert summary["labels"] == labels
+    warpkin.assert_holds(series, labels, options, write(content))
 
 
 SAVINGS = {
@@ -44,7 +55,9 @@ SAVINGS = {
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
-@pytest.mark.parametrize("text", [TABLE, TS], ids=["table", "ts"])
+@pytest.mark.parametrize(
+    "text", [TABLE, TS, ARFF, RELATIONAL], ids=["table", "ts", "arff", "relational"]
+)
 def test_however_it_was_saved(warpkin, text, saving):
     assert_reads_as(warpkin, SAVINGS[saving](text))
 
@@ -123,6 +136,35 @@ def test_padding_means_a_shorter_series(warpkin, content):
     assert_reads_as(warpkin, content, [np.array([[5, 6, 7]]), np.array([[8]])], "1 (1), 2 (1)")
 
 
+def test_relational_arff_with_channels_and_padding(warpkin):
+    header = RELATIONAL[: RELATIONAL.index("@data")].replace("{1,2}", "{'a b',c}")
+    content = header + "@data\n'1,2,3\\n4,5,6','a b'\n\"7,?,?\\n8,?,?\",c\n"
+    series = [np.array([[1, 2, 3], [4, 5, 6]]), np.array([[7], [8]])]
+    assert_reads_as(warpkin, content, series, "a b (1), c (1)")
+
+
+def test_arff_finds_its_label_among_other_attributes(warpkin):
+    rows = "".join(f"id{i},{line}\n" for i, line in enumerate(TABLE.split()))
+    header = f"@relation r\n@attribute id string\n@attribute KIND numeric\n{ATTRIBUTES}@data\n"
+    assert_reads_as(warpkin, header + rows, options="--labels kind")
+    assert_reads_as(warpkin, header.replace("KIND", "class") + rows)
+
+
+@pytest.mark.parametrize("language", ["de_DE.UTF-8", "C"])
+def test_the_locale_changes_nothing(warpkin, language):
+    table = warpkin("knn -o - --train", write(TABLE), env={"LC_ALL": language}).out
+    assert table.splitlines()[1] == f"0,1,1,{53.140625**0.5:.17g}"
+
+
+def test_missing_values_are_interpolated_on_request(warpkin):
+    content = "1,NaN,1,?,,7,NaN\n2,5,NA,6,0,0,0\n"
+    series = [np.array([[1, 1, 3, 5, 7]]), np.array([[5, 5.5, 6, 0, 0, 0]])]
+    assert_reads_as(warpkin, content, series, "1 (1), 2 (1)", "--missing interpolate")
+    warpkin.refuses(3, ["series 0, channel 0, position 0", "--missing interpolate"], "info x.dat")
+    write(HEADER + "1,2:?,?:1\n")
+    warpkin.refuses(3, ["channel 1", "rest of that channel"], "info x.dat --missing interpolate")
+
+
 def test_ts_with_channels_and_time_stamps(warpkin):
     content = (
         "@TimeStamps True\n@classlabel true a\n@DATA\n"
@@ -171,13 +213,17 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(warpkin, content, o
         (TS.replace("@data\n", ""), ["line 3", "@data"]),
         (TS.replace("true", "maybe"), ["line 2", "true or false"]),
         (HEADER, ["no series"]),
+        (ARFF[:-8], ["line 9", "truncated"]),
+        (ARFF.replace("-4,2", "-4,3"), ["line 8", "'3'", "header"]),
+        (ARFF.replace("-4,2", "-4,?"), ["line 8", "no label"]),
+        (RELATIONAL[:-8], ["line 11", "truncated"]),
+        (RELATIONAL.replace("2,0.125", "2"), ["line 10", "2 values"]),
         (gzip.compress(TABLE.encode(), mtime=0)[:-9], ["truncated"]),
         (TABLE.encode("utf-16")[:-1], ["UTF-16"]),
     ],
 )
 def test_faults_are_placed(warpkin, content, mentions):
-    Path("x.dat").write_bytes(content if isinstance(content, bytes) else content.encode())
-    warpkin.refuses(3, ["x.dat", *mentions], "info x.dat")
+    warpkin.refuses(3, ["x.dat", *mentions], "info", write(content))
 
 
 @pytest.mark.parametrize("shape", [(4000, 200), (3, 500_000), (150_000, 2)], ids=str)

@@ -1,0 +1,244 @@
+/* Finds the samples, labels and groups among an archive's arrays. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "io/arrays/axes.h"
+
+enum { LISTING_SIZE = 300 };
+
+static const char *const sample_names[] = {"X", "x", NULL};
+static const char *const label_names[] = {"y", "Y", "labels", NULL};
+
+struct archive_reader {
+    struct reader base;
+    struct archive *archive;
+    struct array *samples;
+    struct axes axes;
+    bool ragged;
+    char folder[ARRAY_NAME_SIZE]; /* of the samples: empty, or ending in a slash */
+    const char *suffix;           /* "_train" for X_train, whose labels are y_train */
+};
+
+int64_t array_span(const struct array *array, int first, int end)
+{
+    const int64_t huge = (int64_t)1 << 62;
+    int64_t span = 1;
+    for (int axis = first; axis < end; axis++)
+        if (__builtin_mul_overflow(span, array->sizes[axis], &span) || span > huge)
+            span = huge;
+    return span;
+}
+
+void array_close(struct array *array)
+{
+    if (array)
+        array->close(array);
+}
+
+void archive_close(struct archive *archive)
+{
+    if (!archive)
+        return;
+    labels_free(&archive->names);
+    archive->close(archive);
+}
+
+static int open_in(struct archive *archive, const char *folder, const char *name,
+                   const char *suffix, struct array **array, struct error *err)
+{
+    char path[ARRAY_NAME_SIZE];
+    if (snprintf(path, sizeof path, "%s%s%s", *name == '/' ? "" : folder, name + strspn(name, "/"),
+                 suffix) >= ARRAY_NAME_SIZE)
+        return 0;
+    return archive->open(archive, path, array, err);
+}
+
+static int open_first(struct archive *archive, const char *folder, const char *const *names,
+                      const char *suffix, struct array **array, struct error *err)
+{
+    int rc = 0;
+    for (; *names && !rc && !*array; names++)
+        rc = open_in(archive, folder, *names, suffix, array, err);
+    return rc;
+}
+
+static int no_such_array(const struct archive *archive, const char *name, const char *remedy,
+                         struct error *err)
+{
+    char listing[LISTING_SIZE] = "";
+    for (int64_t i = 0; i < archive->names.class_count; i++)
+        text_append(listing, sizeof listing, ", ", archive->names.names[i]);
+    return fail(err, ERR_INPUT, "has no array %s (it holds %s); %s", name,
+                *listing ? listing : "none", remedy);
+}
+
+static int open_only_array(struct archive *archive, struct array **array, struct error *err)
+{
+    return archive->names.class_count == 1
+               ? open_in(archive, "", archive->names.names[0], "", array, err)
+               : 0;
+}
+
+static int read_vector(struct array *array, struct labels *labels, struct error *err)
+{
+    int long_axes = 0;
+    for (int axis = 0; axis < array->rank; axis++)
+        long_axes += array->sizes[axis] != 1;
+    if (long_axes > 1)
+        return fail(err, ERR_INPUT, "%s is a matrix; store one label for each series, not one-hot",
+                    array->name);
+    return array_span(array, 0, array->rank) > 0 ? array->read_labels(array, labels, err) : 0;
+}
+
+int archive_read_labels(struct archive *archive, const char *member, struct labels *labels,
+                        struct error *err)
+{
+    struct array *array = NULL;
+    int rc = member ? open_in(archive, "", member, "", &array, err)
+                    : open_first(archive, "", label_names, "", &array, err);
+    if (!rc && !array && !member)
+        rc = open_only_array(archive, &array, err);
+    if (!rc)
+        rc = array ? read_vector(array, labels, err)
+                   : no_such_array(archive, member ? member : "y", "name the labels as FILE:NAME",
+                                   err);
+    array_close(array);
+    return rc;
+}
+
+static int find_in_folder(struct archive_reader *self, struct array **offsets, struct error *err)
+{
+    int rc = open_first(self->archive, self->folder, sample_names, "", &self->samples, err);
+    if (!rc && !self->samples)
+        rc = open_in(self->archive, self->folder, "offsets", "", offsets, err);
+    if (!rc && *offsets)
+        rc = open_in(self->archive, self->folder, "values", "", &self->samples, err);
+    return rc;
+}
+
+static int find_samples(struct archive_reader *self, const char *member, struct array **offsets,
+                        struct error *err)
+{
+    member = member ? member + strspn(member, "/") : "";
+    int rc = *member ? open_in(self->archive, "", member, "", &self->samples, err) : 0;
+    if (rc || self->samples) {
+        const char *slash = strrchr(member, '/'), *leaf = slash ? slash + 1 : member;
+        snprintf(self->folder, sizeof self->folder, "%.*s", (int)(leaf - member), member);
+        if ((*leaf == 'X' || *leaf == 'x') && leaf[1])
+            self->suffix = leaf + 1;
+        return rc;
+    }
+    bool needs_slash = *member && !text_ends_with(text_of(member), "/");
+    snprintf(self->folder, sizeof self->folder, "%s%s", member, needs_slash ? "/" : "");
+    rc = find_in_folder(self, offsets, err);
+    if (!rc && !self->samples && !*member)
+        rc = open_only_array(self->archive, &self->samples, err);
+    if (rc || self->samples)
+        return rc;
+    return no_such_array(self->archive, *member ? member : "X", "name the samples as FILE:NAME",
+                         err);
+}
+
+static int read_column(struct array *array, const char *kind, const struct read_options *options,
+                       struct dataset *dataset, struct labels *labels, struct error *err)
+{
+    dataset_explain(dataset, "%s in %s", kind, array->name);
+    if (!options->wants_labels)
+        return 0;
+    int64_t count = array_span(array, 0, array->rank);
+    /* With --channels there may be one for each row, or one for each series. */
+    int64_t rows_to_a_series = dataset->shape.channels == 1 ? max64(options->channels, 1) : 1;
+    if (count != dataset->shape.count && count != dataset->shape.count / rows_to_a_series)
+        return fail(err, ERR_INPUT,
+                    "%s holds %" PRId64 " %s for %" PRId64
+                    " series; store one for each, or say which axis counts series with --axes",
+                    array->name, count, kind, dataset->shape.count);
+    int rc = read_vector(array, labels, err);
+    if (!rc && labels->count != count)
+        rc = fail(err, ERR_INPUT, "a cell of %s holds several %s; store one in each", array->name,
+                  kind);
+    return rc;
+}
+
+static int find_labels(const struct archive_reader *self, const struct read_options *options,
+                       struct dataset *dataset, struct error *err)
+{
+    if (labels_option_is_none(options))
+        return 0;
+    const char *wanted = self->archive->is_one_array ? NULL : labels_option_name(options);
+    struct array *array = NULL;
+    int rc = wanted
+                 ? open_in(self->archive, self->folder, wanted, "", &array, err)
+                 : open_first(self->archive, self->folder, label_names, self->suffix, &array, err);
+    dataset->has_labels = array != NULL;
+    if (!rc && array)
+        rc = read_column(array, "labels", options, dataset, &dataset->labels, err);
+    else if (!rc && wanted)
+        rc = no_such_array(self->archive, wanted, "name the labels with --labels", err);
+    array_close(array);
+    return rc;
+}
+
+static int find_groups(const struct archive_reader *self, const struct read_options *options,
+                       struct dataset *dataset, struct error *err)
+{
+    struct array *array = NULL;
+    int rc = options->group_file
+                 ? 0
+                 : open_in(self->archive, self->folder, "groups", self->suffix, &array, err);
+    dataset->has_groups = array != NULL;
+    if (!rc && array)
+        rc = read_column(array, "groups", options, dataset, &dataset->groups, err);
+    array_close(array);
+    return rc;
+}
+
+static int archive_reader_read(struct reader *reader, const struct shape *shape, struct range rows,
+                               double *values, struct error *err)
+{
+    struct archive_reader *self = (struct archive_reader *)reader;
+    return self->ragged ? ragged_read(self->samples, shape, rows, values, err)
+                        : axes_read(self->samples, &self->axes, shape, rows, values, err);
+}
+
+static void archive_reader_close(struct reader *reader)
+{
+    struct archive_reader *self = (struct archive_reader *)reader;
+    array_close(self->samples);
+    archive_close(self->archive);
+    free(self);
+}
+
+int archive_to_dataset(struct archive *archive, const char *member,
+                       const struct read_options *options, struct dataset *dataset,
+                       struct error *err)
+{
+    struct archive_reader *self = allocate(1, sizeof *self, "a reader", err);
+    if (!self) {
+        archive_close(archive);
+        return ERR_RESOURCE;
+    }
+    *self =
+        (struct archive_reader){{archive_reader_read, archive_reader_close}, archive, .suffix = ""};
+    dataset->reader = &self->base;
+    struct array *offsets = NULL;
+    int rc = find_samples(self, member, &offsets, err);
+    if (!rc && !self->samples->is_numeric)
+        rc = fail(err, ERR_INPUT, "%s does not hold real numbers; name the samples as FILE:NAME",
+                  self->samples->name);
+    self->ragged = offsets != NULL;
+    if (!rc) {
+        dataset->fits_f32 = self->samples->fits_f32;
+        rc = offsets ? ragged_choose(self->samples, offsets, dataset, err)
+                     : axes_choose(self->samples,
+                                   *options->axes ? options->axes : archive->default_axes,
+                                   &self->axes, dataset, err);
+    }
+    array_close(offsets);
+    rc = rc ? rc : shape_check(&dataset->shape, err);
+    rc = rc ? rc : find_labels(self, options, dataset, err);
+    return rc ? rc : find_groups(self, options, dataset, err);
+}

@@ -1,0 +1,188 @@
+#include "io/arrays/axes.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+/* Where series are not the first axis, every piece is a pass over the file: take large ones. */
+enum { SCATTERED_PIECE_VALUES = 8 << 20, LISTING_SIZE = 200 };
+
+/* The stored axis that its author would call number `axis`. */
+static int stored_axis(const struct array *array, int axis)
+{
+    return array->reversed ? array->rank - 1 - axis : axis;
+}
+
+static int wrong_axes(const struct array *array, const char *order, struct error *err)
+{
+    char sizes[LISTING_SIZE] = "", size[24];
+    for (int axis = 0; axis < array->rank; axis++) {
+        snprintf(size, sizeof size, "%" PRId64, array->sizes[stored_axis(array, axis)]);
+        text_append(sizes, sizeof sizes, " x ", size);
+    }
+    return fail(err, ERR_INPUT,
+                "%s has %d axes (%s)%s; name each of them, as in --axes series,time,channel",
+                array->name, array->rank, sizes, order ? ", which is not the number expected" : "");
+}
+
+int axes_choose(const struct array *array, const char *order, struct axes *axes,
+                struct dataset *dataset, struct error *err)
+{
+    static const char *const usual[] = {"t", "st", "sct"};
+    const char *roles = order;
+    if (!order && array->rank >= 1 && array->rank <= COUNT_OF(usual))
+        roles = usual[array->rank - 1];
+    if (!roles || strlen(roles) != (size_t)array->rank)
+        return wrong_axes(array, order, err);
+
+    /* The product cannot overflow once this has passed. */
+    int64_t total = array_span(array, 0, array->rank);
+    int rc = shape_check(&(struct shape){total, 1, 1, 1, NULL}, err);
+    if (rc)
+        return rc;
+    struct shape *shape = &dataset->shape;
+    *shape = (struct shape){1, 1, 1, 1, NULL};
+    axes->series = -1;
+    char listing[LISTING_SIZE] = "";
+    for (int axis = 0; axis < array->rank; axis++) {
+        int stored = stored_axis(array, axis);
+        char role = axes->roles[stored] = roles[axis];
+        *(role == 's'   ? &shape->count
+          : role == 'c' ? &shape->channels
+                        : &shape->max_length) *= array->sizes[stored];
+        axes->series = role == 's' ? stored : axes->series;
+        text_append(listing, sizeof listing, ", ",
+                    role == 's'   ? "series"
+                    : role == 'c' ? "channel"
+                                  : "time");
+    }
+    shape->min_length = shape->max_length;
+    dataset_explain(dataset, "%s as (%s)", array->name, listing);
+    if (axes->series > 0)
+        dataset->piece_values = SCATTERED_PIECE_VALUES;
+    if (!order && shape->channels > shape->max_length)
+        dataset_warn(dataset,
+                     "%s was read as %" PRId64 " channels of length %" PRId64
+                     "; confirm that with --axes series,channel,time, or use series,time,channel",
+                     array->name, shape->channels, shape->max_length);
+    return 0;
+}
+
+/* How far a step along each stored axis moves in the output. Axes of one role merge as they lie in
+ * their author's order. Returns whether that is how they are stored anyway. */
+static bool output_strides(const struct array *array, const struct axes *axes,
+                           const struct shape *shape, const int64_t *sizes, int64_t *strides)
+{
+    int64_t time = 1, channel = shape->max_length, series = shape->max_length * shape->channels;
+    for (int axis = array->rank - 1; axis >= 0; axis--) {
+        int stored = stored_axis(array, axis);
+        char role = axes->roles[stored];
+        int64_t *next = role == 's' ? &series : role == 'c' ? &channel : &time;
+        strides[stored] = *next;
+        *next *= sizes[stored];
+    }
+    bool in_order = true;
+    int64_t contiguous = 1;
+    for (int axis = array->rank - 1; axis >= 0; contiguous *= sizes[axis--])
+        in_order &= sizes[axis] == 1 || strides[axis] == contiguous;
+    return in_order;
+}
+
+static void scatter(const double *stored, int64_t count, int rank, const int64_t *sizes,
+                    const int64_t *strides, double *out)
+{
+    int64_t index[MAX_RANK] = {0}, at = 0;
+    for (int64_t i = 0; i < count; i++) {
+        out[at] = stored[i];
+        for (int axis = rank - 1; axis >= 0; axis--) {
+            at += strides[axis];
+            if (++index[axis] < sizes[axis])
+                break;
+            at -= sizes[axis] * strides[axis];
+            index[axis] = 0;
+        }
+    }
+}
+
+int axes_read(struct array *array, const struct axes *axes, const struct shape *shape,
+              struct range rows, double *values, struct error *err)
+{
+    int axis = axes->series < 0 ? 0 : axes->series;
+    struct range part = axes->series < 0 ? (struct range){0, array->sizes[0]} : rows;
+    int64_t sizes[MAX_RANK], strides[MAX_RANK] = {0}, count = shape_values(shape, rows);
+    memcpy(sizes, array->sizes, sizeof sizes);
+    sizes[axis] = range_size(part);
+    if (output_strides(array, axes, shape, sizes, strides))
+        return array->read(array, axis, part, values, err);
+    double *stored = allocate(count, sizeof *stored, "reordering axes", err);
+    int rc = stored ? array->read(array, axis, part, stored, err) : ERR_RESOURCE;
+    if (!rc)
+        scatter(stored, count, array->rank, sizes, strides, values);
+    free(stored);
+    return rc;
+}
+
+static int bad_offsets(const struct array *offsets, int64_t index, struct error *err)
+{
+    return fail(err, ERR_INPUT,
+                "%s is wrong at entry %" PRId64
+                "; it must be a vector that rises from 0 to the number of rows in the values",
+                offsets->name, index);
+}
+
+int ragged_choose(const struct array *values, struct array *offsets, struct dataset *dataset,
+                  struct error *err)
+{
+    if (values->rank < 1 || values->rank > 2 || values->reversed)
+        return fail(err, ERR_INPUT,
+                    "%s has the wrong axes; store it as (samples, channels), in C order",
+                    values->name);
+    if (offsets->rank != 1 || !offsets->is_numeric)
+        return bad_offsets(offsets, 0, err);
+    dataset_explain(dataset, "%s as (time, channel), cut at %s", values->name, offsets->name);
+    struct shape *shape = &dataset->shape;
+    shape->channels = array_span(values, 1, values->rank);
+    double piece[4096], previous = 0, total = (double)values->sizes[0];
+    int64_t capacity = 0;
+    for (int64_t i = 0; i < offsets->sizes[0]; i++) {
+        int64_t at = i % COUNT_OF(piece);
+        int rc = at ? 0
+                    : offsets->read(offsets, 0, range_from(i, COUNT_OF(piece), offsets->sizes[0]),
+                                    piece, err);
+        if (rc)
+            return rc;
+        double offset = piece[at];
+        if (i == 0 ? offset != 0
+                   : !(offset > previous && offset <= total && offset == floor(offset)))
+            return bad_offsets(offsets, i, err);
+        if (i > 0 && (rc = shape_append(shape, &capacity, (int64_t)(offset - previous), err)))
+            return rc;
+        previous = offset;
+    }
+    return previous == total ? 0 : bad_offsets(offsets, shape->count, err);
+}
+
+int ragged_read(struct array *array, const struct shape *shape, struct range rows, double *values,
+                struct error *err)
+{
+    struct range part = {shape_start(shape, rows.begin), shape_start(shape, rows.end)};
+    int rc = array->read(array, 0, part, values, err);
+    if (rc || shape->channels == 1)
+        return rc;
+    double *stored = allocate(shape->max_length * shape->channels, sizeof *stored, "a series", err);
+    if (!stored)
+        return ERR_RESOURCE;
+    for (int64_t i = rows.begin; i < rows.end; i++) {
+        int64_t length = shape_length(shape, i), count = length * shape->channels;
+        memcpy(stored, values, (size_t)count * sizeof *values);
+        scatter(stored, count, 2, (int64_t[]){length, shape->channels}, (int64_t[]){1, length},
+                values);
+        values += count;
+    }
+    free(stored);
+    return 0;
+}

@@ -1,0 +1,26 @@
+/* element.h - one stored number or string, as a sample or a label. */
+#ifndef IO_ARRAYS_ELEMENT_H
+#define IO_ARRAYS_ELEMENT_H
+#include "core/labels.h"
+
+struct element {
+    char kind; /* NumPy's letters: f, i and u are numbers, S is bytes and U is 32-bit characters */
+    int64_t size;
+    bool swapped; /* its byte order is not this machine's */
+};
+
+#define MACHINE_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+/* Whether it is a number of a size that exists here. */
+bool element_is_numeric(struct element type);
+
+bool element_fits_f32(struct element type);
+
+/* `items` may be the start of `values`, unless they are wider than doubles. */
+void elements_to_samples(struct element type, const void *items, int64_t count, double *values);
+
+/* `item` is numeric, or of kind S or U. A string ends at its first zero. */
+int element_append_label(struct element type, const void *item, struct labels *labels,
+                         struct error *err);
+
+#endif

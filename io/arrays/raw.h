@@ -1,0 +1,35 @@
+/* raw.h - an array whose elements simply lie in a stream of bytes. */
+#ifndef IO_ARRAYS_RAW_H
+#define IO_ARRAYS_RAW_H
+#include "io/arrays/array.h"
+#include "io/arrays/element.h"
+#include "io/format.h"
+#include "io/source.h"
+
+struct raw_array {
+    struct array base;
+    struct source *source;
+    struct element type;
+    int64_t offset;
+    int64_t gap; /* bytes of something else between steps of the first axis */
+};
+
+/* Fills in the rank, sizes, type and place of an array, from its source. */
+typedef int raw_header_reader(struct raw_array *, struct error *);
+
+/* Takes over `source`, even on failure. Refuses a header that promises more than the source holds.
+ */
+int raw_open(struct source *source, const char *name, raw_header_reader *read_header,
+             struct array **array, struct error *err);
+
+/* A format with its samples, and perhaps labels, in plain files. */
+struct raw_format {
+    raw_header_reader *samples, *labels;
+    const char *axes;
+};
+
+/* `label_path` may be NULL. The arrays are named X and y. */
+int raw_archive_open(const struct raw_format *format, const char *path, const char *label_path,
+                     struct archive **archive, struct error *err);
+
+#endif

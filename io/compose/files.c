@@ -1,0 +1,261 @@
+/* Several files as one set: one after another, or one for each channel. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "core/memory.h"
+#include "io/compose/compose.h"
+#include "io/format.h"
+
+struct files_reader {
+    struct reader base;
+    struct dataset *parts;
+    int count;
+};
+
+static int read_part(struct dataset *part, struct range rows, double *values, struct error *err)
+{
+    int rc = part->reader->read(part->reader, &part->shape, rows, values, err);
+    if (rc)
+        error_prefix(err, "%s", part->name);
+    return rc;
+}
+
+static int read_in_turn(struct reader *reader, const struct shape *shape, struct range rows,
+                        double *values, struct error *err)
+{
+    (void)shape;
+    const struct files_reader *self = (struct files_reader *)reader;
+    int rc = 0;
+    for (struct dataset *part = self->parts; !rc && rows.end > 0; part++) {
+        struct range own = {max64(rows.begin, 0), min64(rows.end, part->shape.count)};
+        if (range_size(own) > 0) {
+            rc = read_part(part, own, values, err);
+            values += shape_values(&part->shape, own);
+        }
+        rows = (struct range){rows.begin - part->shape.count, rows.end - part->shape.count};
+    }
+    return rc;
+}
+
+static int read_side_by_side(struct reader *reader, const struct shape *shape, struct range rows,
+                             double *values, struct error *err)
+{
+    const struct files_reader *self = (struct files_reader *)reader;
+    int64_t channel = 0;
+    int rc = 0;
+    for (struct dataset *part = self->parts; !rc && part < self->parts + self->count; part++) {
+        double *own = allocate(shape_values(&part->shape, rows), sizeof *own, "a channel", err);
+        rc = own ? read_part(part, rows, own, err) : ERR_RESOURCE;
+        for (int64_t i = rows.begin; i < rows.end && !rc; i++) {
+            struct range before = {rows.begin, i};
+            int64_t length = shape_length(shape, i);
+            memcpy(values + shape_values(shape, before) + channel * length,
+                   own + shape_values(&part->shape, before),
+                   (size_t)(length * part->shape.channels) * sizeof *own);
+        }
+        channel += part->shape.channels;
+        free(own);
+    }
+    return rc;
+}
+
+static void files_close(struct reader *reader)
+{
+    struct files_reader *self = (struct files_reader *)reader;
+    for (int i = 0; i < self->count; i++)
+        dataset_close(&self->parts[i]);
+    free(self->parts);
+    free(self);
+}
+
+static int append_all(struct labels *labels, const struct labels *more, struct error *err)
+{
+    int rc = 0;
+    for (int64_t i = 0; i < more->count && !rc; i++)
+        rc = labels_append(labels, text_of(labels_name_of(more, i)), err);
+    return rc;
+}
+
+static int append_lengths(struct shape *shape, int64_t *capacity, const struct shape *more,
+                          struct error *err)
+{
+    int rc = 0;
+    for (int64_t i = 0; i < more->count && !rc; i++)
+        rc = shape_append(shape, capacity, shape_length(more, i), err);
+    return rc;
+}
+
+static int join_in_turn(const struct files_reader *self, struct dataset *dataset, struct error *err)
+{
+    const struct dataset *first = self->parts;
+    dataset->shape.channels = first->shape.channels;
+    dataset->has_labels = first->has_labels;
+    dataset->has_groups = first->has_groups;
+    int64_t capacity = 0;
+    int rc = 0;
+    for (const struct dataset *part = first; !rc && part < first + self->count; part++) {
+        if (part->shape.channels != first->shape.channels ||
+            part->has_labels != first->has_labels || part->has_groups != first->has_groups)
+            return fail(err, ERR_INPUT,
+                        "%s and %s differ in their channels, or in having labels or groups; "
+                        "combine only files of one kind",
+                        first->name, part->name);
+        rc = append_lengths(&dataset->shape, &capacity, &part->shape, err);
+        rc = rc ? rc : append_all(&dataset->labels, &part->labels, err);
+        rc = rc ? rc : append_all(&dataset->groups, &part->groups, err);
+    }
+    return rc;
+}
+
+static int check_same_series(const struct dataset *first, const struct dataset *part,
+                             struct error *err)
+{
+    if (part->shape.count != first->shape.count)
+        return fail(err, ERR_INPUT,
+                    "%s has %" PRId64 " series, but %s has %" PRId64
+                    "; each channel's file needs them all, so check whether one is truncated",
+                    first->name, first->shape.count, part->name, part->shape.count);
+    for (int64_t i = 0; i < first->shape.count; i++)
+        if (shape_length(&part->shape, i) != shape_length(&first->shape, i))
+            return fail(err, ERR_INPUT,
+                        "series %" PRId64 " has length %" PRId64 " in %s, but %" PRId64
+                        " in %s; give its channels one length",
+                        i, shape_length(&first->shape, i), first->name,
+                        shape_length(&part->shape, i), part->name);
+    return 0;
+}
+
+int compose_report_conflict(struct dataset *dataset, const struct read_options *options,
+                            int64_t count, int64_t first, const char *const names[2],
+                            struct error *err)
+{
+    struct error conflict;
+    error_set(&conflict,
+              "the channels' labels disagree on %" PRId64 " of %" PRId64
+              " series, first on series %" PRId64
+              " ('%.40s' and '%.40s'), so their rows are probably not in one order",
+              count, dataset->shape.count, first, names[0], names[1]);
+    if (options->label_conflict == CONFLICT_REFUSE)
+        return fail(
+            err, ERR_INPUT,
+            "%s; put them in one order, or take the last channel's with --label-conflict last",
+            conflict.message);
+    dataset->warning[0] = '\0'; /* this one matters most */
+    dataset_warn(dataset, "%s; the last channel's are used", conflict.message);
+    return 0;
+}
+
+static int check_same_labels(const struct files_reader *self, const struct read_options *options,
+                             struct dataset *dataset, struct error *err)
+{
+    int64_t conflicts = 0, first = 0;
+    const char *names[2] = {"", ""}, *dissenter = "";
+    for (int64_t i = dataset->labels.count - 1; i >= 0; i--) {
+        const char *taken = labels_name_of(&dataset->labels, i);
+        for (const struct dataset *part = self->parts; part < self->parts + self->count; part++) {
+            if (i < part->labels.count && strcmp(labels_name_of(&part->labels, i), taken) != 0) {
+                conflicts++;
+                first = i;
+                names[0] = labels_name_of(&part->labels, i);
+                names[1] = taken;
+                dissenter = part->name;
+                break;
+            }
+        }
+    }
+    int rc =
+        conflicts ? compose_report_conflict(dataset, options, conflicts, first, names, err) : 0;
+    if (rc)
+        error_prefix(err, "%s", dissenter);
+    return rc;
+}
+
+static int join_side_by_side(const struct files_reader *self, const struct read_options *options,
+                             struct dataset *dataset, struct error *err)
+{
+    const struct dataset *labelled = NULL, *grouped = NULL;
+    int64_t capacity = 0;
+    int rc = append_lengths(&dataset->shape, &capacity, &self->parts->shape, err);
+    for (const struct dataset *part = self->parts; !rc && part < self->parts + self->count;
+         part++) {
+        rc = check_same_series(self->parts, part, err);
+        dataset->shape.channels += part->shape.channels;
+        labelled = part->has_labels ? part : labelled;
+        grouped = part->has_groups ? part : grouped;
+    }
+    dataset->has_labels = labelled != NULL;
+    dataset->has_groups = grouped != NULL;
+    if (!rc && grouped)
+        rc = append_all(&dataset->groups, &grouped->groups, err);
+    if (!rc && labelled)
+        rc = append_all(&dataset->labels, &labelled->labels, err);
+    return rc ? rc : check_same_labels(self, options, dataset, err);
+}
+
+/* A set can have a thousand channels, each an open file. If this fails, opening one says so. */
+static void allow_many_open_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        (void)setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int open_parts(struct files_reader *self, struct names files,
+                      const struct read_options *options, struct dataset *dataset,
+                      struct error *err)
+{
+    allow_many_open_files();
+    struct read_options each = *options;
+    each.channels = 0; /* rows are gathered after the files are joined */
+    dataset->fits_f32 = dataset->comes_in_batches = true;
+    for (int i = 0; i < files.count; i++) {
+        struct dataset *part = &self->parts[self->count++];
+        part->name = copy_text(files.items[i], strlen(files.items[i]), err);
+        int rc = part->name ? format_open(part->name, &each, part, err) : ERR_RESOURCE;
+        if (rc) {
+            error_prefix(err, "%s", files.items[i]);
+            return rc;
+        }
+        dataset->fingerprint = 3 * dataset->fingerprint + part->fingerprint;
+        dataset->fits_f32 &= part->fits_f32;
+        dataset->comes_in_batches &= part->comes_in_batches;
+        dataset->piece_values = max64(dataset->piece_values, part->piece_values);
+        if (part->warning[0])
+            dataset_warn(dataset, "%s: %s", part->name, part->warning);
+    }
+    return 0;
+}
+
+int compose_files(struct names files, const struct read_options *options, struct dataset *dataset,
+                  struct error *err)
+{
+    struct files_reader *self = allocate(1, sizeof *self, "a reader", err);
+    if (!self)
+        return ERR_RESOURCE;
+    bool as_channels = options->combine == COMBINE_CHANNELS;
+    self->base = (struct reader){as_channels ? read_side_by_side : read_in_turn, files_close};
+    dataset->reader = &self->base;
+    self->parts = allocate(files.count, sizeof *self->parts, "a list of files", err);
+    int rc = self->parts ? open_parts(self, files, options, dataset, err) : ERR_RESOURCE;
+    if (rc)
+        return rc;
+    if (options->combine == COMBINE_DETECT && !dataset->comes_in_batches)
+        return fail(err, ERR_INPUT,
+                    "these files may hold more series or more channels; say which with --combine "
+                    "series or --combine channels");
+    dataset_explain(dataset, "%d files %s", files.count, as_channels ? "as channels" : "in turn");
+    for (int i = 0; i < files.count; i++)
+        if (i == 0 || strcmp(self->parts[i].layout, self->parts[i - 1].layout) != 0)
+            dataset_explain(dataset, "%s", self->parts[i].layout);
+    rc = as_channels ? join_side_by_side(self, options, dataset, err)
+                     : join_in_turn(self, dataset, err);
+    for (int i = 0; i < files.count; i++) {
+        labels_free(&self->parts[i].labels);
+        labels_free(&self->parts[i].groups);
+    }
+    return rc;
+}

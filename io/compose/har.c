@@ -1,0 +1,93 @@
+/* The UCI HAR folder as unpacked: its train or test folder, or the folder of both. */
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "io/compose/compose.h"
+#include "io/format.h"
+
+enum { SIGNALS = 9, SPLITS = 2 };
+
+static const char *const splits[SPLITS] = {"train", "test"};
+
+static const char *signal_path(const char *folder, const char *split, int signal,
+                               char path[PATH_MAX])
+{
+    static const char *const sensors[] = {"body_acc", "body_gyro", "total_acc"};
+    snprintf(path, PATH_MAX, "%s/Inertial Signals/%s_%c_%s.txt", folder, sensors[signal / 3],
+             "xyz"[signal % 3], split);
+    return path;
+}
+
+/* The split that a folder holds, or NULL. */
+static const char *split_in(const char *folder)
+{
+    char path[PATH_MAX];
+    for (int i = 0; i < SPLITS; i++)
+        for (int signal = 0; signal < SIGNALS; signal++)
+            if (access(signal_path(folder, splits[i], signal, path), F_OK) == 0)
+                return splits[i];
+    return NULL;
+}
+
+static int read_column(const char *folder, const char *stem, const char *split,
+                       const struct dataset *dataset, struct labels *labels, struct error *err)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s_%s.txt", folder, stem, split);
+    return label_file_read(path, dataset->shape.count, labels, err);
+}
+
+static int open_split(const char *folder, const char *split, const struct read_options *options,
+                      struct dataset *dataset, struct error *err)
+{
+    char paths[SIGNALS][PATH_MAX], layout[sizeof dataset->layout];
+    const char *files[SIGNALS];
+    for (int signal = 0; signal < SIGNALS; signal++)
+        files[signal] = signal_path(folder, split, signal, paths[signal]);
+    const struct read_options plain = {.labels = "none",
+                                       .header = ANSWER_NO,
+                                       .combine = COMBINE_CHANNELS,
+                                       .threads = options->threads};
+    memcpy(layout, dataset->layout, sizeof layout);
+    int rc = compose_files((struct names){files, SIGNALS}, &plain, dataset, err);
+    memcpy(dataset->layout, layout, sizeof layout);
+    dataset_explain(dataset, "nine inertial signals, activities as labels, subjects as groups");
+    dataset->has_labels = dataset->has_groups = true;
+    if (rc || !options->wants_labels)
+        return rc;
+    rc = read_column(folder, "y", split, dataset, &dataset->labels, err);
+    return rc ? rc : read_column(folder, "subject", split, dataset, &dataset->groups, err);
+}
+
+static int har_open(const struct probe *probe, const struct read_options *options,
+                    struct dataset *dataset, struct error *err)
+{
+    const char *split = split_in(probe->path);
+    if (split)
+        return open_split(probe->path, split, options, dataset, err);
+    char folders[SPLITS][PATH_MAX];
+    const char *both[SPLITS];
+    for (int i = 0; i < SPLITS; i++) {
+        snprintf(folders[i], PATH_MAX, "%s/%s", probe->path, splits[i]);
+        both[i] = folders[i];
+        if (!split_in(both[i]))
+            return fail(err, ERR_INPUT,
+                        "is a folder, but not that of UCI HAR; name the files in it");
+    }
+    struct read_options pooled = *options;
+    pooled.combine = COMBINE_SERIES;
+    int rc = compose_files((struct names){both, SPLITS}, &pooled, dataset, err);
+    dataset->layout[0] = '\0';
+    dataset_explain(dataset, "UCI HAR, train and then test as one set, subjects as groups");
+    return rc;
+}
+
+static bool har_recognise(const struct probe *probe)
+{
+    return probe->is_folder;
+}
+
+const struct format format_har = {"UCI HAR", har_recognise, .open = har_open};

@@ -1,0 +1,157 @@
+/* Another shape for the samples of one set: rows gathered into series, or padding taken off. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "io/compose/compose.h"
+
+struct reshaper {
+    struct reader base, *inner;
+    struct shape inner_shape;
+};
+
+static void reshaper_close(struct reader *reader)
+{
+    struct reshaper *self = (struct reshaper *)reader;
+    self->inner->close(self->inner);
+    free(self->inner_shape.starts);
+    free(self);
+}
+
+/* Moves the set's reader and shape inside a new reader, and leaves the shape without series. */
+static struct reshaper *wrap(struct dataset *dataset, struct reader outer, struct error *err)
+{
+    struct reshaper *self = allocate(1, sizeof *self, "a reader", err);
+    if (self) {
+        *self = (struct reshaper){outer, dataset->reader, dataset->shape};
+        dataset->reader = &self->base;
+        dataset->shape = (struct shape){.channels = self->inner_shape.channels};
+    }
+    return self;
+}
+
+static int read_rows(struct reader *reader, const struct shape *shape, struct range rows,
+                     double *values, struct error *err)
+{
+    struct reshaper *self = (struct reshaper *)reader;
+    struct range inner = {rows.begin * shape->channels, rows.end * shape->channels};
+    return self->inner->read(self->inner, &self->inner_shape, inner, values, err);
+}
+
+/* Leaves one label for each series, if there is one for each row. */
+static int gather_labels(struct dataset *dataset, const struct read_options *options,
+                         struct labels *labels, struct error *err)
+{
+    int64_t channels = dataset->shape.channels, conflicts = 0, first = 0;
+    if (labels->count != dataset->shape.count * channels)
+        return 0;
+    struct labels rows = *labels;
+    *labels = (struct labels){0};
+    const char *names[2] = {"", ""};
+    int rc = 0;
+    for (int64_t i = 0; i < dataset->shape.count && !rc; i++) {
+        int64_t row = i * channels, last = row + channels - 1;
+        while (row < last && rows.classes[row] == rows.classes[last])
+            row++;
+        if (row < last && conflicts++ == 0) {
+            first = i;
+            names[0] = labels_name_of(&rows, row);
+            names[1] = labels_name_of(&rows, last);
+        }
+        rc = labels_append(labels, text_of(labels_name_of(&rows, last)), err);
+    }
+    if (!rc && conflicts)
+        rc = compose_report_conflict(dataset, options, conflicts, first, names, err);
+    labels_free(&rows);
+    return rc;
+}
+
+int compose_rows(struct dataset *dataset, const struct read_options *options, struct error *err)
+{
+    int64_t channels = options->channels, capacity = 0;
+    if (dataset->shape.channels == channels)
+        return 0;
+    if (dataset->shape.channels != 1 || dataset->shape.count % channels)
+        return fail(err, ERR_INPUT,
+                    "has %" PRId64 " rows of %" PRId64
+                    " channels, which do not make whole series of --channels %" PRId64
+                    "; check that number, and whether the file is truncated",
+                    dataset->shape.count, dataset->shape.channels, channels);
+    const struct reshaper *self = wrap(dataset, (struct reader){read_rows, reshaper_close}, err);
+    if (!self)
+        return ERR_RESOURCE;
+    const struct shape *rows = &self->inner_shape;
+    dataset->shape.channels = channels;
+    dataset_explain(dataset, "%" PRId64 " rows to a series", channels);
+    int rc = 0;
+    for (int64_t row = 0; row < rows->count && !rc; row++) {
+        if (row % channels == 0)
+            rc = shape_append(&dataset->shape, &capacity, shape_length(rows, row), err);
+        else if (shape_length(rows, row) != shape_length(rows, row - 1))
+            rc = fail(err, ERR_INPUT,
+                      "the rows of series %" PRId64
+                      " differ in length; give its channels one length",
+                      row / channels);
+    }
+    rc = rc ? rc : gather_labels(dataset, options, &dataset->labels, err);
+    return rc ? rc : gather_labels(dataset, options, &dataset->groups, err);
+}
+
+struct trimming {
+    const struct shape *padded, *trimmed;
+    struct shape *found;
+    int64_t capacity;
+    double *out;
+};
+
+static int copy_trimmed(void *context, struct range rows, double *values, struct error *err)
+{
+    (void)err;
+    struct trimming *trimming = context;
+    for (int64_t i = rows.begin; i < rows.end; i++) {
+        int64_t length = shape_length(trimming->trimmed, i);
+        for (int64_t c = 0; c < trimming->padded->channels; c++) {
+            memcpy(trimming->out, values, (size_t)length * sizeof *values);
+            trimming->out += length;
+            values += shape_length(trimming->padded, i);
+        }
+    }
+    return 0;
+}
+
+static int read_trimmed(struct reader *reader, const struct shape *shape, struct range rows,
+                        double *values, struct error *err)
+{
+    struct reshaper *self = (struct reshaper *)reader;
+    struct trimming trimming = {.padded = &self->inner_shape, .trimmed = shape};
+    trimming.out = values;
+    return reader_visit(self->inner, &self->inner_shape, rows, 0, copy_trimmed, &trimming, err);
+}
+
+static int measure_padding(void *context, struct range rows, double *values, struct error *err)
+{
+    struct trimming *trimming = context;
+    int rc = 0;
+    for (int64_t i = rows.begin; i < rows.end && !rc; i++) {
+        int64_t stored = shape_length(trimming->padded, i), length = 1;
+        for (int64_t c = 0; c < trimming->padded->channels; c++, values += stored)
+            for (int64_t t = stored; t > length; t--)
+                if (!isnan(values[t - 1]))
+                    length = t;
+        rc = shape_append(trimming->found, &trimming->capacity, length, err);
+    }
+    return rc;
+}
+
+int compose_without_padding(struct dataset *dataset, struct error *err)
+{
+    const struct reshaper *self = wrap(dataset, (struct reader){read_trimmed, reshaper_close}, err);
+    if (!self)
+        return ERR_RESOURCE;
+    dataset_explain(dataset, "NaN padding taken off");
+    struct trimming trimming = {.padded = &self->inner_shape, .found = &dataset->shape};
+    return reader_visit(self->inner, &self->inner_shape, (struct range){0, self->inner_shape.count},
+                        dataset->piece_values, measure_padding, &trimming, err);
+}

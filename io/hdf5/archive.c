@@ -1,0 +1,225 @@
+/* HDF5 input, which includes MATLAB v7.3. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "core/version.h"
+#include "io/arrays/array.h"
+#include "io/arrays/mat.h"
+#include "io/format.h"
+#include "io/hdf5/labels.h"
+
+enum { CACHE_BYTES = 24 * MIB, CACHE_SLOTS = 20011, MOST_LISTED = 64 };
+
+struct hdf5_archive {
+    struct archive base;
+    hid_t file;
+    char *matlab_path; /* NULL unless MATLAB wrote it */
+};
+
+struct hdf5_array {
+    struct array base;
+    const struct hdf5_archive *owner;
+    hid_t dataset;
+    bool is_matlab_text;
+};
+
+static int hdf5_array_read(struct array *array, int axis, struct range range, double *values,
+                           struct error *err)
+{
+    if (hdf5_read_part(((struct hdf5_array *)array)->dataset, H5T_NATIVE_DOUBLE, axis, range,
+                       values))
+        return 0;
+    return hdf5_read_failure(array->name, err);
+}
+
+static int hdf5_array_labels(struct array *array, struct labels *labels, struct error *err)
+{
+    const struct hdf5_array *self = (struct hdf5_array *)array;
+    if (self->is_matlab_text)
+        return mat_read_text_labels(self->owner->matlab_path, array->name + 1, labels, err);
+    return hdf5_read_labels(self->dataset, array, labels, err);
+}
+
+static void hdf5_array_close(struct array *array)
+{
+    hdf5_release(((struct hdf5_array *)array)->dataset);
+    free(array);
+}
+
+static bool is_dataset(hid_t file, const char *name)
+{
+    hid_t object = H5Oopen(file, name, H5P_DEFAULT);
+    bool found = object >= 0 && H5Iget_type(object) == H5I_DATASET;
+    hdf5_release(object);
+    return found;
+}
+
+/* A chunk that does not fit the cache is uncompressed again for every piece read from it. */
+static int open_with_cache(struct hdf5_array *self, struct error *err)
+{
+    hid_t plain = H5Dopen2(self->owner->file, self->base.name, H5P_DEFAULT);
+    hid_t creation = plain < 0 ? plain : H5Dget_create_plist(plain);
+    hid_t type = creation < 0 ? creation : H5Dget_type(plain);
+    hid_t access = type < 0 ? type : H5Pcreate(H5P_DATASET_ACCESS);
+    H5T_class_t kind = access < 0 ? H5T_NO_CLASS : H5Tget_class(type);
+    size_t bytes = access < 0 ? 0 : H5Tget_size(type);
+    self->base.is_numeric = kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM;
+    self->base.fits_f32 = bytes <= (kind == H5T_FLOAT ? sizeof(float) : sizeof(int16_t));
+    hsize_t chunk[H5S_MAX_RANK];
+    if (access >= 0 && H5Pget_layout(creation) == H5D_CHUNKED)
+        for (int axis = H5Pget_chunk(creation, H5S_MAX_RANK, chunk); axis > 0; axis--)
+            bytes *= chunk[axis - 1];
+    hdf5_release(plain);
+    if (access >= 0 &&
+        H5Pset_chunk_cache(access, CACHE_SLOTS, bytes > CACHE_BYTES ? bytes : CACHE_BYTES, 1) >= 0)
+        self->dataset = H5Dopen2(self->owner->file, self->base.name, access);
+    int rc = self->dataset > 0 ? 0 : hdf5_read_failure(self->base.name, err);
+    hdf5_release(access);
+    hdf5_release(type);
+    hdf5_release(creation);
+    return rc;
+}
+
+static int read_sizes(struct hdf5_array *self, struct error *err)
+{
+    struct array *array = &self->base;
+    hsize_t sizes[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(self->dataset);
+    int rank = space < 0 ? -1 : H5Sget_simple_extent_dims(space, sizes, NULL);
+    hdf5_release(space);
+    if (rank < 0)
+        return hdf5_read_failure(array->name, err);
+    if (rank > MAX_RANK)
+        return fail(err, ERR_INPUT, "%s has %d axes; reshape it to at most %d", array->name, rank,
+                    MAX_RANK);
+    array->rank = rank;
+    for (int axis = 0; axis < rank; axis++)
+        array->sizes[axis] = sizes[axis] > INT64_MAX ? INT64_MAX : (int64_t)sizes[axis];
+    return 0;
+}
+
+/* Unwritten parts of a dataset read as its fill value, so its stated size can be anything. */
+static int check_stored(const struct hdf5_array *self, struct error *err)
+{
+    const struct array *array = &self->base;
+    hid_t creation = H5Dget_create_plist(self->dataset), space = H5Dget_space(self->dataset);
+    hsize_t chunk[H5S_MAX_RANK], stored = 0;
+    double needed = array_span(array, 0, array->rank) > 0;
+    H5D_space_status_t status = H5D_SPACE_STATUS_ERROR;
+    bool known = creation >= 0 && space >= 0;
+    if (known && H5Pget_layout(creation) == H5D_CHUNKED) {
+        known = H5Pget_chunk(creation, H5S_MAX_RANK, chunk) == array->rank &&
+                H5Dget_num_chunks(self->dataset, space, &stored) >= 0;
+        for (int axis = 0; axis < array->rank && known && needed > 0; axis++)
+            needed *= (double)(1 + ((hsize_t)array->sizes[axis] - 1) / chunk[axis]);
+    } else if (known) {
+        known = H5Dget_space_status(self->dataset, &status) >= 0;
+        stored = status != H5D_SPACE_STATUS_NOT_ALLOCATED;
+    }
+    int rc = known ? 0 : hdf5_read_failure(array->name, err);
+    hdf5_release(space);
+    hdf5_release(creation);
+    if (rc || (double)stored >= needed)
+        return rc;
+    return fail(err, ERR_INPUT, "%s was created, but %s never filled; write the file again",
+                array->name, stored ? "part of it was" : "was");
+}
+
+static int hdf5_get(struct archive *archive, const char *name, struct array **array,
+                    struct error *err)
+{
+    const struct hdf5_archive *owner = (struct hdf5_archive *)archive;
+    if (!is_dataset(owner->file, name))
+        return 0;
+    struct hdf5_array *self = allocate(1, sizeof *self, "a reader", err);
+    if (!self)
+        return ERR_RESOURCE;
+    self->base = (struct array){.reversed = owner->matlab_path != NULL,
+                                .read = hdf5_array_read,
+                                .read_labels = hdf5_array_labels,
+                                .close = hdf5_array_close};
+    *array = &self->base;
+    snprintf(self->base.name, sizeof self->base.name, "/%s", name);
+    self->owner = owner;
+    int rc = open_with_cache(self, err);
+    rc = rc ? rc : read_sizes(self, err);
+    rc = rc ? rc : check_stored(self, err);
+    if (!rc && owner->matlab_path) {
+        bool is_characters = hdf5_text_is(self->dataset, "MATLAB_class", "char");
+        self->is_matlab_text = is_characters || hdf5_text_is(self->dataset, "MATLAB_class", "cell");
+        if (is_characters)
+            self->base.sizes[0] = 1; /* a row of characters is one label */
+        self->base.is_numeric &=
+            !self->is_matlab_text && H5Aexists(self->dataset, "MATLAB_object_decode") == 0;
+        if (!self->base.is_numeric && !self->is_matlab_text)
+            rc = fail(err, ERR_INPUT,
+                      "%s is a MATLAB object, or complex; save it as double, or with cellstr",
+                      self->base.name);
+    }
+    return rc;
+}
+
+static void hdf5_archive_close(struct archive *archive)
+{
+    struct hdf5_archive *self = (struct hdf5_archive *)archive;
+    hdf5_release(self->file);
+    free(self->matlab_path);
+    free(self);
+}
+
+/* The list is for messages and for finding a lone array, so its start is enough. */
+static herr_t list_dataset(hid_t group, const char *name, const H5L_info_t *link, void *names)
+{
+    char path[ARRAY_NAME_SIZE];
+    struct error ignored;
+    snprintf(path, sizeof path, "/%s", name);
+    if (link->type != H5L_TYPE_HARD || *name == '#' || !is_dataset(group, name))
+        return 0;
+    return labels_append(names, text_of(path), &ignored)
+               ? -1
+               : ((struct labels *)names)->count == MOST_LISTED;
+}
+
+static int hdf5_archive_open(const struct probe *probe, struct archive **archive, struct error *err)
+{
+    struct hdf5_archive *self = allocate(1, sizeof *self, "a reader", err);
+    if (!self)
+        return ERR_RESOURCE;
+    self->base = (struct archive){.open = hdf5_get, .close = hdf5_archive_close};
+    *archive = &self->base;
+    if (memcmp(probe->head, "MATLAB", strlen("MATLAB")) == 0 &&
+        !(self->matlab_path = copy_text(probe->path, strlen(probe->path), err)))
+        return ERR_RESOURCE;
+    self->file = hdf5_open(probe->path);
+    if (self->file < 0 ||
+        H5Lvisit(self->file, H5_INDEX_NAME, H5_ITER_INC, list_dataset, &self->base.names) < 0)
+        return hdf5_read_failure("it", err);
+    int version = 0;
+    if (hdf5_has_stamp(self->file, DATASET_FORMAT, &version) && version > DATASET_FORMAT_VERSION)
+        return fail(err, ERR_INPUT,
+                    "has format version %d, and this warpkin reads up to %d; use a later warpkin",
+                    version, DATASET_FORMAT_VERSION);
+    return 0;
+}
+
+static bool hdf5_recognise(const struct probe *probe)
+{
+    static const char signature[] = "\x89HDF\r\n\x1a\n";
+    const size_t size = sizeof signature - 1, user_block = 512;
+    return !memcmp(probe->head, signature, size) ||
+           !memcmp(probe->head + user_block, signature, size) ||
+           ((probe_has_extension(probe, ".h5") || probe_has_extension(probe, ".hdf5")) &&
+            memchr(probe->head, '\0', PROBE_BYTES));
+}
+
+static bool matlab_recognise(const struct probe *probe)
+{
+    return memcmp(probe->head, "MATLAB 7.3", strlen("MATLAB 7.3")) == 0;
+}
+
+const struct format format_hdf5 = {"HDF5", hdf5_recognise, .open_archive = hdf5_archive_open,
+                                   .needs_seeking = true};
+const struct format format_mat73 = {"MATLAB v7.3", matlab_recognise,
+                                    .open_archive = hdf5_archive_open, .needs_seeking = true};

@@ -1,0 +1,97 @@
+#include <float.h>
+#include <inttypes.h>
+#include <limits.h>
+
+#include "cmd/commands.h"
+#include "cmd/input.h"
+#include "core/clock.h"
+#include "core/samples.h"
+#include "io/output/store.h"
+
+struct conversion {
+    struct job *job;
+    const struct dataset *dataset;
+    enum precision precision;
+    struct store *store;
+    struct progress progress;
+};
+
+static int check_fits_f32(const struct dataset *dataset, struct range rows, const double *values,
+                          struct error *err)
+{
+    for (int64_t i = rows.begin; i < rows.end; i++) {
+        int64_t count = shape_length(&dataset->shape, i) * dataset->shape.channels;
+        double magnitude = samples_magnitude(values, count);
+        if (magnitude > FLT_MAX || (magnitude > 0 && magnitude < FLT_MIN))
+            return fail(err, ERR_INPUT,
+                        "%s: series %" PRId64 " is out of the range of f32; use --precision f64",
+                        dataset->name, i);
+        values += count;
+    }
+    return 0;
+}
+
+static int store_piece(void *context, struct range rows, double *values, struct error *err)
+{
+    struct conversion *self = context;
+    bool rounds = self->precision == PRECISION_F32 && !self->dataset->fits_f32;
+    job_enter(self->job, PHASE_WRITE);
+    int rc = rounds ? check_fits_f32(self->dataset, rows, values, err) : 0;
+    rc = rc ? rc : store_write(self->store, rows, values, err);
+    progress_update(&self->progress, (double)rows.end / (double)self->dataset->shape.count,
+                    clock_seconds());
+    job_enter(self->job, PHASE_READ);
+    return rc;
+}
+
+static int convert(struct job *job, struct dataset *dataset, struct error *err)
+{
+    const struct options *options = &job->options;
+    struct conversion self = {job, dataset,
+                              .precision = dataset->fits_f32 ? PRECISION_F32 : PRECISION_F64};
+    if (options->stored_precision)
+        self.precision = (enum precision)(options->stored_precision - 1);
+    int rc = store_open(options->output, &dataset->shape, self.precision, job->command_line,
+                        &self.store, err);
+    self.progress = job_start_progress(job);
+    rc = rc ? rc
+            : dataset_visit(dataset, (struct range){0, dataset->shape.count}, store_piece, &self,
+                            err);
+    progress_clear(&self.progress);
+    job_enter(job, PHASE_WRITE);
+    if (!rc && dataset->has_labels)
+        rc = store_write_labels(self.store, "y", &dataset->labels, err);
+    if (!rc && dataset->has_groups)
+        rc = store_write_labels(self.store, "groups", &dataset->groups, err);
+    rc = rc ? rc : store_commit(self.store, err);
+    store_close(self.store);
+    job_report(job, "file", "%s", options->output);
+    job_report(job, "precision", "%s", precision_names[self.precision]);
+    job_report(job, "classes", "%" PRId64, dataset->labels.class_count);
+    job_report(job, "groups", "%" PRId64, dataset->groups.class_count);
+    return rc;
+}
+
+static int run_convert(struct job *job, struct error *err)
+{
+    if (!job->options.output)
+        return fail(err, ERR_USAGE, "convert needs a file to write; add -o FILE.h5");
+    struct input input;
+    int rc = input_open(job, 0, "input", job->options.operands, &job->options.reading, &input, err);
+    rc = rc ? rc : convert(job, &input.dataset, err);
+    dataset_close(&input.dataset);
+    return job_finish(job, rc, NULL, err);
+}
+
+const struct command command_convert = {
+    .name = "convert",
+    .usage = "FILE... -o FILE.h5 [options]",
+    .purpose = "Store a data set as HDF5, which large runs read quickest",
+    .details = "It reads whatever 'warpkin info' does, a piece at a time.\n",
+    .groups = TAKES_READING | TAKES_ONE_SET | TAKES_GROUPS | TAKES_STORED_PRECISION |
+              TAKES_THREADS | TAKES_STORE | TAKES_QUIET,
+    .fewest_operands = 1,
+    .most_operands = INT_MAX,
+    .uses_labels = true,
+    .run = run_convert,
+};

@@ -1,0 +1,104 @@
+#include "tests/fuzz/drive.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/random.h"
+#include "core/samples.h"
+
+const char *drive_file(const uint8_t *data, size_t size)
+{
+    static int descriptor = -1;
+    static char path[64];
+    if (descriptor < 0) {
+        descriptor = memfd_create("input", 0);
+        snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    }
+    if (ftruncate(descriptor, 0) || pwrite(descriptor, data, size, 0) != (ssize_t)size)
+        abort();
+    return path;
+}
+
+struct tally {
+    const struct shape *shape;
+    uint64_t checksum;
+};
+
+static int add_piece(void *context, struct range rows, double *values, struct error *err)
+{
+    (void)err;
+    struct tally *tally = context;
+    for (int64_t i = rows.begin; i < rows.end; i++)
+        tally->checksum +=
+            samples_checksum(values + shape_values(tally->shape, (struct range){rows.begin, i}),
+                             shape_values(tally->shape, (struct range){i, i + 1}), i);
+    return 0;
+}
+
+static void read_twice(struct dataset *dataset, struct error *err)
+{
+    int64_t count = dataset->shape.count;
+    if (dataset->has_labels && dataset->labels.count != count)
+        abort();
+    struct tally whole = {&dataset->shape, 0}, parts = whole;
+    if (dataset_visit(dataset, (struct range){0, count}, add_piece, &whole, err))
+        return;
+    if (dataset_visit(dataset, (struct range){count / 2, count}, add_piece, &parts, err) ||
+        dataset_visit(dataset, (struct range){0, count / 2}, add_piece, &parts, err) ||
+        parts.checksum != whole.checksum)
+        abort();
+}
+
+static struct read_options options_for(const uint8_t *data, size_t size)
+{
+    static const char *const labels[] = {NULL, "last", "none", "a"};
+    struct random random = {0};
+    for (size_t i = 0; i < size; i++)
+        random.state = mix64(random.state + data[i]);
+    struct read_options options = {.wants_labels = true, .threads = 1};
+    switch (random_between(&random, 0, 11)) {
+    case 0:
+        options.labels = labels[random_between(&random, 0, 3)];
+        break;
+    case 1:
+        options.header = (enum answer)random_between(&random, 1, 2);
+        options.decimal = (enum decimal)random_between(&random, 0, 2);
+        break;
+    case 2:
+        options.channels = 2;
+        break;
+    case 3:
+        options.padding = PADDING_NAN;
+        options.missing = MISSING_INTERPOLATE;
+        break;
+    case 4:
+        snprintf(options.axes, sizeof options.axes, "%s",
+                 random_between(&random, 0, 1) ? "ts" : "tsc");
+        break;
+    default:
+        break;
+    }
+    return options;
+}
+
+void drive_dataset(const uint8_t *data, size_t size, const struct format *const *formats)
+{
+    const char *path = drive_file(data, size);
+    struct error err = {""};
+    struct probe probe;
+    int rc = probe_file(path, &probe, &err);
+    free(probe.path);
+    while (!rc && *formats && *formats != probe.format)
+        formats++;
+    if (rc || !*formats)
+        return;
+    struct dataset dataset;
+    const struct read_options options = options_for(data, size);
+    if (!dataset_open(&dataset, (struct names){&path, 1}, &options, &err))
+        read_twice(&dataset, &err);
+    else if (!*err.message)
+        abort();
+    dataset_close(&dataset);
+}

@@ -1,0 +1,19 @@
+/* drive.h - what the libFuzzer targets share. */
+#ifndef TESTS_FUZZ_DRIVE_H
+#define TESTS_FUZZ_DRIVE_H
+#include <stddef.h>
+#include <stdint.h>
+
+#include "io/format.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* The name of a file that holds the data until the next call. */
+const char *drive_file(const uint8_t *data, size_t size);
+
+/* Reads the data as a set, with options that its hash chooses, if it is in one of `formats`, which
+ * end in NULL. Aborts if a failure has no message, or if reading in two parts gives other values.
+ */
+void drive_dataset(const uint8_t *data, size_t size, const struct format *const *formats);
+
+#endif

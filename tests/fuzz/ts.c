@@ -1,0 +1,7 @@
+#include "tests/fuzz/drive.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    drive_dataset(data, size, (const struct format *[]){&format_ts, NULL});
+    return 0;
+}
