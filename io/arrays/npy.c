@@ -55,7 +55,7 @@ static int read_shape(const char *shape, struct array *array, struct error *err)
     const char *close = shape && *shape == '(' ? strchr(shape, ')') : NULL;
     if (!close)
         return damaged("shape", err);
-    int64_t sizes[MAX_RANK];
+    int64_t sizes[MAX_RANK] = {0};
     for (struct text rest = {shape + 1, close}; rest.begin;) {
         struct text size = text_trim(text_split(&rest, ','));
         size.end -= text_ends_with(size, "L"); /* as Python 2 wrote it */

@@ -1,4 +1,5 @@
 /* HDF5 input, which includes MATLAB v7.3. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,7 +114,7 @@ static int check_stored(const struct hdf5_array *self, struct error *err)
         known = H5Pget_chunk(creation, H5S_MAX_RANK, chunk) == array->rank &&
                 H5Dget_num_chunks(self->dataset, space, &stored) >= 0;
         for (int axis = 0; axis < array->rank && known && needed > 0; axis++)
-            needed *= (double)(1 + ((hsize_t)array->sizes[axis] - 1) / chunk[axis]);
+            needed *= ceil((double)array->sizes[axis] / (double)chunk[axis]);
     } else if (known) {
         known = H5Dget_space_status(self->dataset, &status) >= 0;
         stored = status != H5D_SPACE_STATUS_NOT_ALLOCATED;

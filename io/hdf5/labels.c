@@ -62,7 +62,7 @@ static int choose_memory_type(struct label_column *column, struct error *err)
 static int read_column(const struct label_column *column, int axis, int64_t count,
                        struct labels *labels, struct error *err)
 {
-    int64_t size = column->type.size, step = clamp64(PIECE_BYTES / size, 1, count);
+    int64_t size = max64(column->type.size, 1), step = clamp64(PIECE_BYTES / size, 1, count);
     char *items = allocate(step, (size_t)size, "labels", err);
     int rc = items ? 0 : ERR_RESOURCE;
     for (int64_t first = 0; first < count && !rc; first += step) {
