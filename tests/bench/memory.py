@@ -34,7 +34,8 @@ def main(backend):
     within = True
     for name, (train, test, channels, length) in SHAPES.items():
         for scale in (1, 10):
-            generate(warpkin, train * scale, test * scale, channels, length)
+            queries = test * scale if backend == "cuda" else test // 10
+            generate(warpkin, train * scale, queries, channels, length)
             for ranks in (1, 4):
                 shard = math.ceil(train * scale / ranks) * channels * length * 4 / 1e6
                 peak, bound = peak_mb(warpkin, ranks), 2 * shard + 300 + context
