@@ -41,7 +41,7 @@ LANES := $(foreach set,$(SIMD_SETS),$(foreach bits,32 64,$(BUILD)/obj/lanes/$(se
 lanes_flags = -DLANES_KERNEL=lanes_$(1) $(SIMD_$(word 1,$(subst _f, ,$(1)))) \
 	-DLANES_BITS=$(word 2,$(subst _f, ,$(1)))
 HOST_KERNELS := $(LANES) \
-	$(call objects,kernels/backend.c kernels/cpu/cpu.c $(wildcard kernels/reference/*.c))
+	$(call objects,kernels/cpu/cpu.c $(wildcard kernels/*.c kernels/reference/*.c))
 CUDA_SOURCES := $(wildcard kernels/cuda/*.cu)
 KERNELS := $(HOST_KERNELS) \
 	$(call objects,$(if $(filter 1,$(CUDA)),$(CUDA_SOURCES),kernels/cuda/absent.c))

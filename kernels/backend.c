@@ -11,3 +11,11 @@ const struct backend *backend_find(const char *name)
             return *backend;
     return NULL;
 }
+
+void batch_clear(const struct batch *batch)
+{
+    if (batch->lists)
+        topk_clear(batch->lists, batch->queries->shape.count * batch->k);
+    if (batch->reverse_lists)
+        topk_clear(batch->reverse_lists, range_size(batch->columns) * batch->k);
+}

@@ -14,7 +14,7 @@
 
 /* Where a rank sits on its node. */
 struct placement {
-    int local_rank;
+    int first_device, local_rank;
     int threads;
     int multiprocessors; /* use only this many of a GPU's, so that small tests fill it; 0 for all */
 };
@@ -22,17 +22,42 @@ struct placement {
 /* An open back end. Each one's own state begins with this. */
 struct engine {
     const struct backend *backend;
-    char device[320];       /* for people */
-    double work_per_second; /* a rough guess, in the units of metric_pair_work */
-    int64_t filling_pairs;  /* with fewer pairs in a batch, part of the device idles */
-    char gpu_identity[16];  /* equal on ranks that share a card; zeros without one */
+    char device[320];               /* for people */
+    double work_per_second;         /* a rough guess, in the units of metric_pair_work */
+    int64_t filling_pairs;          /* with fewer pairs in a batch, part of the device idles */
+    char gpu_identity[16];          /* equal on ranks that share a card; zeros without one */
+    const struct series_set *shard; /* as loaded */
+    struct metric metric;           /* as loaded; its radius may be changed between calls */
 };
 
-struct knn_batch {
+/* Every query against some of the shard. Each output may be NULL. Lists are sorted, and end in
+ * unused slots if there are too few candidates. */
+struct batch {
     const struct series_set *queries; /* not empty; the shard's channels and precision */
+    struct range columns;             /* indices in the shard; may be empty */
+    /* Both or neither, by index in their set. Series of one fold stay out of each other's lists. */
+    const int32_t *query_folds, *shard_folds;
     int64_t k;
-    struct neighbor *lists; /* out: k for each query, sorted, ending in unused slots if need be */
+    struct neighbor *lists;         /* each query's k nearest columns */
+    struct neighbor *reverse_lists; /* each column's k nearest queries; not when rotating */
+    double *costs;                  /* [query][column] */
 };
+
+/* Each query against its own choice from the shard. */
+struct pair_list {
+    const struct series_set *queries;
+    const int64_t *starts;  /* of each query's pairs, and their end */
+    const int64_t *members; /* indices in the shard; for each query by ascending length */
+    double *costs;          /* out: one for each member */
+};
+
+static inline bool batch_excludes(const struct batch *batch, int64_t query, int64_t column)
+{
+    return batch->query_folds && batch->query_folds[query] == batch->shard_folds[column];
+}
+
+/* Marks every slot of the batch's lists unused. */
+void batch_clear(const struct batch *batch);
 
 struct backend {
     const char *name;
@@ -41,7 +66,8 @@ struct backend {
     /* Replaces any earlier shard. It may be empty, and must stay unchanged while it is in use. */
     int (*load)(struct engine *, const struct series_set *shard, const struct metric *,
                 struct error *);
-    int (*nearest)(struct engine *, const struct knn_batch *, struct error *);
+    int (*compare)(struct engine *, const struct batch *, struct error *);
+    int (*compare_listed)(struct engine *, const struct pair_list *, struct error *);
     void (*close)(struct engine *);
 };
 
@@ -52,6 +78,15 @@ extern const struct backend *const backends[];
 
 /* NULL if there is none of that name. */
 const struct backend *backend_find(const char *name);
+
+/* Puts `*engine` inside one that also rotates. On failure it is left as it was. */
+int engine_add_rotation(struct engine **engine, struct error *err);
+
+/* Fills lists[query][radius][k] for every radius below `radii`, from bounds that spare most pairs.
+ * The last radius must be wide enough to be no band. Only the batch's queries, folds, k and lists
+ * are used. Adds the pairs that it computed to *pairs. */
+int engine_compare_radii(struct engine *engine, const struct batch *batch, int64_t radii,
+                         uint64_t *pairs, struct error *err);
 
 /* Whether this build has CUDA and this machine a driver with a visible card, usable or not. */
 bool cuda_is_present(void);

@@ -10,6 +10,7 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/range.h"
 #include "mpi/launcher.h"
 
 struct communicators {
@@ -118,7 +119,8 @@ int team_agree(struct team *team, int rc, struct error *err)
     } failure = {0};
     if (lowest == team->rank) {
         /* A fault of a device or of memory belongs to its place. */
-        if (lowest > 0 && rc == ERR_RESOURCE)
+        if (lowest > 0 && rc == ERR_RESOURCE &&
+            strncmp(err->message, "rank ", strlen("rank ")) != 0)
             error_prefix(err, "rank %d", lowest);
         failure.rc = rc;
         failure.err = *err;
@@ -177,6 +179,39 @@ int team_gather_node(struct team *team, int rc, const void *own, int size, void 
                      struct error *err)
 {
     return gather(team, rc, own, size, true, all, err);
+}
+
+int team_share(struct team *team, int rc, void *bytes, int64_t size, struct error *err)
+{
+    const int64_t piece = 1 << 30; /* MPI counts in int */
+    rc = team_agree(team, rc, err);
+    for (int64_t done = 0; done < size && team->size > 1 && !rc; done += piece) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        int code = MPI_Ibcast((char *)bytes + done, (int)min64(piece, size - done), MPI_BYTE, 0,
+                              team->mpi->world, &request);
+        rc = await(team, code, &request, "share data", err);
+    }
+    return rc;
+}
+
+int team_relay(struct team *team, void *buffer, int size, int capacity,
+               int (*consume)(void *, struct error *), void *context, struct error *err)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (team->rank > 0)
+        return await(team, MPI_Isend(buffer, size, MPI_BYTE, 0, 0, team->mpi->world, &request),
+                     &request, "send", err);
+    int rc = consume(context, err);
+    for (int rank = 1; rank < team->size;
+         rank++) { /* after a failure too, or the senders would wait */
+        int trouble =
+            await(team, MPI_Irecv(buffer, capacity, MPI_BYTE, rank, 0, team->mpi->world, &request),
+                  &request, "receive", err);
+        if (trouble)
+            return trouble;
+        rc = rc ? rc : consume(context, err);
+    }
+    return rc;
 }
 
 /* MPI's reduction callback has no argument of our own. */

@@ -43,6 +43,14 @@ int team_gather(struct team *team, int rc, const void *own, int size, void **all
 int team_gather_node(struct team *team, int rc, const void *own, int size, void **all,
                      struct error *err);
 
+/* Every rank gets rank 0's bytes. */
+int team_share(struct team *team, int rc, void *bytes, int64_t size, struct error *err);
+
+/* Rank 0 calls `consume` with its own `size` bytes in the buffer, then with each other rank's. Call
+ * it only when the ranks agree that all is well; only rank 0 learns if `consume` fails. */
+int team_relay(struct team *team, void *buffer, int size, int capacity,
+               int (*consume)(void *, struct error *), void *context, struct error *err);
+
 /* In: `queries` sorted lists of k, with both numbers the same on every rank.
  * Out: on rank 0, the best k of all ranks. */
 int team_merge_topk(struct team *team, int rc, struct neighbor *lists, int64_t queries, int64_t k,

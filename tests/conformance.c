@@ -24,6 +24,8 @@ struct problem {
     int64_t k;      /* 0 for every training series, which checks every distance */
     int64_t levels; /* how many values a sample can take, so as to make ties; 0 for any */
     enum precision precision;
+    bool independent, sum_roots;
+    enum { ONLY_LISTS, EVERY_OUTPUT, LISTED_PAIRS, EVERY_RADIUS } mode;
 };
 
 static struct engine *tested, *reference;
@@ -61,26 +63,131 @@ static int make_set(const struct problem *problem, struct sizes sizes, struct se
     return rc;
 }
 
-static int solve(struct engine *engine, const struct series_set *shard, const struct metric *metric,
-                 const struct knn_batch *batch)
+/* A back end's answer: lists, then reverse lists; and costs. */
+struct answer {
+    struct neighbor *lists;
+    double *costs;
+    int64_t list_slots, cost_count;
+};
+
+/* What both back ends are asked. */
+struct question {
+    const struct problem *problem;
+    struct batch batch;
+    struct pair_list pairs;
+    int64_t radii;
+};
+
+/* The reference answers for every radius by computing each in full. */
+static int every_radius_plainly(struct engine *engine, const struct question *question,
+                                struct neighbor *lists)
 {
-    if (!batch->lists)
-        return ERR_RESOURCE;
-    int rc = engine->backend->load(engine, shard, metric, &err);
-    return rc ? rc : engine->backend->nearest(engine, batch, &err);
+    struct batch batch = question->batch;
+    int64_t queries = batch.queries->shape.count, k = batch.k;
+    batch.lists = allocate(queries * k, sizeof *lists, "lists", &err);
+    int rc = batch.lists ? 0 : ERR_RESOURCE;
+    for (int64_t radius = 0; radius < question->radii && !rc; radius++) {
+        engine->metric.radius = radius;
+        rc = engine->backend->compare(engine, &batch, &err);
+        for (int64_t i = 0; i < queries * k; i++)
+            lists[(i / k * question->radii + radius) * k + i % k] = batch.lists[i];
+    }
+    free(batch.lists);
+    return rc;
 }
 
-static int compare(const struct knn_batch *got, const struct knn_batch *want)
+static int solve(struct engine *engine, struct question question, struct answer *answer)
 {
-    for (int64_t i = 0; i < got->queries->shape.count * got->k; i++) {
+    struct batch *batch = &question.batch;
+    int64_t queries = batch->queries->shape.count, columns = range_size(batch->columns);
+    bool wants_all = question.problem->mode == EVERY_OUTPUT;
+    answer->list_slots = (queries * question.radii + (wants_all ? columns : 0)) * batch->k;
+    answer->cost_count = question.problem->mode == ONLY_LISTS ? 0 : queries * columns;
+    answer->lists = batch->lists =
+        allocate(answer->list_slots, sizeof *answer->lists, "lists", &err);
+    answer->costs = question.pairs.costs =
+        allocate(answer->cost_count, sizeof *answer->costs, "costs", &err);
+    if (!answer->lists || !answer->costs)
+        return ERR_RESOURCE;
+    batch->costs = wants_all ? answer->costs : NULL;
+    batch->reverse_lists = wants_all ? answer->lists + queries * batch->k : NULL;
+    uint64_t pairs = 0;
+    if (question.problem->mode == LISTED_PAIRS)
+        return engine->backend->compare_listed(engine, &question.pairs, &err);
+    if (question.problem->mode != EVERY_RADIUS)
+        return engine->backend->compare(engine, batch, &err);
+    return engine == reference ? every_radius_plainly(engine, &question, answer->lists)
+                               : engine_compare_radii(engine, batch, question.radii, &pairs, &err);
+}
+
+static int compare(const struct answer *got, const struct answer *want)
+{
+    for (int64_t i = 0; i < got->list_slots; i++) {
         struct neighbor a = got->lists[i], b = want->lists[i];
         if (a.cost != b.cost || a.id != b.id)
             return fail(&err, ERR_OTHER,
-                        "query %" PRId64 ", place %" PRId64 ": got series %" PRId64
-                        " at %.17g, not %" PRId64 " at %.17g",
-                        i / got->k, i % got->k, a.id, a.cost, b.id, b.cost);
+                        "slot %" PRId64 ": got series %" PRId64 " at %.17g, not %" PRId64
+                        " at %.17g",
+                        i, a.id, a.cost, b.id, b.cost);
     }
+    for (int64_t i = 0; i < got->cost_count; i++)
+        if (got->costs[i] != want->costs[i])
+            return fail(&err, ERR_OTHER, "pair %" PRId64 ": got %.17g, not %.17g", i, got->costs[i],
+                        want->costs[i]);
     return 0;
+}
+
+/* Draws folds, columns and a list of pairs. `room` holds the list. */
+static int draw_question(const struct series_set *shard, struct question *question, int32_t *folds,
+                         int64_t *room)
+{
+    struct batch *batch = &question->batch;
+    int64_t count = shard->shape.count, queries = batch->queries->shape.count;
+    for (int64_t i = 0; i < count + queries; i++)
+        folds[i] = (int32_t)between(0, 2);
+    if (between(0, 1)) {
+        batch->shard_folds = folds;
+        batch->query_folds = folds + count;
+    }
+    if (question->problem->mode == EVERY_OUTPUT)
+        batch->columns = (struct range){between(0, count / 2), between(count / 2, count)};
+    if (question->problem->mode == EVERY_RADIUS)
+        question->radii = max64(shard->shape.max_length, batch->queries->shape.max_length);
+    int64_t *starts = room, *members = room + queries + 1;
+    struct order order;
+    int rc = order_by_length(&shard->shape, (struct range){0, count}, &order, &err);
+    for (int64_t q = 0; q < queries && !rc; q++) {
+        starts[q + 1] = starts[q];
+        for (int64_t i = 0, share = between(0, 3); i < count; i++)
+            if (between(1, 3) <= share)
+                members[starts[q + 1]++] = order_at(&order, i);
+    }
+    question->pairs = (struct pair_list){batch->queries, starts, members, NULL};
+    free(order.indices);
+    return rc;
+}
+
+static int ask_both(const struct problem *problem, const struct series_set *shard,
+                    const struct series_set *queries, const struct metric *metric, int64_t k)
+{
+    int64_t count = shard->shape.count;
+    struct question question = {
+        problem, {.queries = queries, .columns = {0, count}, .k = k}, .radii = 1};
+    struct answer got = {0}, want = {0};
+    int32_t *folds = allocate(count + queries->shape.count, sizeof *folds, "folds", &err);
+    int64_t *room = allocate((count + 1) * queries->shape.count + 1, sizeof *room, "pairs", &err);
+    int rc = folds && room ? 0 : ERR_RESOURCE;
+    if (!rc && problem->mode != ONLY_LISTS)
+        rc = draw_question(shard, &question, folds, room);
+    rc = rc ? rc : tested->backend->load(tested, shard, metric, &err);
+    rc = rc ? rc : reference->backend->load(reference, shard, metric, &err);
+    rc = rc ? rc : solve(tested, question, &got);
+    rc = rc ? rc : solve(reference, question, &want);
+    rc = rc ? rc : compare(&got, &want);
+    void *owned[] = {got.lists, got.costs, want.lists, want.costs, folds, room};
+    for (int i = 0; i < COUNT_OF(owned); i++)
+        free(owned[i]);
+    return rc;
 }
 
 static int check(struct problem problem)
@@ -88,23 +195,21 @@ static int check(struct problem problem)
     if (problems_seen++ % stride)
         return 0;
     struct series_set shard = {0}, queries = {0};
-    struct metric metric = {.radius = problem.radius, .precision = problem.precision};
-    int64_t k = problem.k ? problem.k : problem.training.count, slots = problem.queries.count * k;
-    struct knn_batch got = {&queries, k, allocate(slots, sizeof *got.lists, "lists", &err)};
-    struct knn_batch want = {&queries, k, allocate(slots, sizeof *want.lists, "lists", &err)};
+    struct metric metric = {.kind = problem.independent ? METRIC_DTW_I : METRIC_DTW,
+                            .radius = problem.radius,
+                            .sum_roots = problem.sum_roots,
+                            .precision = problem.precision};
+    int64_t k = problem.k ? problem.k : problem.training.count;
     int rc = make_set(&problem, problem.training, &shard);
     shard.first_id = ((int64_t)1 << 32) - 2; /* ids cross 32 bits */
     rc = rc ? rc : make_set(&problem, problem.queries, &queries);
-    rc = rc ? rc : solve(tested, &shard, &metric, &got);
-    rc = rc ? rc : solve(reference, &shard, &metric, &want);
-    rc = rc ? rc : compare(&got, &want);
+    queries.first_id = 7;
+    rc = rc ? rc : ask_both(&problem, &shard, &queries, &metric, k);
     char texts[2][SHAPE_TEXT_SIZE];
     if (rc)
         error_prefix(&err, "%s against %s, radius %" PRId64 ", k %" PRId64 ", %s",
                      shape_text(&queries.shape, texts[0]), shape_text(&shard.shape, texts[1]),
                      metric.radius, k, precision_names[metric.precision]);
-    free(got.lists);
-    free(want.lists);
     series_set_free(&shard);
     series_set_free(&queries);
     return rc;
@@ -292,6 +397,73 @@ static int more_pairs_than_one_block(void)
     return rc ? rc : check(both);
 }
 
+/* Unequal lengths, bands, ties and a path for each channel, each some of the time. */
+static struct problem mixed_problem(int64_t longest)
+{
+    struct problem problem = any_problem(longest);
+    if (between(0, 1)) {
+        problem.training.shortest = between(1, problem.training.longest);
+        problem.queries.shortest = between(1, problem.queries.longest);
+    }
+    problem.radius = between(0, 1) ? between(0, 4) : NO_BAND;
+    problem.levels = between(0, 2) ? 0 : 3;
+    problem.independent = between(0, 2) == 0;
+    problem.sum_roots = problem.independent && between(0, 1);
+    problem.k = between(1, 6);
+    return problem;
+}
+
+static int a_path_for_each_channel(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 60 && !rc; i++) {
+        struct problem problem = mixed_problem(i % 10 ? 40 : 200);
+        problem.independent = true;
+        problem.sum_roots = i % 2;
+        problem.k = 0;
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int folds_reverse_lists_and_costs(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 80 && !rc; i++) {
+        struct problem problem = mixed_problem(i % 40 ? 30 : 3);
+        if (i % 40 == 0) { /* several blocks each way */
+            problem.training.count = 5000;
+            problem.queries.count = 300;
+            problem.channels = 1;
+        }
+        problem.mode = EVERY_OUTPUT;
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int listed_pairs(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 80 && !rc; i++) {
+        struct problem problem = mixed_problem(i % 10 ? 40 : 200);
+        problem.mode = LISTED_PAIRS;
+        rc = check(problem);
+    }
+    return rc;
+}
+
+static int every_radius_from_bounds(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 40 && !rc; i++) {
+        struct problem problem = mixed_problem(30);
+        problem.mode = EVERY_RADIUS;
+        rc = check(problem);
+    }
+    return rc;
+}
+
 #define TEST(function)                                                                             \
     {                                                                                              \
 #function, function                                                                        \
@@ -316,6 +488,10 @@ static const struct {
     TEST(any_k),
     TEST(empty_and_short_shards),
     TEST(more_pairs_than_one_block),
+    TEST(a_path_for_each_channel),
+    TEST(folds_reverse_lists_and_costs),
+    TEST(listed_pairs),
+    TEST(every_radius_from_bounds),
 };
 
 int main(int argc, char **argv)

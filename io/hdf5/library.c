@@ -47,8 +47,13 @@ hid_t hdf5_open(const char *path)
 
 hid_t hdf5_create(const char *path)
 {
-    return start_library() ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)
-                           : H5I_INVALID_HID;
+    hid_t access = start_library() ? H5Pcreate(H5P_FILE_ACCESS) : H5I_INVALID_HID,
+          file = H5I_INVALID_HID;
+    /* Sieving would read and write 64 kB for each short row of a matrix's tile. */
+    if (access >= 0 && H5Pset_sieve_buf_size(access, 0) >= 0)
+        file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    hdf5_release(access);
+    return file;
 }
 
 int hdf5_read_failure(const char *what, struct error *err)

@@ -19,7 +19,8 @@ struct hdf5_result {
 
 static size_t cell_size(const struct column *column)
 {
-    return column->type == COLUMN_TEXT ? column->text_size : sizeof(int64_t);
+    return column->type < COLUMN_TEXT ? sizeof(int64_t)
+                                      : column->text_size + (column->type == COLUMN_LONG_TEXT);
 }
 
 static int hdf5_result_start(struct result *result, struct error *err)
@@ -37,13 +38,26 @@ static int hdf5_result_start(struct result *result, struct error *err)
         self->held[i] = allocate(self->capacity, cell_size(column), "result rows", err);
         if (!self->held[i])
             return ERR_RESOURCE;
-        self->types[i] = column->type == COLUMN_TEXT   ? hdf5_text_type(column->text_size)
-                         : column->type == COLUMN_REAL ? H5Tcopy(H5T_NATIVE_DOUBLE)
-                                                       : H5Tcopy(H5T_NATIVE_INT64);
+        self->types[i] =
+            column->type >= COLUMN_TEXT
+                ? hdf5_text_type(column->type == COLUMN_TEXT ? column->text_size : H5T_VARIABLE)
+            : column->type == COLUMN_REAL ? H5Tcopy(H5T_NATIVE_DOUBLE)
+                                          : H5Tcopy(H5T_NATIVE_INT64);
         if (self->types[i] < 0)
             return hdf5_write_failure(result->file.path, err);
     }
     return 0;
+}
+
+static bool write_column(const struct hdf5_result *self, int index, struct range rows)
+{
+    const struct column *column = &self->base.columns[index];
+    const char *texts[HELD_ROWS];
+    for (int64_t i = 0; column->type == COLUMN_LONG_TEXT && i < range_size(rows); i++)
+        texts[i] = self->held[index] + (size_t)i * cell_size(column);
+    return hdf5_write_rows(self->datasets[index], self->types[index], rows,
+                           column->type == COLUMN_LONG_TEXT ? (const void *)texts
+                                                            : self->held[index]);
 }
 
 /* Datasets are made at the first write, so that a short table need not take a whole chunk. */
@@ -57,8 +71,7 @@ static int write_held(struct hdf5_result *self, struct error *err)
                                                     self->types[i], 1, &size, chunk);
         if (self->datasets[i] < 0 ||
             (rows.begin > 0 && H5Dset_extent(self->datasets[i], &size) < 0) ||
-            (self->held_count > 0 &&
-             !hdf5_write_rows(self->datasets[i], self->types[i], rows, self->held[i])))
+            (self->held_count > 0 && !write_column(self, i, rows)))
             return hdf5_write_failure(self->base.file.path, err);
     }
     self->written = rows.end;
@@ -72,7 +85,7 @@ static int hdf5_result_add_row(struct result *result, const union cell *cells, s
     for (int i = 0; i < result->column_count; i++) {
         size_t size = cell_size(&result->columns[i]);
         char *slot = self->held[i] + (size_t)self->held_count * size;
-        if (result->columns[i].type == COLUMN_TEXT)
+        if (result->columns[i].type >= COLUMN_TEXT)
             strncpy(slot, cells[i].text, size);
         else
             memcpy(slot, &cells[i], size);

@@ -8,12 +8,17 @@
 #include "core/error.h"
 #include "io/output/atomic.h"
 
-enum column_type { COLUMN_INTEGER, COLUMN_REAL, COLUMN_TEXT };
+enum column_type {
+    COLUMN_INTEGER,
+    COLUMN_REAL,
+    COLUMN_TEXT,
+    COLUMN_LONG_TEXT /* stored at its own length */
+};
 
 struct column {
     const char *name;
     enum column_type type;
-    size_t text_size; /* the most bytes that a COLUMN_TEXT cell has; at least 1 */
+    size_t text_size; /* the most bytes that a cell of text has; at least 1 */
 };
 
 union cell {

@@ -22,26 +22,51 @@ struct cpu {
     struct engine base;
     struct instruction_set instructions;
     int threads;
-    const struct series_set *shard;
-    struct metric metric;
     const struct lanes_kernel *kernel;
-    int64_t *order; /* so that the lanes of a vector have like lengths; NULL for file order */
 };
 
-/* What one call of cpu_nearest works in. */
+/* What one call works in. */
 struct workspace {
     struct lanes_needs needs;
-    char *scratch; /* aligned; needs.scratch_bytes for each thread */
+    char *memory, *scratch; /* the latter is aligned; needs.scratch_bytes for each thread */
     int threads;
+    struct order columns; /* so that the lanes of a vector have like lengths */
     double *costs;
     int64_t cost_stride;
 };
 
-static int64_t series_at(const struct cpu *self, int64_t position)
+static int make_scratch(const struct cpu *self, const struct series_set *queries, int64_t tasks,
+                        struct workspace *space, struct error *err)
 {
-    return self->order ? self->order[position] : position;
+    const struct series_set *shard = self->base.shard;
+    space->needs = self->kernel->needs(&self->base.metric, &shard->shape, &queries->shape);
+    /* With enormous series, fewer threads keep a rank within the memory that it promises. */
+    int64_t bytes = (int64_t)space->needs.scratch_bytes;
+    int64_t shard_bytes = shape_values(&shard->shape, (struct range){0, shard->shape.count}) *
+                          (int64_t)precision_size(shard->precision);
+    space->threads =
+        (int)clamp64((SCRATCH_BYTES + shard_bytes / 2) / bytes, 1, min64(self->threads, tasks));
+    space->memory =
+        allocate(space->threads * bytes + SCRATCH_ALIGNMENT, 1, "the threads' work space", err);
+    if (!space->memory)
+        return ERR_RESOURCE;
+    space->scratch = space->memory + -(uintptr_t)space->memory % SCRATCH_ALIGNMENT;
+    return 0;
 }
 
+static struct lanes_task task_for(const struct cpu *self, const struct workspace *space,
+                                  const struct series_set *queries, struct range run)
+{
+    return (struct lanes_task){.metric = &self->base.metric,
+                               .shard = self->base.shard,
+                               .queries = queries,
+                               .run = run,
+                               .cost_stride = space->cost_stride,
+                               .scratch = space->scratch + (size_t)omp_get_thread_num() *
+                                                               space->needs.scratch_bytes};
+}
+
+/* `series` are positions in the order of columns. */
 static void compute_block(const struct cpu *self, const struct workspace *space,
                           const struct series_set *queries, struct range rows, struct range series)
 {
@@ -53,83 +78,128 @@ static void compute_block(const struct cpu *self, const struct workspace *space,
 #pragma omp parallel for schedule(dynamic) num_threads(space->threads)
     for (int64_t i = 0; i < groups * runs; i++) {
         int64_t column = (groups - 1 - i / runs) * lanes, row = i % runs * run; /* longest first */
-        struct lanes_task task = {.metric = &self->metric,
-                                  .shard = self->shard,
-                                  .queries = queries,
-                                  .run = range_from(rows.begin + row, run, rows.end),
-                                  .costs = space->costs + row * space->cost_stride + column,
-                                  .cost_stride = space->cost_stride,
-                                  .scratch = space->scratch + (size_t)omp_get_thread_num() *
-                                                                  space->needs.scratch_bytes};
+        struct lanes_task task =
+            task_for(self, space, queries, range_from(rows.begin + row, run, rows.end));
+        task.costs = space->costs + row * space->cost_stride + column;
         for (int lane = 0; lane < lanes; lane++)
             task.members[lane] =
-                series_at(self, min64(series.begin + column + lane, series.end - 1));
+                order_at(&space->columns, min64(series.begin + column + lane, series.end - 1));
         self->kernel->run(&task);
     }
 }
 
-static void select_from_block(const struct cpu *self, const struct workspace *space,
-                              const struct knn_batch *batch, struct range rows, struct range series)
+static void take_rows(const struct cpu *self, const struct workspace *space,
+                      const struct batch *batch, struct range rows, struct range series)
 {
+    int64_t width = range_size(batch->columns);
 #pragma omp parallel for num_threads(space->threads)
     for (int64_t q = rows.begin; q < rows.end; q++) {
         const double *costs = space->costs + (q - rows.begin) * space->cost_stride;
-        struct neighbor *heap = batch->lists + q * batch->k;
-        for (int64_t i = series.begin; i < series.end; i++)
-            topk_offer(heap, batch->k,
-                       (struct neighbor){costs[i - series.begin],
-                                         self->shard->first_id + series_at(self, i)});
-        if (series.end == self->shard->shape.count)
+        for (int64_t i = series.begin; i < series.end; i++) {
+            int64_t member = order_at(&space->columns, i);
+            struct neighbor candidate = {costs[i - series.begin],
+                                         self->base.shard->first_id + member, 0};
+            if (batch->costs)
+                batch->costs[q * width + member - batch->columns.begin] = candidate.cost;
+            if (batch->lists && !batch_excludes(batch, q, member))
+                topk_offer(batch->lists + q * batch->k, batch->k, candidate);
+        }
+        if (batch->lists && series.end == width)
+            topk_sort_heap(batch->lists + q * batch->k, batch->k);
+    }
+}
+
+static void take_columns(const struct workspace *space, const struct batch *batch,
+                         struct range rows, struct range series)
+{
+#pragma omp parallel for num_threads(space->threads)
+    for (int64_t i = series.begin; i < series.end; i++) {
+        int64_t member = order_at(&space->columns, i);
+        struct neighbor *heap = batch->reverse_lists + (member - batch->columns.begin) * batch->k;
+        for (int64_t q = rows.begin; q < rows.end; q++) {
+            double cost = space->costs[(q - rows.begin) * space->cost_stride + i - series.begin];
+            if (!batch_excludes(batch, q, member))
+                topk_offer(heap, batch->k,
+                           (struct neighbor){cost, batch->queries->first_id + q, 0});
+        }
+        if (rows.end == batch->queries->shape.count)
             topk_sort_heap(heap, batch->k);
     }
 }
 
-static int cpu_nearest(struct engine *engine, const struct knn_batch *batch, struct error *err)
+static int cpu_compare(struct engine *engine, const struct batch *batch, struct error *err)
 {
     const struct cpu *self = (struct cpu *)engine;
-    int64_t count = self->shard->shape.count, queries = batch->queries->shape.count;
-    topk_clear(batch->lists, queries * batch->k);
+    int64_t count = range_size(batch->columns), queries = batch->queries->shape.count;
+    batch_clear(batch);
     if (count == 0)
         return 0;
 
-    struct workspace space = {
-        .needs = self->kernel->needs(&self->metric, &self->shard->shape, &batch->queries->shape),
-        .threads = (int)min64(self->threads, ceil_div(count, self->kernel->lanes) * queries),
-        .cost_stride = ceil_div(min64(count, BLOCK_SERIES), MAX_LANES) * MAX_LANES};
-    /* With enormous series, fewer threads keep a rank within the memory that it promises. */
-    int64_t spare = SCRATCH_BYTES + shape_values(&self->shard->shape, (struct range){0, count}) *
-                                        (int64_t)precision_size(self->shard->precision) / 2;
-    space.threads = (int)clamp64(spare / (int64_t)space.needs.scratch_bytes, 1, space.threads);
+    struct workspace space = {.cost_stride =
+                                  ceil_div(min64(count, BLOCK_SERIES), MAX_LANES) * MAX_LANES};
     int64_t block_queries = even_piece(queries, BLOCK_QUERIES);
-    char *memory = allocate(space.threads * (int64_t)space.needs.scratch_bytes + SCRATCH_ALIGNMENT,
-                            1, "the threads' work space", err);
     space.costs = allocate(block_queries * space.cost_stride, sizeof *space.costs, "costs", err);
-    int rc = memory && space.costs ? 0 : ERR_RESOURCE;
-    if (!rc)
-        space.scratch = memory + -(uintptr_t)memory % SCRATCH_ALIGNMENT;
+    int rc = space.costs
+                 ? order_by_length(&engine->shard->shape, batch->columns, &space.columns, err)
+                 : ERR_RESOURCE;
+    rc = rc ? rc
+            : make_scratch(self, batch->queries, ceil_div(count, self->kernel->lanes) * queries,
+                           &space, err);
     for (int64_t q = 0; q < queries && !rc; q += block_queries) {
         struct range rows = range_from(q, block_queries, queries);
         for (int64_t first = 0; first < count; first += BLOCK_SERIES) {
             struct range series = range_from(first, BLOCK_SERIES, count);
             compute_block(self, &space, batch->queries, rows, series);
-            select_from_block(self, &space, batch, rows, series);
+            take_rows(self, &space, batch, rows, series);
+            if (batch->reverse_lists)
+                take_columns(&space, batch, rows, series);
         }
     }
     free(space.costs);
-    free(memory);
+    free(space.columns.indices);
+    free(space.memory);
     return rc;
+}
+
+static int cpu_compare_listed(struct engine *engine, const struct pair_list *pairs,
+                              struct error *err)
+{
+    const struct cpu *self = (struct cpu *)engine;
+    const int64_t queries = pairs->queries->shape.count, lanes = self->kernel->lanes;
+    struct workspace space = {0};
+    if (pairs->starts[queries] == 0)
+        return 0;
+    int rc = make_scratch(self, pairs->queries, queries, &space, err);
+    if (rc)
+        return rc;
+#pragma omp parallel for schedule(dynamic) num_threads(space.threads)
+    for (int64_t q = 0; q < queries; q++) {
+        for (int64_t first = pairs->starts[q], end = pairs->starts[q + 1]; first < end;
+             first += lanes) {
+            double costs[MAX_LANES];
+            struct lanes_task task =
+                task_for(self, &space, pairs->queries, (struct range){q, q + 1});
+            task.costs = costs;
+            for (int64_t lane = 0; lane < lanes; lane++)
+                task.members[lane] = pairs->members[min64(first + lane, end - 1)];
+            self->kernel->run(&task);
+            memcpy(pairs->costs + first, costs, (size_t)min64(lanes, end - first) * sizeof *costs);
+        }
+    }
+    free(space.memory);
+    return 0;
 }
 
 static int cpu_load(struct engine *engine, const struct series_set *shard,
                     const struct metric *metric, struct error *err)
 {
+    (void)err;
     struct cpu *self = (struct cpu *)engine;
-    self->shard = shard;
-    self->metric = *metric;
+    engine->shard = shard;
+    engine->metric = *metric;
     self->kernel =
         metric->precision == PRECISION_F32 ? self->instructions.f32 : self->instructions.f64;
-    free(self->order);
-    return shape_order_by_length(&shard->shape, &self->order, err);
+    return 0;
 }
 
 /* The widest set that this processor runs, unless WARPKIN_SIMD names one. */
@@ -178,8 +248,8 @@ static int cpu_open(const struct placement *placement, struct engine **engine, s
 
 static void cpu_close(struct engine *engine)
 {
-    free(((struct cpu *)engine)->order);
     free(engine);
 }
 
-const struct backend backend_cpu = {"cpu", cpu_open, cpu_load, cpu_nearest, cpu_close};
+const struct backend backend_cpu = {"cpu",       cpu_open,           cpu_load,
+                                    cpu_compare, cpu_compare_listed, cpu_close};

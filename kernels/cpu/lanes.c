@@ -18,14 +18,14 @@ enum {
 };
 
 struct strip {
-    struct range columns; /* 0 is the first sample of the longest member */
-    int64_t channels;
-    vector *samples;   /* [column][channel] */
-    vector *above;     /* [column]: costs of the row above */
-    real *rows;        /* [channel][ROWS]: the query samples in flight */
-    integers lead;     /* columns of padding before each member */
-    int64_t longest;   /* the length of the longest member */
-    int64_t edge_mask; /* takes a row to its place in the edge */
+    struct range columns;            /* 0 is the first sample of the longest member */
+    int64_t first_channel, channels; /* those that share this path */
+    vector *samples;                 /* [column][channel] */
+    vector *above;                   /* [column]: costs of the row above */
+    real *rows;                      /* [channel][ROWS]: the query samples in flight */
+    integers lead;                   /* columns of padding before each member */
+    int64_t longest;                 /* the length of the longest member */
+    int64_t edge_mask;               /* takes a row to its place in the edge */
     bool banded;
 };
 
@@ -39,6 +39,14 @@ struct lane_bands {
 struct front {
     vector left[ROWS], corner;
 };
+
+/* The shard as one path sees it. */
+static struct shape path_shape(const struct metric *metric, const struct shape *shard)
+{
+    struct shape shape = *shard;
+    shape.channels /= metric_paths(metric, shard->channels);
+    return shape;
+}
 
 static int64_t strip_width(const struct shape *shard)
 {
@@ -70,9 +78,10 @@ static int64_t edge_size(const struct metric *metric, const struct shape *shard,
     return strip_width(shard) < shard->max_length ? (ring ? ring : queries->max_length) + ROWS : 0;
 }
 
-static struct lanes_needs needs(const struct metric *metric, const struct shape *shard,
+static struct lanes_needs needs(const struct metric *metric, const struct shape *whole_shard,
                                 const struct shape *queries)
 {
+    const struct shape seen = path_shape(metric, whole_shard), *shard = &seen;
     int64_t edge = edge_size(metric, shard, queries);
     int64_t run = clamp64(EDGE_BYTES / VECTOR_BYTES / max64(edge, 1), 1, LONGEST_RUN);
     int64_t vectors = strip_width(shard) * (shard->channels + 1) + run * edge;
@@ -81,11 +90,18 @@ static struct lanes_needs needs(const struct metric *metric, const struct shape 
                                 (size_t)ceil_div(bytes, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT};
 }
 
+static const real *path_values(const struct series_set *set, int64_t index,
+                               const struct strip *strip)
+{
+    return (const real *)series_values(set, index) +
+           strip->first_channel * shape_length(&set->shape, index);
+}
+
 static void gather_columns(const struct lanes_task *task, const struct strip *strip)
 {
     for (int lane = 0; lane < LANES; lane++) {
-        const real *values = series_values(task->shard, task->members[lane]);
         int64_t lead = strip->lead[lane], length = strip->longest - lead;
+        const real *values = path_values(task->shard, task->members[lane], strip);
         for (int64_t c = 0; c < strip->channels; c++) {
             vector *out = strip->samples + c;
             for (int64_t j = strip->columns.begin; j < strip->columns.end; j++) {
@@ -204,7 +220,7 @@ SPECIALISED void sweep_rows(const struct strip *strip, const struct lane_bands *
 SPECIALISED vector sweep_strip(const struct lanes_task *task, const struct strip *strip,
                                int64_t query, vector *edge, int fused)
 {
-    const real *values = series_values(task->queries, query);
+    const real *values = path_values(task->queries, query, strip);
     const int64_t length = shape_length(&task->queries->shape, query);
     const int64_t channels = fused ? fused : strip->channels, width = range_size(strip->columns);
     const struct lane_bands bands = bands_for(task->metric, strip, length);
@@ -242,7 +258,7 @@ SPECIALISED void sweep_diagonal(const struct lanes_task *task, const struct stri
     const real *values[ROWS];
     vector costs[ROWS];
     for (int r = 0; r < ROWS; r++) {
-        values[r] = series_values(task->queries, query + min64(r, count - 1));
+        values[r] = path_values(task->queries, query + min64(r, count - 1), strip);
         costs[r] = strip->columns.begin > 0 ? running[min64(r, count - 1)] : broadcast(0);
     }
     const vector *column = strip->samples;
@@ -261,12 +277,22 @@ SPECIALISED void sweep_diagonal(const struct lanes_task *task, const struct stri
         running[r] = costs[r];
 }
 
-SPECIALISED void run_with(const struct lanes_task *task, int fused)
+static void add_costs(const struct lanes_task *task, int64_t path, vector costs, double *totals)
 {
-    const struct shape *shard = &task->shard->shape, *queries = &task->queries->shape;
+    for (int lane = 0; lane < LANES; lane++) {
+        real cost = task->metric->sum_roots ? sqrt(costs[lane]) : costs[lane];
+        totals[lane] = path > 0 ? (real)totals[lane] + cost : cost;
+    }
+}
+
+SPECIALISED void run_with(const struct lanes_task *task, const struct shape *shard, int64_t path,
+                          int fused)
+{
+    const struct shape *queries = &task->queries->shape;
     const int64_t width = strip_width(shard), edge = edge_size(task->metric, shard, queries);
     const bool diagonal = metric_is_diagonal(task->metric, shard, queries);
-    struct strip strip = {.channels = shard->channels,
+    struct strip strip = {.first_channel = path,
+                          .channels = shard->channels,
                           .samples = task->scratch,
                           .longest = shape_length(shard, task->members[LANES - 1]),
                           .edge_mask = ring_size(task->metric, shard, queries) - 1,
@@ -288,8 +314,7 @@ SPECIALISED void run_with(const struct lanes_task *task, int fused)
                                ? edges[i]
                                : sweep_strip(task, &strip, query, edges + i * edge + ROWS, fused);
             if (strip.columns.end == strip.longest)
-                for (int lane = 0; lane < LANES; lane++)
-                    task->costs[i * task->cost_stride + lane] = costs[lane];
+                add_costs(task, path, costs, task->costs + i * task->cost_stride);
         }
     }
 }
@@ -297,21 +322,18 @@ SPECIALISED void run_with(const struct lanes_task *task, int fused)
 static void run(const struct lanes_task *task)
 {
     _Static_assert(FUSED_CHANNELS == 4, "one case for each fused channel count");
-    switch (task->shard->shape.channels) {
-    case 1:
-        run_with(task, 1);
-        break;
-    case 2:
-        run_with(task, 2);
-        break;
-    case 3:
-        run_with(task, 3);
-        break;
-    case 4:
-        run_with(task, 4);
-        break;
-    default:
-        run_with(task, 0);
+    const struct shape shard = path_shape(task->metric, &task->shard->shape);
+    for (int64_t path = 0; path < task->shard->shape.channels / shard.channels; path++) {
+        if (shard.channels == 1)
+            run_with(task, &shard, path, 1);
+        else if (shard.channels == 2)
+            run_with(task, &shard, path, 2);
+        else if (shard.channels == 3)
+            run_with(task, &shard, path, 3);
+        else if (shard.channels == 4)
+            run_with(task, &shard, path, 4);
+        else
+            run_with(task, &shard, path, 0);
     }
 }
 

@@ -56,7 +56,10 @@ int card_select(const placement *where, engine *description, int *multiprocessor
 {
     int count = 0;
     TRY(count_cards(&count, err));
-    const int index = where->local_rank % count;
+    if (where->first_device >= count)
+        return fail(err, ERR_RESOURCE, "there is no GPU %d; choose one from 0 to %d",
+                    where->first_device, count - 1);
+    const int index = (where->first_device + where->local_rank) % count;
     cudaDeviceProp card;
     TRY(check(cudaGetDeviceProperties(&card, index), "describe itself", err));
     const int capability = card.major * 10 + card.minor;

@@ -79,7 +79,7 @@ __global__ void __launch_bounds__(DIAGONAL_THREADS) diagonal(const CostJob<T> jo
 #pragma unroll
     for (int q = 0; q < DIAGONAL_QUERIES; q++)
         if (first_query + q < job.queries.count)
-            job.costs[int64_t(first_query + q) * job.training.count + own] = costs[q];
+            store_cost(job, int64_t(first_query + q) * job.training.count + own, costs[q]);
 }
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "kernels/cuda/card.cuh"
 #include "kernels/cuda/pipeline.cuh"
-#include "kernels/cuda/shard.cuh"
 
 namespace
 {
@@ -11,8 +10,9 @@ namespace
 constexpr int PIPELINES = 2;
 
 /* What one block may take. */
-constexpr int64_t MOST_TRAINING = 32768, MOST_PAIRS = 32 << 20;
-constexpr int64_t MOST_QUERY_BYTES = 24 << 20, MOST_LIST_ENTRIES = 1 << 19;
+constexpr int64_t MOST_TRAINING = 32768, MOST_PAIRS = 32 << 20, MOST_RETURNED_COSTS = 1 << 21,
+                  MOST_LISTED = 1 << 18;
+constexpr int64_t MOST_QUERY_BYTES = 24 << 20, MOST_LIST_ENTRIES = 1 << 18;
 
 /* A batch is cut further, so that copies overlap compute, while each piece still fills the card. */
 constexpr int64_t PIECES_FOR_OVERLAP = 4, FILLING_PAIRS = 1 << 18;
@@ -22,8 +22,8 @@ constexpr int64_t FEWEST_IN_BUCKET = 64;
 
 struct Gpu : engine {
     int multiprocessors = 0;
-    metric measure = {};
-    DeviceShard shard;
+    int turn = 0;
+    DeviceShard on_device;
     Pipeline pipelines[PIPELINES];
 };
 
@@ -37,67 +37,129 @@ range bucket_from(const SortedSet &set, int64_t begin, int64_t limit)
     return bucket;
 }
 
-int64_t most_queries(const SortedSet &training, const knn_batch *batch)
+int64_t fitting_queries(const series_set *queries)
 {
-    const shape &queries = batch->queries->shape;
-    const int64_t columns = min64(training.count(), MOST_TRAINING);
-    const int64_t bytes = (queries.max_length + MOST_PADDING_ROWS) * queries.channels *
-                          int64_t(precision_size(batch->queries->precision));
-    const int64_t fitting = min64(min64(MOST_PAIRS / columns, MOST_QUERY_BYTES / bytes),
-                                  MOST_LIST_ENTRIES / min64(batch->k, columns));
-    return clamp64(max64(ceil_div(queries.count, PIECES_FOR_OVERLAP), FILLING_PAIRS / columns), 1,
-                   fitting);
+    const int64_t values =
+        (queries->shape.max_length + MOST_PADDING_ROWS) * queries->shape.channels;
+    return MOST_QUERY_BYTES / (values * int64_t(precision_size(queries->precision)));
+}
+
+int64_t most_queries(const batch *dense, int64_t columns)
+{
+    int64_t fitting = min64((dense->costs ? MOST_RETURNED_COSTS : MOST_PAIRS) / columns,
+                            fitting_queries(dense->queries));
+    if (dense->lists)
+        fitting = min64(fitting, MOST_LIST_ENTRIES / min64(dense->k, columns));
+    if (dense->reverse_lists && dense->k * columns > MOST_LIST_ENTRIES)
+        fitting = min64(fitting, MOST_LIST_ENTRIES / columns);
+    return clamp64(
+        max64(ceil_div(dense->queries->shape.count, PIECES_FOR_OVERLAP), FILLING_PAIRS / columns),
+        1, fitting);
 }
 
 template <class T>
-int start_blocks(Gpu &gpu, const SortedSet &queries, const knn_batch *batch, error *err)
+int start_block(Gpu &gpu, const Request &request, const Block &block, range rows, range columns,
+                error *err)
 {
-    const SortedSet &training = gpu.shard.sorted;
-    const int64_t limit = most_queries(training, batch);
-    int turn = 0;
+    Pipeline &pipeline = gpu.pipelines[gpu.turn];
+    gpu.turn = (gpu.turn + 1) % PIPELINES;
+    TRY(pipeline.finish<T>(request, err));
+    return pipeline.start<T>(request, block, rows, columns, err);
+}
+
+template <class T>
+int start_dense(Gpu &gpu, const Request &request, error *err)
+{
+    const SortedSet &queries = request.queries, &training = request.columns;
+    const batch *dense = request.dense;
+    const int64_t widest = dense->reverse_lists
+                               ? clamp64(MOST_LIST_ENTRIES / dense->k, 512, MOST_TRAINING)
+                               : MOST_TRAINING;
+    const int64_t tallest = most_queries(dense, min64(training.count(), widest));
     for (range rows = {0, 0}; rows.end < queries.count();) {
-        rows = bucket_from(queries, rows.end, limit);
+        rows = bucket_from(queries, rows.end, tallest);
         for (range columns = {0, 0}; columns.end < training.count();) {
-            columns = bucket_from(training, columns.end, MOST_TRAINING);
+            columns = bucket_from(training, columns.end, widest);
             const int64_t in_flight = min64(PIPELINES * range_size(rows) * range_size(columns),
                                             queries.count() * training.count());
-            const Block block = {&gpu.measure, training.shape_of(columns), queries.shape_of(rows),
-                                 in_flight, gpu.multiprocessors};
-            Pipeline &pipeline = gpu.pipelines[turn];
-            turn = (turn + 1) % PIPELINES;
-            TRY(pipeline.finish(queries, batch, err));
-            TRY(pipeline.start(block, gpu.shard.part<T>(columns), queries, rows, batch->k, err));
+            const Block block = {&gpu.metric, training.shape_of(columns), queries.shape_of(rows),
+                                 in_flight,   gpu.multiprocessors,        false};
+            TRY(start_block<T>(gpu, request, block, rows, columns, err));
         }
     }
     return 0;
 }
 
-int cuda_nearest(engine *base, const knn_batch *batch, error *err)
+template <class T>
+int start_listed(Gpu &gpu, const Request &request, error *err)
 {
-    Gpu &gpu = *static_cast<Gpu *>(base);
-    topk_clear(batch->lists, batch->queries->shape.count * batch->k);
-    if (gpu.shard.sorted.count() == 0)
-        return 0;
-    SortedSet queries;
-    TRY(queries.assign(batch->queries, err));
-    int rc = gpu.measure.precision == PRECISION_F32
-                 ? start_blocks<float>(gpu, queries, batch, err)
-                 : start_blocks<double>(gpu, queries, batch, err);
+    const SortedSet &queries = request.queries;
+    const int64_t tallest = clamp64(fitting_queries(request.listed->queries), 1, MOST_TRAINING);
+    for (range rows = {0, 0}; rows.end < queries.count();) {
+        int64_t pairs = 0, active = 0;
+        for (rows.begin = rows.end;
+             rows.end < queries.count() && range_size(rows) < tallest && pairs < MOST_LISTED;
+             rows.end++) {
+            pairs += range_size(request.pairs_of(rows.end));
+            active += range_size(request.pairs_of(rows.end)) > 0;
+        }
+        if (active == 0)
+            continue;
+        const shape &whole = gpu.shard->shape;
+        const shape training = {ceil_div(pairs, active), queries.channels(), whole.min_length,
+                                whole.max_length, nullptr};
+        const Block block = {&gpu.metric,         training, queries.shape_of(rows), pairs,
+                             gpu.multiprocessors, true};
+        TRY(start_block<T>(gpu, request, block, rows, {0, 0}, err));
+    }
+    return 0;
+}
+
+template <class T>
+int serve_as(Gpu &gpu, const Request &request, error *err)
+{
+    int rc =
+        request.listed ? start_listed<T>(gpu, request, err) : start_dense<T>(gpu, request, err);
     for (Pipeline &pipeline : gpu.pipelines) { /* after a failure too, so that none stays pending */
         error later;
-        const int finished = pipeline.finish(queries, batch, rc ? &later : err);
+        const int finished = pipeline.finish<T>(request, rc ? &later : err);
         rc = rc ? rc : finished;
     }
     return rc;
 }
 
+int serve(engine *base, const series_set *queries, const batch *dense, const pair_list *listed,
+          error *err)
+{
+    Gpu &gpu = *static_cast<Gpu *>(base);
+    Request request = {&gpu.on_device, dense, listed, {}, {}};
+    TRY(request.queries.assign(queries, {0, queries->shape.count}, &gpu.metric, err));
+    if (dense)
+        TRY(request.columns.assign(gpu.shard, dense->columns, &gpu.metric, err));
+    return gpu.metric.precision == PRECISION_F32 ? serve_as<float>(gpu, request, err)
+                                                 : serve_as<double>(gpu, request, err);
+}
+
+int cuda_compare(engine *base, const batch *dense, error *err)
+{
+    batch_clear(dense);
+    return range_size(dense->columns) > 0 ? serve(base, dense->queries, dense, nullptr, err) : 0;
+}
+
+int cuda_compare_listed(engine *base, const pair_list *listed, error *err)
+{
+    return serve(base, listed->queries, nullptr, listed, err);
+}
+
 int cuda_load(engine *base, const series_set *shard, const metric *measure, error *err)
 {
     Gpu &gpu = *static_cast<Gpu *>(base);
-    gpu.measure = *measure;
+    gpu.shard = shard;
+    gpu.metric = *measure;
     cudaStream_t stream = gpu.pipelines[0].stream;
-    return measure->precision == PRECISION_F32 ? gpu.shard.upload<float>(shard, stream, err)
-                                               : gpu.shard.upload<double>(shard, stream, err);
+    return measure->precision == PRECISION_F32
+               ? gpu.on_device.upload<float>(shard, measure, stream, err)
+               : gpu.on_device.upload<double>(shard, measure, stream, err);
 }
 
 void cuda_close(engine *base)
@@ -123,4 +185,5 @@ int cuda_open(const placement *where, engine **opened, error *err)
 
 } // namespace
 
-const backend backend_cuda = {"cuda", cuda_open, cuda_load, cuda_nearest, cuda_close};
+const backend backend_cuda = {"cuda",       cuda_open,           cuda_load,
+                              cuda_compare, cuda_compare_listed, cuda_close};

@@ -30,6 +30,7 @@ struct Series {
     int64_t end; /* where its first sample would be in the tile after its last */
     int64_t id;
     int length;
+    int fold; /* series of one fold are not neighbours */
 };
 
 template <class T>
@@ -59,14 +60,25 @@ struct CostJob {
     T *costs; /* [query][training series] */
     int channels;
     int radius;
+    bool takes_roots, adds; /* a cost goes in as its root; is added to what is there */
 
     /* For the wavefront only. */
     int stages; /* lanes that share a pair */
     int run;    /* queries that a warp takes at a time */
-    T *edges;   /* edge_size numbers for each warp of the grid */
+    /* If not null: the one query of each warp's worth of training series. Costs are then a list. */
+    const int *listed_queries;
+    T *edges; /* edge_size numbers for each warp of the grid */
     int64_t edge_size;
     unsigned *tasks_taken;
 };
+
+template <class T>
+__device__ __forceinline__ void store_cost(const CostJob<T> &job, int64_t index, T cost)
+{
+    if (job.takes_roots)
+        cost = sqrt(cost);
+    job.costs[index] = job.adds ? job.costs[index] + cost : cost;
+}
 
 /* d * d + sum, rounded once. */
 __device__ __forceinline__ float add_square(float d, float sum)

@@ -5,25 +5,27 @@
 
 #include "kernels/cuda/layout.cuh"
 
-/* A set, seen by ascending length. */
+/* Part of a set, seen by ascending length. Each of a pair's paths has its own plane of samples. */
 class SortedSet
 {
 public:
     SortedSet() = default;
     SortedSet(const SortedSet &) = delete;
     SortedSet &operator=(const SortedSet &) = delete;
-    ~SortedSet() { free(order); }
+    ~SortedSet() { free(sorted.indices); }
 
-    int assign(const series_set *series, error *err)
+    int assign(const series_set *series, range part, const metric *measure, error *err)
     {
         set = series;
-        free(order);
-        return shape_order_by_length(&set->shape, &order, err);
+        plane_count = metric_paths(measure, set->shape.channels);
+        free(sorted.indices);
+        return order_by_length(&set->shape, part, &sorted, err);
     }
 
-    int64_t count() const { return set->shape.count; }
-    int64_t channels() const { return set->shape.channels; }
-    int64_t index(int64_t position) const { return order ? order[position] : position; }
+    int64_t count() const { return range_size(sorted.rows); }
+    int64_t planes() const { return plane_count; }
+    int64_t channels() const { return set->shape.channels / plane_count; /* in a plane */ }
+    int64_t index(int64_t position) const { return order_at(&sorted, position); }
     int64_t id(int64_t position) const { return set->first_id + index(position); }
     int64_t length(int64_t position) const { return shape_length(&set->shape, index(position)); }
 
@@ -35,11 +37,12 @@ public:
     /* Writes `tiles` of one series, counted from its end and so negative. Channels lie
      * `channel_stride` apart in `out`. */
     template <class T>
-    void pack(int64_t position, range tiles, int64_t tile_samples, int64_t channel_stride,
-              T *out) const
+    void pack(int64_t plane, int64_t position, range tiles, int64_t tile_samples,
+              int64_t channel_stride, T *out) const
     {
-        const T *values = static_cast<const T *>(series_values(set, index(position)));
         const int64_t size = length(position), channel_count = channels();
+        const T *values =
+            static_cast<const T *>(series_values(set, index(position))) + plane * size;
         for (int64_t tile = tiles.begin; tile < tiles.end; tile++) {
             const int64_t first = size + tile * tile_samples;
             for (int64_t c = 0; c < channel_count; c++, out += channel_stride)
@@ -50,7 +53,8 @@ public:
 
 private:
     const series_set *set = nullptr;
-    int64_t *order = nullptr;
+    order sorted = {};
+    int64_t plane_count = 1;
 };
 
 #endif

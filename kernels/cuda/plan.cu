@@ -161,8 +161,9 @@ int plan_wavefront(const Block &block, int channels, Plan<T> *plan, error *err)
     const int64_t groups = ceil_div(block.training.count, WARP / stages);
     int64_t blocks = max64(resident, 1) * block.multiprocessors;
     /* A run saves reloading columns, which only a single strip can; but short runs end together. */
-    const int64_t run =
-        edge ? 1 : clamp64(groups * block.queries.count / (blocks * warps * 32), 1, 16);
+    const int64_t run = edge || block.is_listed
+                            ? 1
+                            : clamp64(groups * block.queries.count / (blocks * warps * 32), 1, 16);
     blocks = min64(blocks, ceil_div(groups * ceil_div(block.queries.count, run), warps));
     blocks = clamp64(MOST_EDGE_BYTES / max64(edge * warps * int64_t(sizeof(T)), 1), 1, blocks);
     *plan = {best->kernel, blocks, best->threads, best->rows, stages + 1, stages, int(run), edge};
@@ -176,7 +177,7 @@ int make_plan(const Block &block, Plan<T> *plan, error *err)
 {
     const int channels =
         block.training.channels <= FUSED_CHANNELS ? int(block.training.channels) : 0;
-    if (!metric_is_diagonal(block.measure, &block.training, &block.queries))
+    if (block.is_listed || !metric_is_diagonal(block.measure, &block.training, &block.queries))
         return plan_wavefront(block, channels, plan, err);
     void (*const kernels[FUSED_CHANNELS + 1])(CostJob<T>) = {
         diagonal<T, 0>, diagonal<T, 1>, diagonal<T, 2>, diagonal<T, 3>, diagonal<T, 4>};

@@ -7,9 +7,10 @@
 
 struct Block {
     const metric *measure;
-    shape training, queries; /* without starts */
+    shape training, queries; /* without starts, and with the channels of one path */
     int64_t pairs_in_flight; /* with those of the block on the other stream */
     int multiprocessors;
+    bool is_listed; /* each query has its own training series, about training.count of them */
 };
 
 template <class T>

@@ -51,6 +51,8 @@ public:
     {
         if (bytes <= capacity)
             return 0;
+        if (capacity > 0)
+            bytes += bytes / 4; /* a buffer that grew once is likely to again */
         TRY(check(release(), "free memory", err));
         void *fresh = nullptr;
         if (PLACE == Place::device)

@@ -10,8 +10,9 @@ constexpr int SELECT_THREADS = 128;
 
 template <class T>
 struct SelectJob {
-    const T *costs; /* [row][column] */
-    const Series *columns;
+    const T *costs;
+    int64_t row_stride, column_stride;
+    const Series *rows, *columns;
     int row_count, column_count;
     int k;           /* at most column_count */
     neighbor *lists; /* [row][k] */
@@ -35,8 +36,8 @@ struct Candidate {
 
 /* Returns this lane's entry among the first `wanted` that follow `floor`. */
 template <class T>
-__device__ Candidate<T> select_after(const SelectJob<T> &job, const T *row, Candidate<T> floor,
-                                     int wanted)
+__device__ Candidate<T> select_after(const SelectJob<T> &job, const T *row, int fold,
+                                     Candidate<T> floor, int wanted)
 {
     constexpr int LOADS = 4; /* in flight together */
     const int lane = threadIdx.x % WARP;
@@ -45,7 +46,7 @@ __device__ Candidate<T> select_after(const SelectJob<T> &job, const T *row, Cand
         T costs[LOADS];
 #pragma unroll
         for (int i = 0; i < LOADS; i++)
-            costs[i] = row[min(base + i * WARP + lane, job.column_count - 1)];
+            costs[i] = row[min(base + i * WARP + lane, job.column_count - 1) * job.column_stride];
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {
             const int column = base + i * WARP + lane;
@@ -54,7 +55,8 @@ __device__ Candidate<T> select_after(const SelectJob<T> &job, const T *row, Cand
                 column < job.column_count && own.cost >= floor.cost && own.cost <= worst.cost;
             if (enters) {
                 own.id = job.columns[column].id;
-                enters = floor.precedes(own) && own.precedes(worst);
+                enters =
+                    job.columns[column].fold != fold && floor.precedes(own) && own.precedes(worst);
             }
             for (unsigned waiting = __ballot_sync(ALL_LANES, enters); waiting;) {
                 const int from = __ffs(int(waiting)) - 1;
@@ -82,9 +84,9 @@ __global__ void __launch_bounds__(SELECT_THREADS) select_nearest(const SelectJob
     for (int found = 0; found < job.k; found += WARP) {
         const int wanted = min(WARP, job.k - found);
         const Candidate<T> held =
-            select_after(job, job.costs + row * job.column_count, floor, wanted);
+            select_after(job, job.costs + row * job.row_stride, job.rows[row].fold, floor, wanted);
         if (lane < wanted)
-            job.lists[row * job.k + found + lane] = {held.cost, held.id};
+            job.lists[row * job.k + found + lane] = {held.cost, held.id, 0};
         floor = held.in_lane(WARP - 1);
     }
 }

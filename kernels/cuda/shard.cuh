@@ -4,75 +4,84 @@
 #include "kernels/cuda/pack.cuh"
 #include "kernels/cuda/runtime.cuh"
 
+extern "C" {
+#include "core/memory.h"
+}
+
 class DeviceShard
 {
 public:
-    SortedSet sorted;
+    DeviceShard() = default;
+    DeviceShard(const DeviceShard &) = delete;
+    DeviceShard &operator=(const DeviceShard &) = delete;
+    ~DeviceShard() { free(ends); }
 
     /* Returns once the copy is complete. It passes through a small buffer, so the host never holds
      * the shard twice. */
     template <class T>
-    int upload(const series_set *shard, cudaStream_t stream, error *err)
+    int upload(const series_set *shard, const metric *measure, cudaStream_t upload_stream,
+               error *err)
     {
-        TRY(sorted.assign(shard, err));
+        set = shard;
+        stream = upload_stream;
+        TRY(sorted.assign(shard, {0, shard->shape.count}, measure, err));
+        free(ends);
+        ends = static_cast<int64_t *>(
+            allocate(sorted.count(), sizeof *ends, "the shard's table", err));
+        if (!ends)
+            return ERR_RESOURCE;
         int64_t tiles = TILE_GROUP;
-        for (int64_t first = 0; first < sorted.count(); first += BUNDLE)
+        for (int64_t first = 0; first < sorted.count(); first += BUNDLE) {
             tiles += bundle_tiles(first);
-        TRY(values.reserve(tiles * tile_size() * int64_t(sizeof(T)), err));
-        TRY(table.reserve(sorted.count() * int64_t(sizeof(Series)), err));
-
-        Uploader<T> samples{values.as<T>(), stream};
-        Uploader<Series> entries{table.as<Series>(), stream};
-        TRY(samples.start(tiles * tile_size(), TILE_GROUP * tile_size(), err));
-        TRY(entries.start(sorted.count(), BUNDLE, err));
-        TRY(upload_bundles(samples, entries, err));
-        TRY(samples.flush(err));
-        return entries.flush(err);
+            for (int64_t m = 0; m < min64(BUNDLE, sorted.count() - first); m++)
+                ends[sorted.index(first + m)] = tiles * tile_size() + m * TILE_SAMPLES;
+        }
+        plane_size = tiles * tile_size();
+        const int64_t size = sizeof(T), bytes = sorted.planes() * plane_size * size;
+        capacity = max64(min64(bytes, STAGING_BYTES), TILE_GROUP * tile_size() * size);
+        waiting = sent = 0;
+        TRY(values.reserve(bytes, err));
+        TRY(staging.reserve(capacity, err));
+        for (int64_t plane = 0; plane < sorted.planes(); plane++)
+            TRY(upload_plane<T>(plane, err));
+        return flush(err);
     }
 
     template <class T>
-    Packed<T> part(range positions) const
+    const T *plane(int64_t number) const
     {
-        return {values.as<T>(), table.as<Series>() + positions.begin, int(range_size(positions))};
+        return values.as<T>() + number * plane_size;
+    }
+
+    Series entry(int64_t index, int fold) const
+    {
+        return {ends[index], set->first_id + index, int(shape_length(&set->shape, index)), fold};
     }
 
 private:
-    /* Appends items to device memory. */
-    template <class Item>
-    struct Uploader {
-        static constexpr int64_t STAGING_BYTES = 4 << 20;
-        Item *destination;
-        cudaStream_t stream;
-        PinnedBuffer staging{};
-        int64_t capacity = 0, waiting = 0, sent = 0;
+    static constexpr int64_t STAGING_BYTES = 4 << 20;
 
-        int start(int64_t total, int64_t largest_piece, error *err)
-        {
-            capacity = max64(min64(total, STAGING_BYTES / int64_t(sizeof(Item))), largest_piece);
-            return staging.reserve(capacity * int64_t(sizeof(Item)), err);
-        }
+    int flush(error *err)
+    {
+        TRY(check(cudaMemcpyAsync(values.as<char>() + sent, staging.as<char>(), waiting,
+                                  cudaMemcpyHostToDevice, stream),
+                  "take the training set", err));
+        sent += waiting;
+        waiting = 0;
+        return check(cudaStreamSynchronize(stream), "take the training set", err);
+    }
 
-        int flush(error *err)
-        {
-            if (waiting == 0)
-                return 0;
-            TRY(check(cudaMemcpyAsync(destination + sent, staging.as<Item>(),
-                                      waiting * sizeof(Item), cudaMemcpyHostToDevice, stream),
-                      "take the training set", err));
-            sent += waiting;
-            waiting = 0;
-            return check(cudaStreamSynchronize(stream), "take the training set", err);
-        }
-
-        int claim(int64_t count, Item **room, error *err)
-        {
-            if (waiting + count > capacity)
-                TRY(flush(err));
-            *room = staging.as<Item>() + waiting;
-            waiting += count;
-            return 0;
-        }
-    };
+    /* Room for the next tiles of device memory. */
+    template <class T>
+    int claim(int64_t tiles, T **room, error *err)
+    {
+        const int64_t bytes = tiles * tile_size() * int64_t(sizeof(T));
+        if (waiting + bytes > capacity)
+            TRY(flush(err));
+        *room = reinterpret_cast<T *>(staging.as<char>() + waiting);
+        waiting += bytes;
+        return 0;
+    }
 
     int64_t tile_size() const { return sorted.channels() * CHANNEL_STRIDE; }
 
@@ -83,32 +92,34 @@ private:
     }
 
     template <class T>
-    int upload_bundles(Uploader<T> &samples, Uploader<Series> &entries, error *err) const
+    int upload_plane(int64_t plane, error *err)
     {
         T *room = nullptr;
-        TRY(samples.claim(TILE_GROUP * tile_size(), &room, err));
+        TRY(claim(TILE_GROUP, &room, err));
         for (int64_t i = 0; i < TILE_GROUP * tile_size(); i++)
             room[i] = PADDING<T>;
-        const int64_t piece = samples.capacity / tile_size();
+        const int64_t piece = capacity / int64_t(sizeof(T)) / tile_size();
         for (int64_t first = 0; first < sorted.count(); first += BUNDLE) {
-            const int64_t members = min64(BUNDLE, sorted.count() - first);
             for (int64_t tile = -bundle_tiles(first); tile < 0; tile += piece) {
                 const range tiles = range_from(tile, piece, 0);
-                TRY(samples.claim(range_size(tiles) * tile_size(), &room, err));
-                for (int64_t m = 0; m < members; m++)
-                    sorted.pack(first + m, tiles, TILE_SAMPLES, CHANNEL_STRIDE,
+                TRY(claim(range_size(tiles), &room, err));
+                for (int64_t m = 0; m < min64(BUNDLE, sorted.count() - first); m++)
+                    sorted.pack(plane, first + m, tiles, TILE_SAMPLES, CHANNEL_STRIDE,
                                 room + m * TILE_SAMPLES);
             }
-            Series *entry = nullptr;
-            TRY(entries.claim(members, &entry, err));
-            for (int64_t m = 0; m < members; m++)
-                entry[m] = {samples.sent + samples.waiting + m * TILE_SAMPLES, sorted.id(first + m),
-                            int(sorted.length(first + m))};
         }
         return 0;
     }
 
-    DeviceBuffer values, table;
+    const series_set *set = nullptr;
+    SortedSet sorted;
+    int64_t *ends = nullptr; /* Series::end, by index */
+    int64_t plane_size = 0;
+    DeviceBuffer values;
+
+    PinnedBuffer staging;
+    cudaStream_t stream = nullptr;
+    int64_t capacity = 0, waiting = 0, sent = 0; /* bytes */
 };
 
 #endif

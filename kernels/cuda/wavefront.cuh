@@ -185,7 +185,8 @@ struct Wavefront {
                 written = tiles;
             }
             if (is_last && own <= last)
-                job.costs[int64_t(q) * job.training.count + own] = above[K - 1];
+                store_cost(job, (job.listed_queries ? 0 : int64_t(q) * job.training.count) + own,
+                           above[K - 1]);
         }
     }
 };
@@ -198,7 +199,7 @@ __global__ void __launch_bounds__(Tile::THREADS, Tile::BLOCKS)
 {
     __shared__ unsigned first_task;
     Wavefront<Tile, BANDED> wave(job);
-    const unsigned runs = (job.queries.count + job.run - 1) / job.run;
+    const unsigned runs = job.listed_queries ? 1 : (job.queries.count + job.run - 1) / job.run;
     const unsigned tasks = runs * ((job.training.count + wave.pairs - 1) / wave.pairs);
     for (;;) {
         if (threadIdx.x == 0)
@@ -210,7 +211,8 @@ __global__ void __launch_bounds__(Tile::THREADS, Tile::BLOCKS)
         if (first >= tasks)
             return;
         if (task < tasks)
-            wave.sweep(int(task / runs) * wave.pairs, int(task % runs) * job.run);
+            wave.sweep(int(task / runs) * wave.pairs,
+                       job.listed_queries ? job.listed_queries[task] : int(task % runs) * job.run);
         __syncthreads();
     }
 }

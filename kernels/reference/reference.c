@@ -5,12 +5,6 @@
 #include "core/memory.h"
 #include "kernels/backend.h"
 
-struct reference {
-    struct engine base;
-    const struct series_set *shard;
-    struct metric metric;
-};
-
 /* One series, and one time in it. */
 struct moment {
     const void *values;
@@ -68,48 +62,85 @@ static double path_cost(const struct metric *metric, struct moment a, struct mom
     return row[b.length - 1];
 }
 
-static struct moment start_of(const struct series_set *set, int64_t index)
+static struct moment start_of(const struct series_set *set, int64_t index, int64_t channel)
 {
-    return (struct moment){series_values(set, index), shape_length(&set->shape, index), 0};
+    int64_t length = shape_length(&set->shape, index);
+    size_t before = (size_t)(channel * length) * precision_size(set->precision);
+    return (struct moment){(const char *)series_values(set, index) + before, length, 0};
 }
 
-static int by_cost_then_id(const void *left, const void *right)
+static double pair_cost(const struct engine *self, const struct series_set *queries, int64_t query,
+                        int64_t member, double *row)
 {
-    const struct neighbor *a = left, *b = right;
-    return neighbor_precedes(*b, *a) - neighbor_precedes(*a, *b);
-}
-
-static int reference_nearest(struct engine *engine, const struct knn_batch *batch,
-                             struct error *err)
-{
-    const struct reference *self = (struct reference *)engine;
-    const struct series_set *shard = self->shard;
-    int64_t count = shard->shape.count;
-    double *row = allocate(shard->shape.max_length, sizeof *row, "a row of costs", err);
-    struct neighbor *all = allocate(count, sizeof *all, "candidates", err);
-    int rc = row && all ? 0 : ERR_RESOURCE;
-    for (int64_t q = 0; q < batch->queries->shape.count && !rc; q++) {
-        for (int64_t i = 0; i < count; i++) {
-            all[i].id = shard->first_id + i;
-            all[i].cost = path_cost(&self->metric, start_of(batch->queries, q), start_of(shard, i),
-                                    shard->shape.channels, row);
-        }
-        qsort(all, (size_t)count, sizeof *all, by_cost_then_id);
-        struct neighbor *list = batch->lists + q * batch->k;
-        topk_clear(list, batch->k);
-        for (int64_t i = 0; i < min64(count, batch->k); i++)
-            list[i] = all[i];
+    const struct metric *metric = &self->metric;
+    int64_t channels = queries->shape.channels, paths = metric_paths(metric, channels);
+    double total = 0;
+    for (int64_t c = 0; c < paths; c++) {
+        double cost = path_cost(metric, start_of(queries, query, c),
+                                start_of(self->shard, member, c), channels / paths, row);
+        if (metric->precision == PRECISION_F32)
+            total = (float)total + (metric->sum_roots ? sqrtf((float)cost) : (float)cost);
+        else
+            total += metric->sum_roots ? sqrt(cost) : cost;
     }
-    free(all);
-    free(row);
-    return rc;
+    return total;
 }
 
-static int reference_load(struct engine *engine, const struct series_set *shard,
+/* An insertion into a sorted list. */
+static void insert(struct neighbor *list, int64_t k, struct neighbor candidate)
+{
+    int64_t place = k;
+    for (; place > 0 && neighbor_precedes(candidate, list[place - 1]); place--)
+        if (place < k)
+            list[place] = list[place - 1];
+    if (place < k)
+        list[place] = candidate;
+}
+
+static int reference_compare(struct engine *self, const struct batch *batch, struct error *err)
+{
+    double *row = allocate(self->shard->shape.max_length, sizeof *row, "a row of costs", err);
+    if (!row)
+        return ERR_RESOURCE;
+    batch_clear(batch);
+    int64_t k = batch->k, width = range_size(batch->columns);
+    for (int64_t q = 0; q < batch->queries->shape.count; q++) {
+        for (int64_t i = 0; i < width; i++) {
+            int64_t member = batch->columns.begin + i;
+            double cost = pair_cost(self, batch->queries, q, member, row);
+            if (batch->costs)
+                batch->costs[q * width + i] = cost;
+            if (batch_excludes(batch, q, member))
+                continue;
+            if (batch->lists)
+                insert(batch->lists + q * k, k,
+                       (struct neighbor){cost, self->shard->first_id + member, 0});
+            if (batch->reverse_lists)
+                insert(batch->reverse_lists + i * k, k,
+                       (struct neighbor){cost, batch->queries->first_id + q, 0});
+        }
+    }
+    free(row);
+    return 0;
+}
+
+static int reference_compare_listed(struct engine *self, const struct pair_list *pairs,
+                                    struct error *err)
+{
+    double *row = allocate(self->shard->shape.max_length, sizeof *row, "a row of costs", err);
+    if (!row)
+        return ERR_RESOURCE;
+    for (int64_t q = 0; q < pairs->queries->shape.count; q++)
+        for (int64_t i = pairs->starts[q]; i < pairs->starts[q + 1]; i++)
+            pairs->costs[i] = pair_cost(self, pairs->queries, q, pairs->members[i], row);
+    free(row);
+    return 0;
+}
+
+static int reference_load(struct engine *self, const struct series_set *shard,
                           const struct metric *metric, struct error *err)
 {
     (void)err;
-    struct reference *self = (struct reference *)engine;
     self->shard = shard;
     self->metric = *metric;
     return 0;
@@ -119,14 +150,14 @@ static int reference_open(const struct placement *placement, struct engine **eng
                           struct error *err)
 {
     (void)placement;
-    struct reference *self = allocate(1, sizeof *self, "the reference back end", err);
+    struct engine *self = allocate(1, sizeof *self, "the reference back end", err);
     if (!self)
         return ERR_RESOURCE;
-    self->base = (struct engine){.backend = &backend_reference,
-                                 .device = "CPU, scalar, 1 thread",
-                                 .work_per_second = 5e8,
-                                 .filling_pairs = 1};
-    *engine = &self->base;
+    *self = (struct engine){.backend = &backend_reference,
+                            .device = "CPU, scalar, 1 thread",
+                            .work_per_second = 5e8,
+                            .filling_pairs = 1};
+    *engine = self;
     return 0;
 }
 
@@ -135,5 +166,6 @@ static void reference_close(struct engine *engine)
     free(engine);
 }
 
-const struct backend backend_reference = {"reference", reference_open, reference_load,
-                                          reference_nearest, reference_close};
+const struct backend backend_reference = {
+    "reference",       reference_open,           reference_load,
+    reference_compare, reference_compare_listed, reference_close};

@@ -76,13 +76,14 @@ static int by_size(const void *left, const void *right)
 static int time_runs(struct job *job, int rc, struct engine *engine, struct trial *trial,
                      struct error *err)
 {
-    const struct knn_batch batch = {&trial->queries, 1, trial->nearest};
+    const struct batch batch = {
+        &trial->queries, {0, trial->train_shape.count}, .k = 1, .lists = trial->nearest};
     double seconds[1 + TIMED_RUNS] = {0};
     for (int run = 0; run < COUNT_OF(seconds); run++) {
         rc = team_agree(&job->team, rc, err);
         job_enter(job, PHASE_COMPUTE);
         double start = clock_seconds();
-        rc = rc ? rc : engine->backend->nearest(engine, &batch, err);
+        rc = rc ? rc : engine->backend->compare(engine, &batch, err);
         seconds[run] = clock_seconds() - start;
         job_enter(job, PHASE_REDUCE);
     }
@@ -119,8 +120,9 @@ static int check_answers(struct trial *trial, struct error *err)
             const struct series_set series = only(&trial->train, ids[j]);
             rc = backend_reference.load(reference, &series, &trial->metric, err);
             rc = rc ? rc
-                    : backend_reference.nearest(reference,
-                                                &(struct knn_batch){&query, 1, &found[j]}, err);
+                    : backend_reference.compare(
+                          reference, &(struct batch){&query, {0, 1}, .k = 1, .lists = &found[j]},
+                          err);
         }
         trial->checked++;
         trial->wrong += found[0].id != claimed.id || found[0].cost != claimed.cost ||
@@ -156,7 +158,7 @@ static int report_trial(struct job *job, const struct trial *trial, struct resul
     const struct shape *train = &trial->train_shape;
     double length = (double)train->max_length;
     double cells = (double)train->count * (double)trial->query_shape.count * length *
-                   (trial->metric.kind == METRIC_ED ? 1 : length);
+                   (metric_is_euclidean(&trial->metric) ? 1 : length);
     char name[64];
     snprintf(name, sizeof name, "%" PRId64 "x%" PRId64, train->channels, train->max_length);
     job_report(job, name,
@@ -203,7 +205,7 @@ static int run_bench(struct job *job, struct error *err)
             rc = ERR_USAGE;
             break;
         }
-        struct trial trial = {options_metric(options, one.max_length), one, .query_shape = one};
+        struct trial trial = {options_metric(options, 0, one.max_length), one, .query_shape = one};
         rc = run_trial(job, engine, &trial, err);
         rc = team_agree(&job->team, rc ? rc : report_trial(job, &trial, result, err), err);
         series_set_free(&trial.train);
@@ -226,8 +228,8 @@ const struct command command_bench = {
         "Finds nearest neighbours among z-normalised random walks. A time is the median of five\n"
         "runs, with copies and selection; a pair counts as length x length cells (ed: length).\n"
         "Every rank does the same work, and the slowest counts.\n",
-    .groups = TAKES_BENCH | TAKES_METRIC | TAKES_PRECISION | TAKES_DEVICE | TAKES_THREADS |
-              TAKES_RESULT | TAKES_QUIET,
+    .groups = TAKES_BENCH | TAKES_METRIC | TAKES_RADIUS | TAKES_PRECISION | TAKES_DEVICE |
+              TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
     .uses_ranks = true,
     .run = run_bench,
 };

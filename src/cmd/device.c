@@ -108,7 +108,9 @@ static void report_devices(struct job *job, struct device_report *reports)
 int device_open(struct job *job, int rc, double work, struct engine **engine, struct error *err)
 {
     job_enter(job, PHASE_START);
-    struct placement placement = {.local_rank = job->team.local_rank, .threads = job->threads};
+    struct placement placement = {.first_device = job->options.first_device,
+                                  .local_rank = job->team.local_rank,
+                                  .threads = job->threads};
     struct device_report report = {.threads = job->threads, .cores = job->cores};
     if (!rc && job->options.backend == BACKEND_AUTO)
         rc = open_automatically(&placement, work, engine, &report, err);

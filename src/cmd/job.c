@@ -117,15 +117,17 @@ void job_warn(const char *format, ...)
     va_end(arguments);
 }
 
-void job_report_metric(struct job *job, const struct metric *metric)
+void job_report_metric(struct job *job, const struct metric *metric, const char *radii)
 {
     job_report(job, "metric", "%s", metric_names[metric->kind]);
-    if (metric->radius == NO_BAND)
-        job_report(job, "radius", "none");
+    if (radii || metric->radius == NO_BAND)
+        job_report(job, "radius", "%s", radii ? radii : "none");
     else
         job_report(job, "radius", "%" PRId64, metric->radius);
     job_report(job, "znorm", metric->znorm ? "yes" : "no");
     job_report(job, "squared", metric->squared ? "yes" : "no");
+    job_report(job, "sum_roots", metric->sum_roots ? "yes" : "no");
+    job_report(job, "rotate", metric->rotate ? "yes" : "no");
     job_report(job, "precision", "%s", precision_names[metric->precision]);
 }
 
@@ -182,7 +184,7 @@ int job_finish(struct job *job, int rc, struct result *result, struct error *err
 int job_print_summary(struct job *job, struct error *err)
 {
     int rc = flush_summary(job, err);
-    FILE *stream = writes_to_stdout(job) ? stderr : stdout;
+    FILE *stream = writes_to_stdout(job) || job->options.summary_to_stderr ? stderr : stdout;
     if (!rc && job_leads(job) && (fputs(job->summary_text, stream) == EOF || fflush(stream)))
         rc = atomic_write_failure("standard output", err);
     return rc;

@@ -51,7 +51,8 @@ void job_enter(struct job *job, enum phase phase);
 void job_report(struct job *job, const char *name, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-void job_report_metric(struct job *job, const struct metric *metric);
+/* `radii` may be NULL, for the metric's own. */
+void job_report_metric(struct job *job, const struct metric *metric, const char *radii);
 
 /* Printed at once, by the rank that calls it. */
 void job_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));

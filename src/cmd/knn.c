@@ -1,49 +1,86 @@
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "cmd/commands.h"
-#include "cmd/neighbors.h"
-#include "core/memory.h"
+#include "cmd/paths.h"
 
 struct listing {
-    const struct neighbor_search *search;
+    struct experiment experiment;
+    int64_t k;
     struct result *result;
 };
 
-static int list_neighbors(void *context, int64_t query, const struct neighbor *list,
-                          struct error *err)
+static int add_entry(void *context, const struct found *found, int64_t entry, const char *path,
+                     struct error *err)
 {
-    const struct listing *listing = context;
+    const struct listing *self = context;
+    const struct neighbor *neighbor = &found->lists[entry];
+    union cell row[] = {{.integer = found->rows.begin + entry / self->k},
+                        {.integer = entry % self->k + 1},
+                        {.integer = neighbor->id},
+                        {.real = metric_distance(&self->experiment.metric, neighbor->cost)},
+                        {.integer = neighbor->shift},
+                        {0}};
+    row[4 + self->experiment.metric.rotate].text = path;
+    return result_add_row(self->result, row, err);
+}
+
+static int list_neighbors(void *context, const struct found *found, struct error *err)
+{
+    struct listing *self = context;
+    const struct job *job = self->experiment.job;
+    if (job->options.paths)
+        return paths_trace(&self->experiment, found, self->k, add_entry, self, err);
     int rc = 0;
-    for (int64_t i = 0; i < listing->search->k && !rc; i++) {
-        const union cell row[] = {
-            {.integer = query},
-            {.integer = i + 1},
-            {.integer = list[i].id},
-            {.real = metric_distance(&listing->search->metric, list[i].cost)}};
-        rc = result_add_row(listing->result, row, err);
-    }
+    for (int64_t entry = 0; entry < range_size(found->rows) * self->k && job_leads(job) && !rc;
+         entry++)
+        rc = add_entry(self, found, entry, NULL, err);
     return rc;
+}
+
+static int open_result(struct listing *self, struct job *job, struct error *err)
+{
+    struct column columns[MAX_COLUMNS] = {{"query", .type = COLUMN_INTEGER},
+                                          {"rank", .type = COLUMN_INTEGER},
+                                          {"neighbor", .type = COLUMN_INTEGER},
+                                          {"distance", .type = COLUMN_REAL}};
+    int count = 4;
+    if (self->experiment.metric.rotate)
+        columns[count++] = (struct column){"shift", .type = COLUMN_INTEGER};
+    if (job->options.paths)
+        columns[count++] =
+            (struct column){"path", COLUMN_LONG_TEXT, paths_text_size(&self->experiment)};
+    if (job_leads(job) && !job->options.output)
+        job_warn("the neighbours will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
+    return job_open_result(job, columns, count, &self->result, err);
 }
 
 static int run_knn(struct job *job, struct error *err)
 {
-    static const struct column columns[] = {{"query", .type = COLUMN_INTEGER},
-                                            {"rank", .type = COLUMN_INTEGER},
-                                            {"neighbor", .type = COLUMN_INTEGER},
-                                            {"distance", .type = COLUMN_REAL}};
-    struct neighbor_search search;
-    struct listing listing = {.search = &search};
-    int rc = neighbors_open(&search, job, err);
+    const struct options *options = &job->options;
+    if (!options->train.count)
+        return fail(err, ERR_USAGE, "the training set is missing; add --train FILE");
+    struct listing self = {.k = options->k.values[0]};
+    struct experiment *experiment = &self.experiment;
+    int32_t *folds = NULL;
+    int rc = experiment_open(experiment, job, options->train, options->test, err);
+    rc = rc ? rc : neighbors_check_k(experiment, self.k, experiment_is_one_set(experiment), err);
     if (!rc) {
-        if (job_leads(job) && !job->options.output)
-            job_warn("the neighbours will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
-        job_report(job, "k", "%" PRId64, search.k);
-        rc = job_open_result(job, columns, COUNT_OF(columns), &listing.result, err);
-        rc = neighbors_run(&search, rc, listing.result, list_neighbors, &listing, err);
+        job_report_metric(job, &experiment->metric, NULL);
+        job_report(job, "k", "%" PRId64, self.k);
+        rc = experiment_is_one_set(experiment) ? neighbors_own_folds(experiment, &folds, err) : 0;
+        rc = rc ? rc : open_result(&self, job, err);
+        rc = experiment_start(experiment, rc, self.result, err);
+        const struct neighbor_search search = {
+            experiment->queries,       self.k,          folds, .needs_queries = options->paths,
+            .consume = list_neighbors, .context = &self};
+        rc = neighbors_find(experiment, rc, &search, err);
+        rc = experiment_finish(experiment, rc, err);
     }
-    rc = job_finish(job, rc, listing.result, err);
-    result_close(listing.result);
-    neighbors_close(&search);
+    rc = job_finish(job, rc, self.result, err);
+    result_close(self.result);
+    experiment_close(experiment);
+    free(folds);
     return rc;
 }
 
@@ -52,9 +89,10 @@ const struct command command_knn = {
     .usage = "--train FILE [--test FILE] -k K -o FILE [options]",
     .purpose = "List each query's nearest training series",
     .details = "Without --test, lists each training series' nearest among the others.\n"
-               "Columns: query, rank, neighbor, distance.\n",
-    .groups = TAKES_SETS | TAKES_K | TAKES_METRIC | TAKES_PRECISION | TAKES_READING | TAKES_DEVICE |
-              TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
+               "Columns: query, rank, neighbor, distance; with their options, shift and path.\n",
+    .groups = TAKES_SETS | TAKES_NEIGHBORS | TAKES_METRIC | TAKES_RADIUS | TAKES_ROTATION |
+              TAKES_PRECISION | TAKES_READING | TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT |
+              TAKES_QUIET,
     .uses_ranks = true,
     .run = run_knn,
 };

@@ -1,229 +1,188 @@
 #include "cmd/neighbors.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
-#include "cmd/device.h"
-#include "core/clock.h"
 #include "core/memory.h"
-#include "core/samples.h"
+#include "core/triangle.h"
 
-/* A batch is long enough to hide its start and its merge, and short enough to show progress. */
-static const double BATCH_SECONDS = 1;
-enum { BATCH_BYTES = 48 * MIB, LIST_BYTES = 16 * MIB };
+enum {
+    BATCH_ENTRIES = 1 << 19,
+    HELD_ENTRIES = 1 << 21, /* of all series' lists, when each pair is computed once */
+    BOUNDED_PAIRS = 1 << 21 /* whose bounds the search over radii keeps */
+};
 
-static bool searches_itself(const struct neighbor_search *search)
+int neighbors_own_folds(const struct experiment *experiment, int32_t **folds, struct error *err)
 {
-    return search->queries == &search->train;
-}
-
-static int check_shapes(const struct neighbor_search *search, struct error *err)
-{
-    const struct dataset *train = &search->train.dataset, *test = &search->queries->dataset;
-    char texts[2][SHAPE_TEXT_SIZE];
-    shape_text(&train->shape, texts[0]);
-    shape_text(&test->shape, texts[1]);
-    if (train->shape.channels != test->shape.channels)
+    int64_t count = experiment->train.dataset.shape.count;
+    if (count > INT32_MAX)
         return fail(err, ERR_INPUT,
-                    "%s has %" PRId64 " channels, but %s has %" PRId64
-                    "; give both the same channels, stored as series x channels x length",
-                    train->name, train->shape.channels, test->name, test->shape.channels);
-    if (search->metric.kind == METRIC_ED &&
-        !metric_is_diagonal(&search->metric, &train->shape, &test->shape))
-        return fail(err, ERR_INPUT,
-                    "--metric ed needs series of one length, but %s is %s and %s is %s; use "
-                    "--metric dtw, or resample them",
-                    train->name, texts[0], test->name, texts[1]);
-    int64_t available = train->shape.count - searches_itself(search);
-    if (search->k > available)
-        return fail(err, ERR_INPUT,
-                    "-k %" PRId64 " is more than the %" PRId64
-                    " %sseries in %s; lower -k, or add series",
-                    search->k, available, searches_itself(search) ? "other " : "", train->name);
-    return 0;
+                    "%s: has more than 2^31 series to compare with each other; give --test",
+                    experiment->train.dataset.name);
+    *folds = allocate(count, sizeof **folds, "folds", err);
+    for (int64_t i = 0; i < count && *folds; i++)
+        (*folds)[i] = (int32_t)i;
+    return *folds ? 0 : ERR_RESOURCE;
 }
 
-int neighbors_open(struct neighbor_search *search, struct job *job, struct error *err)
-{
-    const struct options *options = &job->options;
-    *search = (struct neighbor_search){.job = job};
-    search->queries = options->test.count ? &search->test : &search->train;
-    for (int i = 0; i < options->k.count; i++)
-        search->k = max64(search->k, options->k.values[i]);
-    int rc = options->train.count
-                 ? 0
-                 : fail(err, ERR_USAGE, "the training set is missing; add --train FILE");
-    struct read_options reading = options->reading;
-    reading.label_file = options->train_labels;
-    rc = input_open(job, rc, "train", options->train, &reading, &search->train, err);
-    reading.label_file = options->test_labels;
-    reading.group_file = NULL;
-    if (options->test.count)
-        rc = input_open(job, rc, "test", options->test, &reading, &search->test, err);
-    if (rc)
-        return rc;
-    search->metric = options_metric(options, search->train.dataset.shape.max_length);
-    job_report_metric(job, &search->metric);
-    return check_shapes(search, err);
-}
-
-static struct preparation preparation_for(const struct neighbor_search *search, bool surveys)
-{
-    const struct shape *train = &search->train.dataset.shape,
-                       *test = &search->queries->dataset.shape;
-    double terms = (double)train->channels * (double)(train->max_length + test->max_length);
-    return (struct preparation){&search->metric, terms, surveys};
-}
-
-static int check_not_vanishing(const struct neighbor_search *search, struct error *err)
-{
-    enum precision precision = search->metric.precision;
-    double magnitude = fmax(search->train.magnitude, search->queries->magnitude);
-    double smallest = samples_smallest_safe(precision);
-    const char *remedy = precision == PRECISION_F32 ? "--precision f64 or --znorm" : "--znorm";
-    if (magnitude > 0 && magnitude < smallest)
-        return fail(
-            err, ERR_INPUT,
-            "%s: no value is beyond %.2g, so squared differences would vanish in %s; use %s",
-            search->train.dataset.name, magnitude, precision_names[precision], remedy);
-    if (job_leads(search->job) && search->train.faint > 0 &&
-        search->queries->faint > searches_itself(search))
-        job_warn("%s: %" PRIu64 " series have no value beyond %.2g, so distances among them may "
-                 "vanish in %s; if they matter, use %s",
-                 search->train.dataset.name, search->train.faint, smallest,
-                 precision_names[precision], remedy);
-    return 0;
-}
-
-/* The work that one query makes on a rank, with the shard taken as an even share. */
-static double query_work(const struct neighbor_search *search)
-{
-    const struct shape *train = &search->train.dataset.shape;
-    return metric_pair_work(&search->metric, train, &search->queries->dataset.shape) *
-           (double)ceil_div(train->count, search->job->team.size);
-}
-
-/* Reads this rank's shard, and its share of the queries so that a fault in the last of them is
- * found now. */
-static int load(struct neighbor_search *search, int rc, struct error *err)
-{
-    struct job *job = search->job;
-    const struct team *team = &job->team;
-    const struct preparation preparation = preparation_for(search, true);
-    struct input *train = &search->train, *test = search->queries;
-    struct range own = shape_share(&train->dataset.shape, team->rank, team->size);
-    rc = rc ? rc : input_read(job, train, own, &preparation, &search->shard, err);
-    rc = input_combine(job, rc, train, err);
-    if (!searches_itself(search)) {
-        own = shape_share(&test->dataset.shape, team->rank, team->size);
-        rc = rc ? rc : input_read(job, test, own, &preparation, NULL, err);
-        rc = input_combine(job, rc, test, err);
-    }
-    rc = rc ? rc : check_not_vanishing(search, err);
-    job_enter(job, PHASE_LOAD);
-    return rc ? rc
-              : search->engine->backend->load(search->engine, &search->shard, &search->metric, err);
-}
-
-static int describe(const struct neighbor_search *search, struct result *result, struct error *err)
-{
-    char definition[DEFINITION_SIZE];
-    int rc = result_describe(result, "metric", metric_names[search->metric.kind], err);
-    rc = rc ? rc
-            : result_describe(result, "metric_definition",
-                              metric_definition(&search->metric, definition), err);
-    rc = rc ? rc : input_describe(&search->train, result, err);
-    return rc || searches_itself(search) ? rc : input_describe(&search->test, result, err);
-}
-
-static int agree_on_batch(const struct neighbor_search *search, int rc, int64_t list_size,
-                          int64_t *batch_size, struct error *err)
-{
-    const struct shape *test = &search->queries->dataset.shape;
-    double wish = 1;
-    if (!rc) {
-        int64_t shard = ceil_div(search->train.dataset.shape.count, search->job->team.size);
-        wish = fmax(BATCH_SECONDS * search->engine->work_per_second / query_work(search),
-                    (double)ceil_div(search->engine->filling_pairs, shard));
-    }
-    rc = team_max(&search->job->team, rc, &wish, 1, err);
-    int64_t fitting = LIST_BYTES / (int64_t)sizeof(struct neighbor) / list_size;
-    *batch_size = even_piece(test->count, (int64_t)fmin(ceil(wish), (double)fitting));
-    return rc;
-}
-
-static int find_batch(struct neighbor_search *search, struct range rows, struct knn_batch batch,
+int neighbors_check_k(const struct experiment *experiment, int64_t k, int64_t largest_fold,
                       struct error *err)
 {
-    const struct preparation preparation = preparation_for(search, false);
-    struct series_set queries = {0};
-    batch.queries = &queries;
-    int rc = input_read(search->job, search->queries, rows, &preparation, &queries, err);
-    job_enter(search->job, PHASE_COMPUTE);
-    rc = rc ? rc : search->engine->backend->nearest(search->engine, &batch, err);
-    series_set_free(&queries);
-    return rc;
+    const struct dataset *train = &experiment->train.dataset;
+    int64_t available = train->shape.count - largest_fold;
+    if (k <= available)
+        return 0;
+    return fail(err, ERR_INPUT,
+                "-k %" PRId64 " is more than the %" PRId64
+                " %sseries %sin %s; lower -k, or add series",
+                k, available, largest_fold == 1 ? "other " : "",
+                largest_fold > 1 ? "outside the largest fold " : "", train->name);
 }
 
-static int search_batches(struct neighbor_search *search, int rc, neighbor_consumer *consume,
-                          void *context, struct error *err)
+static struct batch batch_for(const struct experiment *experiment,
+                              const struct neighbor_search *search,
+                              const struct series_set *queries, struct neighbor *lists)
 {
-    struct job *job = search->job;
-    const struct shape *test = &search->queries->dataset.shape;
-    const int64_t most_values = BATCH_BYTES / (int64_t)precision_size(search->metric.precision);
-    struct knn_batch batch = {.k = search->k + searches_itself(search)};
-    int64_t batch_size = 0;
-    rc = agree_on_batch(search, rc, batch.k, &batch_size, err);
-    if (rc)
-        return rc;
-    batch.lists = allocate(batch_size * batch.k, sizeof *batch.lists, "lists of neighbours", err);
-    rc = batch.lists ? 0 : ERR_RESOURCE;
-    struct progress progress = job_start_progress(job);
-    for (struct range rows = {0, 0}; rows.end < test->count;) {
-        rows = shape_take(test, range_from(rows.end, batch_size, test->count), most_values);
-        rc = rc ? rc : find_batch(search, rows, batch, err);
-        job_enter(job, PHASE_REDUCE);
-        rc = team_merge_topk(&job->team, rc, batch.lists, range_size(rows), batch.k, err);
-        if (rc)
-            break;
-        /* If rank 0 fails from here on, the others learn of it at the next collective. */
-        job_enter(job, PHASE_WRITE);
-        for (int64_t query = rows.begin; query < rows.end && job_leads(job) && !rc; query++) {
-            struct neighbor *list = batch.lists + (query - rows.begin) * batch.k;
-            if (searches_itself(search))
-                topk_remove(list, batch.k, query);
-            rc = consume(context, query, list, err);
-        }
-        progress_update(
-            &progress, (double)shape_start(test, rows.end) / (double)shape_start(test, test->count),
-            clock_seconds());
+    struct batch batch = {.queries = queries,
+                          .columns = {0, experiment->shard.shape.count},
+                          .k = search->k,
+                          .lists = lists};
+    if (search->folds) {
+        batch.query_folds = search->folds + queries->first_id;
+        batch.shard_folds = search->folds + experiment->shard.first_id;
     }
-    progress_clear(&progress);
-    free(batch.lists);
+    return batch;
+}
+
+static int merge_and_consume(struct experiment *experiment, int rc,
+                             const struct neighbor_search *search, const struct found *found,
+                             bool *agreed, struct error *err)
+{
+    job_enter(experiment->job, PHASE_REDUCE);
+    rc = team_merge_topk(&experiment->job->team, rc, found->lists,
+                         range_size(found->rows) * max64(search->radii, 1), search->k, err);
+    /* A failure from here on reaches the others at the next collective. */
+    *agreed = rc != 0;
+    job_enter(experiment->job, PHASE_WRITE);
+    return rc ? rc : search->consume(search->context, found, err);
+}
+
+/* Every batch of queries meets every shard, and is merged before the next. */
+static int stream(struct experiment *experiment, int rc, const struct neighbor_search *search,
+                  struct error *err)
+{
+    const struct shape *shape = &search->queries->dataset.shape;
+    int64_t entries = search->k * max64(search->radii, 1), most = BATCH_ENTRIES / entries, size = 0;
+    if (search->radii)
+        most = min64(most, BOUNDED_PAIRS / ceil_div(experiment->train.dataset.shape.count,
+                                                    experiment->job->team.size));
+    rc = experiment_batch_size(experiment, rc, search->queries, most, &size, err);
+    if (rc)
+        return rc;
+    struct found found = {
+        .lists = allocate(size * entries, sizeof *found.lists, "lists of neighbours", err)};
+    rc = found.lists ? 0 : ERR_RESOURCE;
+    for (bool agreed = false; found.rows.end < shape->count && !agreed;) {
+        struct series_set queries = {0};
+        found.rows = experiment_take(experiment, search->queries,
+                                     (struct range){found.rows.end, shape->count}, size);
+        found.queries = &queries;
+        rc = rc ? rc : experiment_read(experiment, search->queries, found.rows, &queries, err);
+        const struct batch batch = batch_for(experiment, search, &queries, found.lists);
+        job_enter(experiment->job, PHASE_COMPUTE);
+        if (!rc)
+            rc = search->radii ? engine_compare_radii(experiment->engine, &batch, search->radii,
+                                                      &experiment->pairs, err)
+                               : experiment_compare(experiment, &batch, err);
+        rc = merge_and_consume(experiment, rc, search, &found, &agreed, err);
+        series_set_free(&queries);
+        experiment_show(experiment, (double)shape_start(shape, found.rows.end) /
+                                        (double)shape_start(shape, shape->count));
+    }
+    free(found.lists);
     return rc;
 }
 
-int neighbors_run(struct neighbor_search *search, int rc, struct result *result,
-                  neighbor_consumer *consume, void *context, struct error *err)
+/* Computes some rows of a block, and adds each pair to the lists of both its series. */
+static int add_tile(struct experiment *experiment, const struct neighbor_search *search,
+                    const struct block *block, struct range rows, struct neighbor *all,
+                    struct error *err)
 {
-    struct job *job = search->job;
-    int64_t queries = search->queries->dataset.shape.count;
-    rc = device_open(job, rc, query_work(search) * (double)queries, &search->engine, err);
-    if (rc)
-        return rc;
-    rc = load(search, rc, err);
-    rc = rc ? rc : describe(search, result, err);
-    job_report(job, "pairs", "%.0f",
-               (double)queries *
-                   (double)(search->train.dataset.shape.count - searches_itself(search)));
-    return search_batches(search, rc, consume, context, err);
+    const int64_t k = search->k, first = experiment->shard.first_id;
+    const struct range columns = block_columns(block, rows);
+    struct series_set queries = {0};
+    struct neighbor *lists = allocate((range_size(rows) + range_size(columns)) * k, sizeof *lists,
+                                      "lists of neighbours", err);
+    int rc =
+        lists ? experiment_read(experiment, search->queries, rows, &queries, err) : ERR_RESOURCE;
+    if (!rc) {
+        struct batch batch = batch_for(experiment, search, &queries, lists);
+        batch.columns = (struct range){columns.begin - first, columns.end - first};
+        batch.reverse_lists = lists + range_size(rows) * k;
+        rc = experiment_compare(experiment, &batch, err);
+        for (int64_t id = rows.begin; id < rows.end && !rc; id++)
+            topk_merge(all + id * k, k, lists + (id - rows.begin) * k, k);
+        for (int64_t id = block->is_diagonal ? rows.end : columns.begin; id < columns.end && !rc;
+             id++)
+            topk_merge(all + id * k, k, batch.reverse_lists + (id - columns.begin) * k, k);
+    }
+    series_set_free(&queries);
+    free(lists);
+    return rc;
 }
 
-void neighbors_close(struct neighbor_search *search)
+/* Each pair is computed once. For that, a rank keeps a list for every series until the end. */
+static int fold_over(struct experiment *experiment, int rc, const struct neighbor_search *search,
+                     struct error *err)
 {
-    device_close(search->engine);
-    series_set_free(&search->shard);
-    dataset_close(&search->train.dataset);
-    dataset_close(&search->test.dataset);
+    struct team *team = &experiment->job->team;
+    const struct shape *shape = &search->queries->dataset.shape;
+    const double share = (double)shape->count * (double)shape->count / 2 / team->size;
+    const uint64_t before = experiment->pairs;
+    int64_t most = BATCH_ENTRIES / search->k, size = 0;
+    rc = experiment_batch_size(experiment, rc, search->queries, most, &size, err);
+    if (rc)
+        return rc;
+    struct neighbor *all =
+        allocate(shape->count * search->k, sizeof *all, "lists of neighbours", err);
+    rc = team_agree(team, all ? 0 : ERR_RESOURCE, err);
+    if (!rc)
+        topk_clear(all, shape->count * search->k);
+    for (int index = 0; index < triangle_blocks(team->size) && !rc; index++) {
+        const struct block block = triangle_block(shape, team->rank, team->size, index);
+        const int64_t step = block.is_diagonal ? experiment_diagonal_rows(experiment, size) : size;
+        for (struct range left = block.rows;
+             range_size(left) > 0 && range_size(block.columns) > 0 && !rc;) {
+            struct range rows = experiment_take(experiment, search->queries, left, step);
+            rc = add_tile(experiment, search, &block, rows, all, err);
+            left.begin = rows.end;
+            experiment_show(experiment, (double)(experiment->pairs - before) / share);
+        }
+        job_enter(experiment->job, PHASE_REDUCE);
+        rc = team_agree(team, rc, err);
+    }
+    struct found found = {0};
+    for (bool agreed = rc != 0; found.rows.end < shape->count && !agreed;) {
+        found.rows = range_from(found.rows.end, max64(most, 1), shape->count);
+        found.lists = all + found.rows.begin * search->k;
+        rc = merge_and_consume(experiment, rc, search, &found, &agreed, err);
+    }
+    free(all);
+    return rc;
+}
+
+int neighbors_find(struct experiment *experiment, int rc, const struct neighbor_search *search,
+                   struct error *err)
+{
+    const struct shape *shape = &search->queries->dataset.shape;
+    /* Half of what a shard takes is also within a rank's promised memory. */
+    double spare = (double)shape_values(shape, (struct range){0, shape->count}) /
+                   experiment->job->team.size * sizeof(float) / 2;
+    bool fits = (double)shape->count * (double)search->k <=
+                HELD_ENTRIES + spare / sizeof(struct neighbor) / 2;
+    bool once =
+        experiment_is_symmetric(experiment) && fits && !search->radii && !search->needs_queries;
+    rc = once ? fold_over(experiment, rc, search, err) : stream(experiment, rc, search, err);
+    experiment->pass++;
+    return rc;
 }

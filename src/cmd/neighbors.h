@@ -1,34 +1,33 @@
-/* neighbors.h - the k-nearest search that classify and knn share.
- *
- * Each rank holds a shard of the training set. Queries pass through in batches: every rank finds
- * its own nearest, and rank 0 gets the merged lists. All functions but the last are collective. */
+/* neighbors.h - the k nearest of every query, merged over the ranks. All of this is collective. */
 #ifndef CMD_NEIGHBORS_H
 #define CMD_NEIGHBORS_H
-#include "cmd/input.h"
-#include "kernels/backend.h"
+#include "cmd/experiment.h"
 
-struct neighbor_search {
-    struct job *job;
-    struct input train, test;
-    struct input *queries; /* the test set, or without one the training set */
-    struct metric metric;
-    int64_t k; /* the largest asked for */
-    struct series_set shard;
-    struct engine *engine;
+struct found {
+    struct range rows;
+    struct neighbor *lists;           /* for each query in turn; merged on rank 0 only */
+    const struct series_set *queries; /* if the search asks for them */
 };
 
-/* Opens the inputs, and checks what their shapes show. Close the search even on failure. */
-int neighbors_open(struct neighbor_search *search, struct job *job, struct error *err);
+struct neighbor_search {
+    struct input *queries;
+    int64_t k;
+    const int32_t *folds; /* by id; needed if the queries are the training set */
+    int64_t radii;        /* above 0: a list for each radius below this, in place of one */
+    bool needs_queries;
+    /* Called on every rank for each batch in turn. Its status need not be the same on all. */
+    int (*consume)(void *context, const struct found *, struct error *);
+    void *context;
+};
 
-/* Called on rank 0 for each query in turn, with its k nearest. */
-typedef int neighbor_consumer(void *context, int64_t query, const struct neighbor *list,
-                              struct error *);
+/* Gives each training series a fold of its own. The caller frees them. Not collective. */
+int neighbors_own_folds(const struct experiment *experiment, int32_t **folds, struct error *err);
 
-/* Checks every sample first, then searches. Without a test set, a series is not its own neighbour.
- * `result` is told what was compared. */
-int neighbors_run(struct neighbor_search *search, int rc, struct result *result,
-                  neighbor_consumer *consume, void *context, struct error *err);
+/* Refuses a k above the candidates that some query has. Not collective. */
+int neighbors_check_k(const struct experiment *experiment, int64_t k, int64_t largest_fold,
+                      struct error *err);
 
-void neighbors_close(struct neighbor_search *search);
+int neighbors_find(struct experiment *experiment, int rc, const struct neighbor_search *search,
+                   struct error *err);
 
 #endif

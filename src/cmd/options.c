@@ -19,6 +19,9 @@ static const char *const missing_names[] = {"refuse", "interpolate", NULL};
 static const char *const padding_names[] = {"auto", "nan", NULL};
 static const char *const stored_names[] = {"auto", "f32", "f64", NULL};
 
+static const char *const weighting_names[] = {"majority", "distance", NULL};
+static const char *const tie_names[] = {"nearest", "smallest", NULL};
+
 struct option {
     unsigned group;
     const char *name, *alias;
@@ -36,9 +39,24 @@ static const struct option table[] = {
     {TAKES_SETS, "--train", NULL, "FILE...", "the training set; FILE:NAME is an array in it",
      FIELD(train), .takes_files = true},
     {TAKES_SETS, "--test", NULL, "FILE...", "the queries", FIELD(test), .takes_files = true},
-    {TAKES_K, "-k", "--k", "K", "neighbours for each query (default 1)", FIELD(k), read_one_count},
-    {TAKES_K_LIST, "-k", "--k", "K[,K...]", "neighbours that vote (default 1)", FIELD(k),
+    {TAKES_NEIGHBORS, "-k", "--k", "K", "neighbours for each query (default 1)", FIELD(k),
+     read_one_count},
+    {TAKES_CLASSIFYING, "-k", "--k", "K[,K...]", "neighbours that vote (default 1)", FIELD(k),
      read_count_list},
+    {TAKES_NEIGHBORS, "--paths", NULL, NULL, "add the warping path to each neighbour",
+     FIELD(paths)},
+    {TAKES_CLASSIFYING, "--folds", NULL, "N|loo", "cross-validate: stratified, or leave one out",
+     FIELD(split.folds), read_folds},
+    {TAKES_CLASSIFYING, "--shuffle", NULL, "SEED", "deal the folds in a random order", FIELD(split),
+     read_shuffle},
+    {TAKES_CLASSIFYING, "--by-group", NULL, NULL, "keep each of the set's own groups in one fold",
+     FIELD(by_group)},
+    {TAKES_CLASSIFYING, "--vote", NULL, "HOW", "majority (default), or distance to weigh by it",
+     FIELD(weighting), .choices = weighting_names},
+    {TAKES_CLASSIFYING, "--ties", NULL, "HOW", "to the nearest member (default), or smallest label",
+     FIELD(ties), .choices = tie_names},
+    {TAKES_CLASSIFYING, "--radius", NULL, "R[,R...]|auto", "Sakoe-Chiba radii, in samples or as P%",
+     FIELD(radii), read_radii},
     {TAKES_SYNTHETIC, "--count", "-n", "N", "series (default 1000)", FIELD(count), read_positive},
     {TAKES_SYNTHETIC, "--channels", NULL, "C", "channels (default 1)", FIELD(channels),
      read_positive},
@@ -54,10 +72,14 @@ static const struct option table[] = {
      FIELD(seconds), read_seconds},
     {TAKES_BENCH, "--pairs", NULL, "AxB", "time A training series against B queries instead",
      FIELD(pairs), read_size_pair},
-    {TAKES_METRIC, "--metric", NULL, "NAME", "dtw (default), or ed for Euclidean distance",
+    {TAKES_METRIC, "--metric", NULL, "NAME", "dtw (default), ed; for each channel, dtw-i, ed-i",
      FIELD(metric.kind), .choices = metric_names},
-    {TAKES_METRIC, "--radius", NULL, "N|P%", "Sakoe-Chiba radius, in samples or of the length",
-     FIELD(radius), read_radius},
+    {TAKES_RADIUS, "--radius", NULL, "N|P%", "Sakoe-Chiba radius, in samples or of the length",
+     FIELD(radii), read_radius},
+    {TAKES_ROTATION, "--rotate", NULL, NULL, "take the least over circular shifts",
+     FIELD(metric.rotate)},
+    {TAKES_METRIC, "--sum-roots", NULL, NULL, "add the channels' distances, not their squares",
+     FIELD(metric.sum_roots)},
     {TAKES_METRIC, "--znorm", NULL, NULL, "z-normalise each channel of each series",
      FIELD(metric.znorm)},
     {TAKES_METRIC, "--squared", NULL, NULL, "report distances without the final square root",
@@ -144,7 +166,7 @@ static bool is_option(const char *argument)
     return argument[0] == '-' && argument[1];
 }
 
-static int add_name(struct names *names, const char *name, struct error *err)
+int names_add(struct names *names, const char *name, struct error *err)
 {
     const char **items = realloc((void *)names->items, (size_t)(names->count + 1) * sizeof *items);
     if (!items)
@@ -164,9 +186,9 @@ static int take_files(const struct option *option, const char *first, char *cons
     if (files->count > 0)
         return fail(err, ERR_USAGE, "%s is given twice; list all its files after one",
                     option->name);
-    int rc = add_name(files, first, err);
+    int rc = names_add(files, first, err);
     while (!rc && **arguments && !is_option(**arguments))
-        rc = add_name(files, *(*arguments)++, err);
+        rc = names_add(files, *(*arguments)++, err);
     return rc;
 }
 
@@ -190,11 +212,34 @@ static int take_option(const struct command *command, char *const **arguments,
     return store_value(option, value, options, err);
 }
 
+static int settle_metric(struct options *options, struct error *err)
+{
+    struct metric *metric = &options->metric;
+    bool has_band =
+        options->radii.automatic || options->radii.count > 1 || options->radii.each[0].given;
+    if (metric->kind == METRIC_ED && metric->sum_roots)
+        metric->kind = METRIC_ED_I;
+    metric->sum_roots |= metric->kind == METRIC_ED_I;
+    if (has_band && metric_is_euclidean(metric))
+        return fail(err, ERR_USAGE,
+                    "--metric %s does not warp, so it has no --radius; drop one of them",
+                    metric_names[metric->kind]);
+    if (metric->sum_roots && metric->kind == METRIC_DTW)
+        return fail(err, ERR_USAGE,
+                    "--sum-roots needs a path for each channel; add --metric dtw-i");
+    if (metric->sum_roots && metric->squared)
+        return fail(err, ERR_USAGE,
+                    "a sum of roots has no final root to leave out; drop --squared");
+    return 0;
+}
+
 int options_parse(const struct command *command, char *const *arguments, struct options *options,
                   struct error *err)
 {
     *options = (struct options){
         .k = {{1}, 1}, .count = 1000, .channels = 1, .length = 128, .classes = 3, .seconds = 0.3};
+    if (command->translate)
+        return command->translate(arguments, options, err);
     bool only_operands = false;
     int rc = 0;
     while (*arguments && !rc) {
@@ -205,7 +250,7 @@ int options_parse(const struct command *command, char *const *arguments, struct 
         } else if (!only_operands && is_option(argument)) {
             rc = take_option(command, &arguments, options, err);
         } else if (options->operands.count < command->most_operands) {
-            rc = add_name(&options->operands, *arguments++, err);
+            rc = names_add(&options->operands, *arguments++, err);
         } else {
             rc = fail(err, ERR_USAGE, "did not expect '%s'; write: warpkin %s %s", argument,
                       command->name, command->usage);
@@ -214,10 +259,7 @@ int options_parse(const struct command *command, char *const *arguments, struct 
     if (!rc && options->operands.count < command->fewest_operands)
         rc = fail(err, ERR_USAGE, "an argument is missing; write: warpkin %s %s", command->name,
                   command->usage);
-    if (!rc && options->radius.given && options->metric.kind == METRIC_ED)
-        rc = fail(err, ERR_USAGE,
-                  "--metric ed does not warp, so it has no --radius; drop one of them");
-    return rc;
+    return rc ? rc : settle_metric(options, err);
 }
 
 void options_free(struct options *options)
@@ -239,12 +281,12 @@ void options_print_help(const struct command *command, FILE *stream)
     }
 }
 
-struct metric options_metric(const struct options *options, int64_t length)
+struct metric options_metric(const struct options *options, int which, int64_t length)
 {
     struct metric metric = options->metric;
-    struct radius_request radius = options->radius;
+    struct radius_request radius = options->radii.each[which];
     if (!radius.given)
-        metric.radius = metric.kind == METRIC_ED ? 0 : NO_BAND;
+        metric.radius = metric_is_euclidean(&metric) ? 0 : NO_BAND;
     else
         metric.radius = radius.per ? length * radius.amount / radius.per : radius.amount;
     return metric;

@@ -3,7 +3,9 @@
 #define CMD_OPTIONS_H
 #include <stdio.h>
 
+#include "core/folds.h"
 #include "core/metric.h"
+#include "core/vote.h"
 #include "io/dataset.h"
 
 /* A command accepts the options of its groups. */
@@ -16,14 +18,16 @@ enum option_group {
     TAKES_PRECISION = 1 << 5,
     TAKES_RESULT = 1 << 6,
     TAKES_STORE = 1 << 7,
-    TAKES_K = 1 << 8,
-    TAKES_K_LIST = 1 << 9,
+    TAKES_NEIGHBORS = 1 << 8,
+    TAKES_CLASSIFYING = 1 << 9,
     TAKES_SYNTHETIC = 1 << 10,
     TAKES_BENCH = 1 << 11,
     TAKES_QUIET = 1 << 12,
     TAKES_ONE_SET = 1 << 13,
     TAKES_GROUPS = 1 << 14,
     TAKES_STORED_PRECISION = 1 << 15,
+    TAKES_RADIUS = 1 << 16,
+    TAKES_ROTATION = 1 << 17,
 };
 
 enum { MAX_LIST = 256 };
@@ -39,13 +43,24 @@ struct radius_request {
     int64_t per; /* 0 if the amount is in samples; else it is amount / per of the length */
 };
 
+struct radii_request {
+    struct radius_request each[MAX_LIST];
+    int count;
+    bool automatic;
+};
+
 struct options {
     struct names operands, train, test;
     const char *train_labels, *test_labels, *output;
     struct read_options reading;
     struct counts k;
     struct metric metric; /* without its radius, which may depend on the data */
-    struct radius_request radius;
+    struct radii_request radii;
+    struct split split;
+    enum weighting weighting;
+    enum tie_rule ties;
+    bool by_group, paths, summary_to_stderr;
+    int first_device;
     int stored_precision; /* 0 to lose nothing, or else an enum precision plus 1 */
     int backend;          /* an index into backend_names */
     int64_t threads;
@@ -55,7 +70,7 @@ struct options {
     double seconds;
 };
 
-enum { BACKEND_AUTO };
+enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
 extern const char *const backend_names[];
 
 struct job;
@@ -66,6 +81,7 @@ struct command {
     unsigned groups;
     int fewest_operands, most_operands;
     bool uses_ranks, uses_labels;
+    int (*translate)(char *const *, struct options *, struct error *); /* in place of its groups */
     int (*run)(struct job *, struct error *);
 };
 
@@ -73,11 +89,14 @@ struct command {
 int options_parse(const struct command *command, char *const *arguments, struct options *options,
                   struct error *err);
 
+/* Adds to one of the options' lists of files. */
+int names_add(struct names *names, const char *name, struct error *err);
+
 void options_free(struct options *options);
 
 void options_print_help(const struct command *command, FILE *stream);
 
-/* The metric, with a percentage radius taken of `length`. */
-struct metric options_metric(const struct options *options, int64_t length);
+/* The metric, with one of the radii asked for; a percentage is of `length`. */
+struct metric options_metric(const struct options *options, int which, int64_t length);
 
 #endif

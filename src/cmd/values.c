@@ -124,17 +124,53 @@ static bool parse_percentage(struct text text, struct radius_request *radius)
     return radius->amount <= radius->per;
 }
 
+static bool parse_radius(struct text given, struct radius_request *radius)
+{
+    *radius = (struct radius_request){.given = !text_is(given, "none")};
+    return !radius->given || number_parse_count(given, &radius->amount) ||
+           (text_ends_with(given, "%") &&
+            parse_percentage((struct text){given.begin, given.end - 1}, radius));
+}
+
 int read_radius(const char *text, void *into, struct error *err)
 {
-    struct radius_request *radius = into;
-    struct text given = text_of(text);
-    *radius = (struct radius_request){.given = !text_is(given, "none")};
-    bool understood = !radius->given || number_parse_count(given, &radius->amount) ||
-                      (text_ends_with(given, "%") &&
-                       parse_percentage((struct text){given.begin, given.end - 1}, radius));
-    return expect(understood,
+    struct radii_request *radii = into;
+    radii->count = 1;
+    return expect(parse_radius(text_of(text), radii->each),
                   "a number of samples such as 15, a share of the length such as 10%, or none",
                   err);
+}
+
+int read_radii(const char *text, void *into, struct error *err)
+{
+    struct radii_request *radii = into;
+    *radii = (struct radii_request){.automatic = text_is(text_of(text), "auto")};
+    for (struct text rest = text_of(text); rest.begin && !radii->automatic;)
+        if (radii->count == MAX_LIST ||
+            !parse_radius(text_trim(text_split(&rest, ',')), &radii->each[radii->count++]))
+            return expect(false,
+                          "auto, or up to 256 radii such as 15, 10% or none, with commas between",
+                          err);
+    return 0;
+}
+
+int read_folds(const char *text, void *into, struct error *err)
+{
+    int64_t *folds = into;
+    *folds = LEAVE_ONE_OUT;
+    return expect(text_is(text_of(text), "loo") ||
+                      (parse_positive(text_of(text), folds) && *folds >= 2),
+                  "a whole number, 2 or more, or loo", err);
+}
+
+int read_shuffle(const char *text, void *into, struct error *err)
+{
+    struct split *split = into;
+    int64_t seed = 0;
+    int rc = read_whole(text, &seed, err);
+    split->shuffles = true;
+    split->seed = (uint64_t)seed;
+    return rc;
 }
 
 int read_axes(const char *text, void *into, struct error *err)

@@ -19,7 +19,10 @@ value_reader read_one_count;   /* struct counts */
 value_reader read_count_list;  /* struct counts: distinct, from 1 */
 value_reader read_size_pair;   /* struct counts: AxB */
 value_reader read_size_pairs;  /* struct counts: AxB,AxB */
-value_reader read_radius;      /* struct radius_request */
+value_reader read_radius;      /* struct radii_request */
+value_reader read_radii;       /* the same, also a list or auto */
+value_reader read_folds;       /* int64_t */
+value_reader read_shuffle;     /* struct split */
 value_reader read_axes;        /* char[AXES_SIZE] */
 
 /* Sets *index to the place of `text` among `names`, which end in NULL. */

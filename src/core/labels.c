@@ -117,6 +117,16 @@ bool label_as_integer(const char *name, int64_t *value)
     return parse_integer(text_of(name), value);
 }
 
+int label_compare(const char *a, const char *b)
+{
+    double x = 0, y = 0;
+    bool a_is_number = number_parse(text_of(a), &x) && isfinite(x),
+         b_is_number = number_parse(text_of(b), &y) && isfinite(y);
+    if (a_is_number != b_is_number)
+        return a_is_number ? -1 : 1;
+    return a_is_number && x != y ? (x > y) - (x < y) : strcmp(a, b);
+}
+
 bool labels_are_integers(const struct labels *labels)
 {
     int64_t value = 0;

@@ -36,6 +36,9 @@ static inline const char *labels_name_of(const struct labels *labels, int64_t se
 /* Whether a class's name is a 64-bit integer, and which. */
 bool label_as_integer(const char *name, int64_t *value);
 
+/* Orders names as strcmp does, but numbers by value, and before all words. */
+int label_compare(const char *a, const char *b);
+
 bool labels_are_integers(const struct labels *labels);
 
 /* In bytes, and at least 1. */

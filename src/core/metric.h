@@ -8,7 +8,9 @@
  *
  * The first form saves an instruction where that counts. The second frees the channel loop from
  * the recurrence, so that it can be tiled like a matrix product. Every back end does exactly this,
- * which is why they agree to the bit. Euclidean distance is the same on the diagonal alone. */
+ * which is why they agree to the bit. Euclidean distance is the same on the diagonal alone.
+ *
+ * With a path for each channel, the channels' costs, or their roots, are added in order. */
 #ifndef CORE_METRIC_H
 #define CORE_METRIC_H
 #include <stdbool.h>
@@ -18,14 +20,30 @@
 
 enum { FUSED_CHANNELS = 4, NO_BAND = -1 };
 
-enum metric_kind { METRIC_DTW, METRIC_ED };
+/* Only for metric_definition: each row of the table says its own. */
+enum { VARIOUS_RADII = -2 };
+
+enum metric_kind { METRIC_DTW, METRIC_ED, METRIC_DTW_I, METRIC_ED_I };
 
 struct metric {
     enum metric_kind kind;
-    int64_t radius; /* in samples, or NO_BAND; 0 for METRIC_ED, which needs equal lengths */
+    int64_t radius; /* in samples, or NO_BAND; 0 if Euclidean, which needs equal lengths */
     bool znorm, squared;
+    bool sum_roots; /* only with a path for each channel; always with METRIC_ED_I */
+    bool rotate;    /* the least over circular shifts of the training series */
     enum precision precision;
 };
+
+static inline bool metric_is_euclidean(const struct metric *metric)
+{
+    return metric->kind == METRIC_ED || metric->kind == METRIC_ED_I;
+}
+
+/* How many paths a pair has: one, or one for each channel. */
+static inline int64_t metric_paths(const struct metric *metric, int64_t channels)
+{
+    return metric->kind == METRIC_DTW_I || metric->kind == METRIC_ED_I ? channels : 1;
+}
 
 /* The tuned kernels align series at their ends and fill the front with this value. Against itself
  * it costs 0 and against any sample it overflows to infinity, so the path enters at the true first
@@ -52,7 +70,7 @@ bool metric_is_banded(const struct metric *metric, const struct shape *a, const 
 /* Whether every pair has one path only, the diagonal. */
 bool metric_is_diagonal(const struct metric *metric, const struct shape *a, const struct shape *b);
 
-/* Roughly how many arithmetic operations an average pair takes; for sizing work. */
+/* Roughly how many arithmetic operations an average pair takes at one shift; for sizing work. */
 double metric_pair_work(const struct metric *metric, const struct shape *a, const struct shape *b);
 
 /* The distance that is reported for a cost. */

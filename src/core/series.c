@@ -87,18 +87,19 @@ static int by_length(const void *left, const void *right, void *shape)
     return (difference > 0) - (difference < 0);
 }
 
-int shape_order_by_length(const struct shape *shape, int64_t **order, struct error *err)
+int order_by_length(const struct shape *shape, struct range rows, struct order *order,
+                    struct error *err)
 {
-    *order = NULL;
+    *order = (struct order){rows, NULL};
     if (!shape->starts)
         return 0;
-    int64_t *indices = allocate(shape->count, sizeof *indices, "the order of series", err);
-    if (!indices)
+    order->indices = allocate(range_size(rows), sizeof *order->indices, "the order of series", err);
+    if (!order->indices)
         return ERR_RESOURCE;
-    for (int64_t i = 0; i < shape->count; i++)
-        indices[i] = i;
-    qsort_r(indices, (size_t)shape->count, sizeof *indices, by_length, (void *)shape);
-    *order = indices;
+    for (int64_t i = 0; i < range_size(rows); i++)
+        order->indices[i] = rows.begin + i;
+    qsort_r(order->indices, (size_t)range_size(rows), sizeof *order->indices, by_length,
+            (void *)shape);
     return 0;
 }
 

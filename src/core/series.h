@@ -76,12 +76,29 @@ struct range shape_take(const struct shape *shape, struct range rows, int64_t va
 /* Part `part` of `parts`: consecutive series, of near-equal summed length. It may be empty. */
 struct range shape_share(const struct shape *shape, int64_t part, int64_t parts);
 
-/* Indices by ascending length, or NULL in `*order` if file order is such an order. */
-int shape_order_by_length(const struct shape *shape, int64_t **order, struct error *err);
+/* The series of a range by ascending length. */
+struct order {
+    struct range rows;
+    int64_t *indices; /* free this; NULL if lengths are equal */
+};
+
+int order_by_length(const struct shape *shape, struct range rows, struct order *order,
+                    struct error *err);
+
+static inline int64_t order_at(const struct order *order, int64_t position)
+{
+    return order->indices ? order->indices[position] : order->rows.begin + position;
+}
 
 /* Writes "count x channels x length", with a range for unequal lengths. */
 enum { SHAPE_TEXT_SIZE = 96 };
 const char *shape_text(const struct shape *shape, char text[SHAPE_TEXT_SIZE]);
+
+static inline double series_sample(const struct series_set *set, const void *values, int64_t at)
+{
+    return set->precision == PRECISION_F32 ? ((const float *)values)[at]
+                                           : ((const double *)values)[at];
+}
 
 /* Makes room for the series `rows` of a file of shape `whole`. Free the set even on failure. */
 int series_set_create(struct series_set *set, const struct shape *whole, struct range rows,

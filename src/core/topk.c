@@ -5,7 +5,7 @@
 void topk_clear(struct neighbor *slots, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
-        slots[i] = (struct neighbor){INFINITY, NO_NEIGHBOR};
+        slots[i] = (struct neighbor){INFINITY, NO_NEIGHBOR, 0};
 }
 
 void topk_replace_worst(struct neighbor *heap, int64_t k, struct neighbor candidate)
@@ -48,12 +48,4 @@ void topk_merge(struct neighbor *best, int64_t k, const struct neighbor *more, i
         else
             *slot = more[--taken];
     }
-}
-
-void topk_remove(struct neighbor *list, int64_t k, int64_t id)
-{
-    int64_t kept = 0;
-    for (int64_t i = 0; i < k; i++)
-        if (list[i].id != id)
-            list[kept++] = list[i];
 }

@@ -10,8 +10,9 @@
 #define NO_NEIGHBOR INT64_MAX
 
 struct neighbor {
-    double cost; /* never NaN; infinite in an unused slot */
-    int64_t id;  /* index in the training file; NO_NEIGHBOR in an unused slot */
+    double cost;   /* never NaN; infinite in an unused slot */
+    int64_t id;    /* index in the training file; NO_NEIGHBOR in an unused slot */
+    int64_t shift; /* of the training series, when rotating; else 0 */
 };
 
 static inline bool neighbor_precedes(struct neighbor a, struct neighbor b)
@@ -36,8 +37,5 @@ void topk_sort_heap(struct neighbor *heap, int64_t k);
 
 /* Leaves in `best` the first k of two sorted lists. */
 void topk_merge(struct neighbor *best, int64_t k, const struct neighbor *more, int64_t more_count);
-
-/* Closes the gap left by `id`, if it is listed. Either way the first k - 1 slots are without it. */
-void topk_remove(struct neighbor *list, int64_t k, int64_t id);
 
 #endif

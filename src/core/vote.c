@@ -1,13 +1,24 @@
 #include "core/vote.h"
 
-int64_t vote(const struct neighbor *list, int64_t k, const struct labels *labels, double *tally)
+static double weight(const struct ballot *ballot, const struct neighbor *list, int64_t i)
 {
+    if (ballot->weighting == VOTE_MAJORITY)
+        return 1;
+    return list->cost == 0 ? list[i].cost == 0 : 1 / metric_distance(ballot->metric, list[i].cost);
+}
+
+int64_t vote(const struct ballot *ballot, const struct neighbor *list, int64_t k)
+{
+    const struct labels *labels = ballot->labels;
+    double *tally = ballot->tally;
     for (int64_t i = 0; i < k; i++)
-        tally[labels->classes[list[i].id]]++;
+        tally[labels->classes[list[i].id]] += weight(ballot, list, i);
     int64_t winner = labels->classes[list[0].id];
     for (int64_t i = 1; i < k; i++) {
         int64_t rival = labels->classes[list[i].id];
-        if (tally[rival] > tally[winner])
+        bool wins_tie = tally[rival] == tally[winner] && ballot->ties == TIES_SMALLEST &&
+                        label_compare(labels->names[rival], labels->names[winner]) < 0;
+        if (tally[rival] > tally[winner] || wins_tie)
             winner = rival;
     }
     for (int64_t i = 0; i < k; i++)

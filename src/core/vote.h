@@ -4,10 +4,22 @@
 #include <stdint.h>
 
 #include "core/labels.h"
+#include "core/metric.h"
 #include "core/topk.h"
 
-/* The commonest class among the first k neighbours; of tied classes, the one with the nearest
- * member. `tally` has a zero for each class, before and after. */
-int64_t vote(const struct neighbor *list, int64_t k, const struct labels *labels, double *tally);
+enum weighting { VOTE_MAJORITY, VOTE_BY_DISTANCE };
+enum tie_rule { TIES_NEAREST, TIES_SMALLEST };
+
+struct ballot {
+    enum weighting weighting;
+    enum tie_rule ties;
+    const struct metric *metric;
+    const struct labels *labels;
+    double *tally; /* a zero for each class, before and after a vote */
+};
+
+/* The class with the most weight among the first k neighbours. By distance a neighbour weighs one
+ * over its distance; but if any is at distance 0, only those count. */
+int64_t vote(const struct ballot *ballot, const struct neighbor *list, int64_t k);
 
 #endif

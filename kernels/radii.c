@@ -1,0 +1,217 @@
+/* The nearest neighbours at every radius, on any back end.
+ *
+ * A cost never rises as the band widens, in floating point too. So a pair's cost at one radius is a
+ * lower bound at all smaller ones, and a query whose list is the same at two radii has that list at
+ * all between. Intervals of radii are halved, and only pairs that could enter a list are computed.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "kernels/backend.h"
+
+/* For each query, the series that may be in its list somewhere in an interval of radii. */
+struct candidates {
+    int64_t *starts, *members;
+    double *bounds;
+};
+
+struct sweep {
+    struct engine *engine;
+    const struct batch *batch;
+    int64_t queries, radii;
+    uint64_t *pairs;
+    struct candidates chosen; /* the pairs of one call; its bounds get their costs */
+    struct error *err;
+};
+
+static struct neighbor *list_at(const struct sweep *sweep, int64_t query, int64_t radius)
+{
+    return sweep->batch->lists + (query * sweep->radii + radius) * sweep->batch->k;
+}
+
+static double worst_at(const struct sweep *sweep, int64_t query, int64_t radius)
+{
+    return list_at(sweep, query, radius)[sweep->batch->k - 1].cost;
+}
+
+static int make_candidates(const struct sweep *sweep, int64_t count, struct candidates *set)
+{
+    set->starts = allocate(sweep->queries + 1, sizeof *set->starts, "candidates", sweep->err);
+    set->members = allocate(count, sizeof *set->members, "candidates", sweep->err);
+    set->bounds = allocate(count, sizeof *set->bounds, "candidates", sweep->err);
+    return set->starts && set->members && set->bounds ? 0 : ERR_RESOURCE;
+}
+
+static void free_candidates(struct candidates *set)
+{
+    free(set->starts);
+    free(set->members);
+    free(set->bounds);
+}
+
+/* Fills in the lists between two radii if they are the same at both. */
+static bool settle(const struct sweep *sweep, int64_t query, int64_t low, int64_t high)
+{
+    int64_t k = sweep->batch->k;
+    const struct neighbor *narrow = list_at(sweep, query, low), *wide = list_at(sweep, query, high);
+    for (int64_t i = 0; i < k; i++)
+        if (narrow[i].id != wide[i].id || narrow[i].cost != wide[i].cost)
+            return false;
+    for (int64_t radius = low + 1; radius < high; radius++)
+        memcpy(list_at(sweep, query, radius), narrow, (size_t)k * sizeof *narrow);
+    return true;
+}
+
+/* Keeps those that still matter between two radii, and returns how many. With a NULL `to` it only
+ * counts; `to` may be `from`. */
+static int64_t narrow_down(const struct sweep *sweep, const struct candidates *from, int64_t low,
+                           int64_t high, const struct candidates *to)
+{
+    int64_t kept = 0;
+    for (int64_t q = 0, begin = 0; q < sweep->queries; q++) {
+        int64_t end = from->starts[q + 1];
+        bool is_open = begin < end && high - low > 1 && !settle(sweep, q, low, high);
+        for (int64_t i = begin; i < end && is_open; i++) {
+            if (from->bounds[i] > worst_at(sweep, q, low))
+                continue;
+            if (to) {
+                to->members[kept] = from->members[i];
+                to->bounds[kept] = from->bounds[i];
+            }
+            kept++;
+        }
+        if (to)
+            to->starts[q + 1] = kept;
+        begin = end;
+    }
+    return kept;
+}
+
+/* Computes the candidates that have no `fresh` cost yet and whose bound is within a query's limit,
+ * and offers them to its heap at this radius. */
+static int compute_within(const struct sweep *sweep, const struct candidates *set,
+                          const double *limits, int64_t radius, double *fresh)
+{
+    const struct candidates *chosen = &sweep->chosen;
+    int64_t count = 0;
+    for (int64_t q = 0; q < sweep->queries; chosen->starts[++q] = count)
+        for (int64_t i = set->starts[q]; i < set->starts[q + 1]; i++)
+            if (isnan(fresh[i]) && set->bounds[i] <= limits[q])
+                chosen->members[count++] = set->members[i];
+    if (count == 0)
+        return 0;
+    struct engine *engine = sweep->engine;
+    engine->metric.radius = radius;
+    *sweep->pairs += (uint64_t)count;
+    const struct pair_list pairs = {sweep->batch->queries, chosen->starts, chosen->members,
+                                    chosen->bounds};
+    int rc = engine->backend->compare_listed(engine, &pairs, sweep->err);
+    const double *cost = chosen->bounds;
+    for (int64_t q = 0; q < sweep->queries && !rc; q++) {
+        for (int64_t i = set->starts[q]; i < set->starts[q + 1]; i++) {
+            if (isnan(fresh[i]) && set->bounds[i] <= limits[q]) {
+                fresh[i] = *cost++;
+                topk_offer(
+                    list_at(sweep, q, radius), sweep->batch->k,
+                    (struct neighbor){fresh[i], engine->shard->first_id + set->members[i], 0});
+            }
+        }
+    }
+    return rc;
+}
+
+/* The nearest at the wider radius go first: they give the limit that spares the others. */
+static int solve_at(const struct sweep *sweep, const struct candidates *set, struct range radii,
+                    int64_t middle, double *fresh)
+{
+    double *limits = allocate(sweep->queries, sizeof *limits, "candidates", sweep->err);
+    if (!limits)
+        return ERR_RESOURCE;
+    for (int64_t i = 0; i < set->starts[sweep->queries]; i++)
+        fresh[i] = NAN;
+    for (int64_t q = 0; q < sweep->queries; q++)
+        limits[q] = worst_at(sweep, q, radii.end);
+    int rc = compute_within(sweep, set, limits, middle, fresh);
+    for (int64_t q = 0; q < sweep->queries; q++)
+        limits[q] = fmin(list_at(sweep, q, middle)->cost, worst_at(sweep, q, radii.begin));
+    rc = rc ? rc : compute_within(sweep, set, limits, middle, fresh);
+    for (int64_t q = 0; q < sweep->queries; q++)
+        if (set->starts[q] < set->starts[q + 1])
+            topk_sort_heap(list_at(sweep, q, middle), sweep->batch->k);
+    free(limits);
+    return rc;
+}
+
+/* The lists at both radii are known. Uses up `set`. */
+// NOLINTNEXTLINE(misc-no-recursion): each level halves the interval
+static int solve_between(const struct sweep *sweep, const struct candidates *set, int64_t low,
+                         int64_t high)
+{
+    int rc = 0;
+    for (int64_t count = 0; !rc && (count = narrow_down(sweep, set, low, high, set)) > 0;) {
+        int64_t middle = (low + high) / 2;
+        struct candidates wider = {0};
+        double *fresh = allocate(count, sizeof *fresh, "candidates", sweep->err);
+        rc = fresh ? solve_at(sweep, set, (struct range){low, high}, middle, fresh) : ERR_RESOURCE;
+        rc = rc ? rc : make_candidates(sweep, narrow_down(sweep, set, middle, high, NULL), &wider);
+        if (!rc) {
+            (void)narrow_down(sweep, set, middle, high, &wider);
+            for (int64_t i = 0; i < count; i++)
+                set->bounds[i] = isnan(fresh[i]) ? set->bounds[i] : fresh[i];
+        }
+        free(fresh);
+        rc = rc ? rc : solve_between(sweep, &wider, middle, high);
+        free_candidates(&wider);
+        high = middle;
+    }
+    return rc;
+}
+
+/* Computes every pair at one radius. */
+static int solve_in_full(const struct sweep *sweep, int64_t radius, double *costs)
+{
+    struct batch all = *sweep->batch;
+    all.columns = (struct range){0, sweep->engine->shard->shape.count};
+    all.costs = costs;
+    all.lists =
+        allocate(sweep->queries * all.k, sizeof *all.lists, "lists of neighbours", sweep->err);
+    sweep->engine->metric.radius = radius;
+    *sweep->pairs += (uint64_t)(sweep->queries * all.columns.end);
+    int rc =
+        all.lists ? sweep->engine->backend->compare(sweep->engine, &all, sweep->err) : ERR_RESOURCE;
+    for (int64_t q = 0; q < sweep->queries && !rc; q++)
+        memcpy(list_at(sweep, q, radius), all.lists + q * all.k, (size_t)all.k * sizeof *all.lists);
+    free(all.lists);
+    return rc;
+}
+
+int engine_compare_radii(struct engine *engine, const struct batch *batch, int64_t radii,
+                         uint64_t *pairs, struct error *err)
+{
+    int64_t count = engine->shard->shape.count, queries = batch->queries->shape.count;
+    struct sweep sweep = {engine, batch, queries, radii, .err = err};
+    sweep.pairs = pairs;
+    struct candidates all = {0};
+    struct order order;
+    topk_clear(batch->lists, queries * radii * batch->k);
+    int rc = order_by_length(&engine->shard->shape, (struct range){0, count}, &order, err);
+    rc = rc ? rc : make_candidates(&sweep, queries * count, &sweep.chosen);
+    rc = rc ? rc : make_candidates(&sweep, queries * count, &all);
+    rc = rc ? rc : solve_in_full(&sweep, 0, NULL);
+    rc = rc ? rc : solve_in_full(&sweep, radii - 1, sweep.chosen.bounds);
+    for (int64_t q = 0, kept = 0; q < queries && !rc; all.starts[++q] = kept) {
+        for (int64_t i = 0; i < count; i++) {
+            int64_t member = order_at(&order, i);
+            all.members[kept] = member;
+            all.bounds[kept] = sweep.chosen.bounds[q * count + member];
+            kept += !batch_excludes(batch, q, member);
+        }
+    }
+    rc = rc ? rc : solve_between(&sweep, &all, 0, radii - 1);
+    free_candidates(&all);
+    free_candidates(&sweep.chosen);
+    free(order.indices);
+    return rc;
+}

@@ -1,0 +1,221 @@
+#include "cmd/experiment.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "cmd/device.h"
+#include "core/clock.h"
+#include "core/memory.h"
+#include "core/samples.h"
+
+/* A batch is long enough to hide its start and its merge, and short enough to show progress. */
+static const double BATCH_SECONDS = 1;
+enum { BATCH_BYTES = 48 * MIB, DIAGONAL_SLICES = 32 };
+
+static int check_shapes(const struct experiment *self, struct error *err)
+{
+    const struct dataset *train = &self->train.dataset, *test = &self->queries->dataset;
+    char texts[2][SHAPE_TEXT_SIZE];
+    shape_text(&train->shape, texts[0]);
+    shape_text(&test->shape, texts[1]);
+    if (train->shape.channels != test->shape.channels)
+        return fail(err, ERR_INPUT,
+                    "%s has %" PRId64 " channels, but %s has %" PRId64
+                    "; give both the same channels, stored as series x channels x length",
+                    train->name, train->shape.channels, test->name, test->shape.channels);
+    if (metric_is_euclidean(&self->metric) &&
+        !metric_is_diagonal(&self->metric, &train->shape, &test->shape))
+        return fail(err, ERR_INPUT,
+                    "--metric %s needs series of one length, but %s is %s and %s is %s; use "
+                    "--metric dtw, or resample them",
+                    metric_names[self->metric.kind], train->name, texts[0], test->name, texts[1]);
+    int64_t longer = test->shape.max_length - train->shape.max_length;
+    if (job_leads(self->job) && !train->shape.starts && !test->shape.starts &&
+        (longer == 1 || longer == -1))
+        job_warn("%s is %s and %s is %s, so a label may have been read as a sample; see --labels",
+                 train->name, texts[0], test->name, texts[1]);
+    return 0;
+}
+
+int experiment_open(struct experiment *self, struct job *job, struct names train, struct names test,
+                    struct error *err)
+{
+    const struct options *options = &job->options;
+    *self = (struct experiment){.job = job, .passes = 1};
+    self->queries = test.count ? &self->test : &self->train;
+    struct read_options reading = options->reading;
+    reading.label_file = options->train_labels;
+    int rc = input_open(job, 0, "train", train, &reading, &self->train, err);
+    reading.label_file = options->test_labels;
+    reading.group_file = NULL;
+    if (test.count)
+        rc = input_open(job, rc, "test", test, &reading, &self->test, err);
+    if (rc)
+        return rc;
+    self->metric = options_metric(options, 0, self->train.dataset.shape.max_length);
+    return check_shapes(self, err);
+}
+
+static struct preparation preparation_for(const struct experiment *self, bool surveys)
+{
+    const struct shape *train = &self->train.dataset.shape, *test = &self->queries->dataset.shape;
+    double terms = (double)train->channels * (double)(train->max_length + test->max_length);
+    return (struct preparation){&self->metric, terms, surveys};
+}
+
+static int check_not_vanishing(const struct experiment *self, struct error *err)
+{
+    enum precision precision = self->metric.precision;
+    double magnitude = fmax(self->train.magnitude, self->queries->magnitude);
+    double smallest = samples_smallest_safe(precision);
+    const char *remedy = precision == PRECISION_F32 ? "--precision f64 or --znorm" : "--znorm";
+    if (magnitude > 0 && magnitude < smallest)
+        return fail(
+            err, ERR_INPUT,
+            "%s: no value is beyond %.2g, so squared differences would vanish in %s; use %s",
+            self->train.dataset.name, magnitude, precision_names[precision], remedy);
+    if (job_leads(self->job) && self->train.faint > 0 &&
+        self->queries->faint > experiment_is_one_set(self))
+        job_warn("%s: %" PRIu64 " series have no value beyond %.2g, so distances among them may "
+                 "vanish in %s; if they matter, use %s",
+                 self->train.dataset.name, self->train.faint, smallest, precision_names[precision],
+                 remedy);
+    return 0;
+}
+
+/* The work that one query makes on a rank, with the shard taken as an even share. */
+static double query_work(const struct experiment *self)
+{
+    const struct shape *train = &self->train.dataset.shape;
+    return metric_pair_work(&self->metric, train, &self->queries->dataset.shape) *
+           (double)ceil_div(train->count, self->job->team.size);
+}
+
+/* Reads this rank's shard, and its share of the queries so that a fault in the last of them is
+ * found now. */
+static int load(struct experiment *self, int rc, struct error *err)
+{
+    struct job *job = self->job;
+    const struct team *team = &job->team;
+    const struct preparation preparation = preparation_for(self, true);
+    struct input *train = &self->train, *test = self->queries;
+    struct range own = shape_share(&train->dataset.shape, team->rank, team->size);
+    rc = rc ? rc : input_read(job, train, own, &preparation, &self->shard, err);
+    rc = input_combine(job, rc, train, err);
+    if (!experiment_is_one_set(self)) {
+        own = shape_share(&test->dataset.shape, team->rank, team->size);
+        rc = rc ? rc : input_read(job, test, own, &preparation, NULL, err);
+        rc = input_combine(job, rc, test, err);
+    }
+    rc = rc ? rc : check_not_vanishing(self, err);
+    job_enter(job, PHASE_LOAD);
+    return rc ? rc : self->engine->backend->load(self->engine, &self->shard, &self->metric, err);
+}
+
+static int describe(const struct experiment *self, struct result *result, struct error *err)
+{
+    char definition[DEFINITION_SIZE];
+    const struct radii_request *radii = &self->job->options.radii;
+    struct metric metric = self->metric;
+    metric.radius = radii->count > 1 || radii->automatic ? VARIOUS_RADII : metric.radius;
+    int rc = result_describe(result, "metric", metric_names[self->metric.kind], err);
+    rc = rc ? rc
+            : result_describe(result, "metric_definition", metric_definition(&metric, definition),
+                              err);
+    rc = rc ? rc : input_describe(&self->train, result, err);
+    return rc || experiment_is_one_set(self) ? rc : input_describe(&self->test, result, err);
+}
+
+int experiment_start(struct experiment *self, int rc, struct result *result, struct error *err)
+{
+    struct job *job = self->job;
+    double work = query_work(self) * (double)self->queries->dataset.shape.count * self->passes;
+    if (self->metric.rotate)
+        work *= (double)self->train.dataset.shape.max_length;
+    rc = device_open(job, rc, work, &self->engine, err);
+    if (rc)
+        return rc;
+    rc = self->metric.rotate ? engine_add_rotation(&self->engine, err) : 0;
+    rc = load(self, rc, err);
+    rc = rc ? rc : describe(self, result, err);
+    self->progress = job_start_progress(job);
+    return rc;
+}
+
+/* Rotation is left out of the reckoning, because each batch loads every shift. */
+int experiment_batch_size(const struct experiment *self, int rc, const struct input *input,
+                          int64_t most, int64_t *size, struct error *err)
+{
+    double wish = 1;
+    if (!rc) {
+        int64_t shard = ceil_div(self->train.dataset.shape.count, self->job->team.size);
+        wish = fmax(BATCH_SECONDS * self->engine->work_per_second / query_work(self),
+                    (double)ceil_div(self->engine->filling_pairs, shard));
+    }
+    rc = team_max(&self->job->team, rc, &wish, 1, err);
+    *size = even_piece(input->dataset.shape.count, (int64_t)fmin(ceil(wish), (double)most));
+    return rc;
+}
+
+int64_t experiment_diagonal_rows(const struct experiment *self, int64_t size)
+{
+    int64_t shard = max64(self->shard.shape.count, 1);
+    /* Where pairs are few, an idle device would cost more than the repeats do. */
+    int64_t filling = min64(self->engine->filling_pairs / shard, shard / 8);
+    return clamp64(max64(ceil_div(shard, DIAGONAL_SLICES), filling), 1, size);
+}
+
+struct range experiment_take(const struct experiment *self, const struct input *input,
+                             struct range rows, int64_t size)
+{
+    return shape_take(&input->dataset.shape, range_from(rows.begin, size, rows.end),
+                      BATCH_BYTES / (int64_t)precision_size(self->metric.precision));
+}
+
+int experiment_read(struct experiment *self, struct input *input, struct range rows,
+                    struct series_set *set, struct error *err)
+{
+    const struct series_set *shard = &self->shard;
+    const struct range own = {rows.begin - shard->first_id, rows.end - shard->first_id};
+    const struct preparation preparation = preparation_for(self, false);
+    if (input != &self->train || own.begin < 0 || own.end > shard->shape.count)
+        return input_read(self->job, input, rows, &preparation, set, err);
+    int rc = series_set_create(set, &input->dataset.shape, rows, shard->precision, err);
+    if (!rc)
+        memcpy(set->values, series_values(shard, own.begin),
+               (size_t)shape_values(&shard->shape, own) * precision_size(shard->precision));
+    return rc;
+}
+
+int experiment_compare(struct experiment *self, const struct batch *batch, struct error *err)
+{
+    job_enter(self->job, PHASE_COMPUTE);
+    self->engine->metric.radius = self->metric.radius;
+    self->pairs += (uint64_t)(batch->queries->shape.count * range_size(batch->columns));
+    return self->engine->backend->compare(self->engine, batch, err);
+}
+
+void experiment_show(struct experiment *self, double done)
+{
+    progress_update(&self->progress, (self->pass + fmin(done, 1)) / self->passes, clock_seconds());
+}
+
+int experiment_finish(struct experiment *self, int rc, struct error *err)
+{
+    progress_clear(&self->progress);
+    double most = (double)self->pairs;
+    rc = team_max(&self->job->team, rc, &most, 1, err);
+    rc = team_sum(&self->job->team, rc, &self->pairs, 1, err);
+    job_report(self->job, "pairs", "%" PRIu64, self->pairs);
+    job_report(self->job, "pairs_busiest_rank", "%.0f", most);
+    return rc;
+}
+
+void experiment_close(struct experiment *self)
+{
+    device_close(self->engine);
+    series_set_free(&self->shard);
+    dataset_close(&self->train.dataset);
+    dataset_close(&self->test.dataset);
+}

@@ -1,0 +1,112 @@
+/* Runs classify for a command line written for MTSS, and answers in MTSS's lines and units. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cmd/classify.h"
+#include "cmd/commands.h"
+#include "cmd/mtss_arguments.h"
+#include "core/memory.h"
+
+static struct mtss_request request;
+
+struct transcript {
+    const struct job *job;
+    struct prediction *predictions;
+    int64_t count;
+};
+
+static int translate(char *const *arguments, struct options *options, struct error *err)
+{
+    return mtss_translate(arguments, options, &request, err);
+}
+
+static int check_size(const struct dataset *dataset, int64_t count, int64_t length,
+                      struct error *err)
+{
+    const struct shape *shape = &dataset->shape;
+    char text[SHAPE_TEXT_SIZE];
+    if (shape->count == count && shape->min_length == length && shape->max_length == length)
+        return 0;
+    return fail(err, ERR_INPUT,
+                "%s: holds %s (series x channels x length), but -i and -o say %" PRId64
+                " x %" PRId64 " x %" PRId64 "; correct them",
+                dataset->name, shape_text(shape, text), count, request.channels, length);
+}
+
+static int opened(void *context, const struct experiment *experiment, struct error *err)
+{
+    struct transcript *self = context;
+    const int64_t *sizes = request.sizes.values, length = sizes[request.sizes.count - 1];
+    int64_t second = request.sizes.count == 3 ? min64(sizes[1], MAX_VALUES) : 0;
+    bool pooled = experiment_is_one_set(experiment);
+    int rc = check_size(&experiment->train.dataset,
+                        min64(sizes[0], MAX_VALUES) + (pooled ? second : 0), length, err);
+    if (!rc && !pooled)
+        rc = check_size(&experiment->test.dataset, second, length, err);
+    if (!rc && !(self->predictions = allocate(experiment->queries->dataset.shape.count,
+                                              sizeof *self->predictions, "predictions", err)))
+        rc = ERR_RESOURCE;
+    return rc;
+}
+
+static void predicted(void *context, const struct prediction *prediction)
+{
+    struct transcript *self = context;
+    self->predictions[self->count++] = *prediction;
+}
+
+static int by_fold(const void *left, const void *right)
+{
+    const struct prediction *a = left, *b = right;
+    int64_t difference = a->fold != b->fold ? a->fold - b->fold : a->query - b->query;
+    return (difference > 0) - (difference < 0);
+}
+
+static int scored(void *context, const struct scores *scores, struct error *err)
+{
+    const struct transcript *self = context;
+    qsort(self->predictions, (size_t)self->count, sizeof *self->predictions, by_fold);
+    const struct prediction *next = self->predictions;
+    for (int64_t fold = 0; fold < scores->folds && request.every > 0; fold++) {
+        struct tally tally = scores->by_fold[fold];
+        printf("Running %" PRId64 "/%" PRId64 " fold...\n", fold + 1, scores->folds);
+        for (int64_t i = 0; i < tally.total; i++, next++)
+            if (i % request.every == 0)
+                printf("\t%" PRId64 "\t gt: %s\t\tRI: %s\t%f\n", i, next->label, next->predicted,
+                       next->distance);
+    }
+    bool rotates = self->job->options.metric.rotate;
+    const char *kind = rotates ? "RI" : "NRI";
+    double accuracy = 100 * scores_fold_mean(scores);
+    printf("\n%s %sAccuracy mean: %f\n%s Error rate mean: %f\n\n%s Execution time mean: %f ms\n",
+           kind, rotates ? "" : "Regular ", accuracy, kind, 100 - accuracy, kind,
+           1000 * self->job->phase_seconds[PHASE_COMPUTE]);
+    return fflush(stdout) || ferror(stdout) ? atomic_write_failure("standard output", err) : 0;
+}
+
+static int run_mtss(struct job *job, struct error *err)
+{
+    struct transcript transcript = {.job = job};
+    int rc =
+        classify_run(job, &(struct classify_observer){opened, predicted, scored, &transcript}, err);
+    free(transcript.predictions);
+    return rc;
+}
+
+const struct command command_mtss = {
+    .name = "mtss",
+    .usage = "-t CLASSIFICATION -i ... -f ... -o ... -m ...",
+    .purpose = "Run a command line written for MTSS",
+    .details =
+        "  -i CPU CHANNELS READ_MODE, or -i GPU CHANNELS THREADS READ_MODE (THREADS is not used)\n"
+        "  -f FILES...          mode 0: DATA LABEL; 1: one for each channel; 2: TRAIN TEST\n"
+        "  -k FOLDS [SHUFFLE]   cross-validate; in mode 2, on both files together\n"
+        "  -o SERIES LENGTH     with -k; or else -o TRAIN TEST LENGTH\n"
+        "  -m 0|1|2 DTW|ED      dependent, independent, or rotation invariant\n"
+        "  -d DEVICE            the first GPU to use\n"
+        "  -v N                 print every N-th prediction, or with 0 none",
+    .uses_ranks = true,
+    .uses_labels = true,
+    .translate = translate,
+    .run = run_mtss,
+};

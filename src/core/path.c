@@ -1,0 +1,183 @@
+/* One sweep along the anti-diagonals keeps two of them every `span`. Going back from the end, only
+ * the triangle of cells that the path can reach within a span is computed again. So the time is
+ * about one sweep, and the memory grows as length^(4/3). */
+#include "core/path.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+/* Cell (i, j) lies on anti-diagonal i + j, and is kept there at index i + 1. */
+struct grid {
+    int64_t n, m, channels, span;
+    struct band band;
+    double *query, *reversed; /* the neighbour backwards, so that an anti-diagonal reads forwards */
+    double *saved;            /* the two anti-diagonals before each span */
+    double *triangle;
+};
+
+static int64_t span_for(int64_t n, int64_t m)
+{
+    return 2 + (int64_t)cbrt(2 * (double)(n + m) * (double)n);
+}
+
+static int64_t saved_size(int64_t n, int64_t m)
+{
+    return 2 * (ceil_div(n + m, span_for(n, m)) + 3) * (n + 2);
+}
+
+static int64_t triangle_size(int64_t span)
+{
+    return (span + 4) * (span + 5) / 2;
+}
+
+int64_t path_bytes(int64_t n, int64_t m, int64_t channels)
+{
+    return (int64_t)sizeof(double) *
+           ((n + m) * channels + saved_size(n, m) + triangle_size(span_for(n, m)));
+}
+
+/* The rows of an anti-diagonal that exist and that the band allows. */
+static struct range rows_of(const struct grid *grid, int64_t diagonal)
+{
+    int64_t top = diagonal - grid->band.high;
+    return (struct range){max64(max64(0, diagonal - grid->m + 1), top > 0 ? ceil_div(top, 2) : 0),
+                          min64(min64(grid->n - 1, diagonal), (diagonal - grid->band.low) / 2) + 1};
+}
+
+/* Each pointer is at the first of `rows` on its anti-diagonal. */
+VECTORISED static void fill(const struct grid *grid, int64_t diagonal, struct range rows,
+                            const double *restrict older, const double *restrict old,
+                            double *restrict out)
+{
+    for (int64_t c = 0; c < grid->channels; c++) {
+        const double *x = grid->query + c * grid->n + rows.begin;
+        const double *y = grid->reversed + c * grid->m + (grid->m - 1 - diagonal + rows.begin);
+        if (c == 0) {
+            for (int64_t i = 0; i < range_size(rows); i++) {
+                double straight = old[i - 1] < old[i] ? old[i - 1] : old[i];
+                out[i] = (older[i - 1] < straight ? older[i - 1] : straight) +
+                         (x[i] - y[i]) * (x[i] - y[i]);
+            }
+        } else {
+            for (int64_t i = 0; i < range_size(rows); i++)
+                out[i] += (x[i] - y[i]) * (x[i] - y[i]);
+        }
+    }
+}
+
+static void sweep_forward(const struct grid *grid)
+{
+    int64_t width = grid->n + 2, spans = ceil_div(grid->n + grid->m, grid->span);
+    double *older = grid->saved + 2 * spans * width, *old = older + width, *out = old + width;
+    for (int64_t i = 0; i < 3 * width; i++)
+        older[i] = INFINITY;
+    older[0] = 0;
+    for (int64_t diagonal = 0; diagonal < grid->n + grid->m - 1; diagonal++) {
+        if (diagonal % grid->span == 0) {
+            double *pair = grid->saved + 2 * (diagonal / grid->span) * width;
+            memcpy(pair, older, (size_t)width * sizeof *pair);
+            memcpy(pair + width, old, (size_t)width * sizeof *pair);
+        }
+        struct range rows = rows_of(grid, diagonal);
+        fill(grid, diagonal, rows, older + rows.begin + 1, old + rows.begin + 1,
+             out + rows.begin + 1);
+        out[rows.begin] = out[rows.end + 1] =
+            INFINITY; /* all that later ones read outside the rows */
+        double *spare = older;
+        older = old;
+        old = out;
+        out = spare;
+    }
+}
+
+/* The part of the triangle for the anti-diagonal `back` before the tip's: its rows from the tip's
+ * less `back` up to the tip's. The result points at the tip's row. */
+static double *triangle_line(const struct grid *grid, int64_t back)
+{
+    return grid->triangle + back * (back + 1) / 2 + back;
+}
+
+static void fill_triangle(const struct grid *grid, int64_t tip_row, int64_t tip, int64_t first)
+{
+    const double *pair = grid->saved + 2 * (first / grid->span) * (grid->n + 2);
+    for (int64_t diagonal = first - 2; diagonal <= tip; diagonal++) {
+        int64_t back = tip - diagonal;
+        double *line = triangle_line(grid, back);
+        for (int64_t i = -back; i <= 0; i++)
+            line[i] = INFINITY;
+        struct range rows =
+            diagonal < 0 ? (struct range){-1, diagonal == -2 ? 0 : -1} : rows_of(grid, diagonal);
+        rows = (struct range){max64(rows.begin, tip_row - back), min64(rows.end, tip_row + 1)};
+        int64_t at = rows.begin - tip_row;
+        if (range_size(rows) > 0 && diagonal < first)
+            memcpy(line + at, pair + (diagonal - first + 2) * (grid->n + 2) + rows.begin + 1,
+                   (size_t)range_size(rows) * sizeof *line);
+        else if (range_size(rows) > 0)
+            fill(grid, diagonal, rows, triangle_line(grid, back + 2) + at,
+                 triangle_line(grid, back + 1) + at, line + at);
+    }
+}
+
+/* Returns the number of steps, which it writes last first. */
+static int64_t trace_back(const struct grid *grid, unsigned char *steps)
+{
+    int64_t count = 0, row = grid->n - 1, diagonal = grid->n + grid->m - 2;
+    while (diagonal > 0) {
+        const int64_t tip = diagonal, tip_row = row, first = tip / grid->span * grid->span;
+        fill_triangle(grid, tip_row, tip, first);
+        while (diagonal >= first && diagonal > 0) {
+            const double *old = triangle_line(grid, tip - diagonal + 1) + (row - tip_row);
+            double both = triangle_line(grid, tip - diagonal + 2)[row - tip_row - 1];
+            enum step step = both <= fmin(old[-1], old[0]) ? STEP_BOTH
+                             : old[-1] <= old[0]           ? STEP_QUERY
+                                                           : STEP_NEIGHBOR;
+            steps[count++] = (unsigned char)step;
+            row -= step != STEP_NEIGHBOR;
+            diagonal -= 1 + (step == STEP_BOTH);
+        }
+    }
+    return count;
+}
+
+static void copy_side(struct path_side side, int64_t channels, bool backwards, double *out)
+{
+    int64_t length = shape_length(&side.set->shape, side.index);
+    const void *values = series_values(side.set, side.index);
+    for (int64_t c = 0; c < channels; c++)
+        for (int64_t t = 0; t < length; t++)
+            out[c * length + (backwards ? length - 1 - t : t)] = series_sample(
+                side.set, values, (side.first_channel + c) * length + (t + side.shift) % length);
+}
+
+int path_find(const struct metric *metric, struct path_side query, struct path_side neighbor,
+              int64_t channels, unsigned char *steps, struct error *err)
+{
+    int64_t n = shape_length(&query.set->shape, query.index),
+            m = shape_length(&neighbor.set->shape, neighbor.index);
+    struct grid grid = {n, m, channels, span_for(n, m), .band = metric_band(metric, n, m)};
+    grid.query = allocate(path_bytes(n, m, channels), 1, "a warping path", err);
+    if (!grid.query)
+        return ERR_RESOURCE;
+    grid.reversed = grid.query + n * channels;
+    grid.saved = grid.reversed + m * channels;
+    grid.triangle = grid.saved + saved_size(n, m);
+    copy_side(query, channels, false, grid.query);
+    copy_side(neighbor, channels, true, grid.reversed);
+    sweep_forward(&grid);
+    for (int64_t first = 0, last = trace_back(&grid, steps) - 1; first < last; first++, last--) {
+        unsigned char step = steps[first];
+        steps[first] = steps[last];
+        steps[last] = step;
+    }
+    free(grid.query);
+    return 0;
+}

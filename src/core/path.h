@@ -1,0 +1,24 @@
+/* path.h - the warping path of one pair, in float64 and in little memory. */
+#ifndef CORE_PATH_H
+#define CORE_PATH_H
+#include "core/metric.h"
+
+/* What a step advances. */
+enum step { STEP_NONE, STEP_BOTH, STEP_QUERY, STEP_NEIGHBOR };
+
+/* Some channels of one series, shifted as by --rotate. */
+struct path_side {
+    const struct series_set *set;
+    int64_t index, first_channel, shift;
+};
+
+/* About how much memory path_find takes. */
+int64_t path_bytes(int64_t query_length, int64_t neighbor_length, int64_t channels);
+
+/* Writes the steps after cell (0, 0) to `steps`, which has room for the sum of the lengths and is
+ * zeroed. Of equally good paths it takes, going backwards, the diagonal and then the query's step.
+ */
+int path_find(const struct metric *metric, struct path_side query, struct path_side neighbor,
+              int64_t channels, unsigned char *steps, struct error *err);
+
+#endif
