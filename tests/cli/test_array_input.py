@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import scipy.io
 
-from harness import column, read_csv, save, walks
+from harness import column, read_csv, save, save_mat73, walks
 
 SERIES = np.random.default_rng(0).integers(0, 100, (6, 2, 5))
 LABELS = np.array([1, -1, 1, 1, -1, 1])
@@ -34,35 +34,6 @@ def needs(library):
         return pytest.mark.parametrize("_library", [library], indirect=True)(test)
 
     return mark
-
-
-def save_mat73(path, **variables):
-    """As MATLAB does: HDF5 after a header, with the axes reversed."""
-    with h5py.File(path, "w", userblock_size=512) as file:
-
-        def store(name, value):
-            kind = "double"
-            if isinstance(value, list):
-                kind = "cell"
-                items = [store(f"#refs#/{name}{i}", text).ref for i, text in enumerate(value)]
-                value = np.array(items, h5py.ref_dtype)[:, None]
-            elif isinstance(value, str):
-                kind, value = "char", np.array([[ord(letter) for letter in value]], "u2")
-            dataset = file.create_dataset(name, data=np.atleast_2d(value).T, compression="gzip")
-            text = h5py.h5t.C_S1.copy()  # terminated in name only, unlike h5py's own strings
-            text.set_size(len(kind))
-            scalar = h5py.h5s.create(h5py.h5s.SCALAR)
-            h5py.h5a.create(dataset.id, b"MATLAB_class", text, scalar).write(
-                np.array(kind, "S"), text
-            )
-            if kind == "char":
-                dataset.attrs["MATLAB_int_decode"] = np.int32(2)
-            return dataset
-
-        for name, value in variables.items():
-            store(name, value)
-    with open(path, "r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
 
 
 @pytest.mark.parametrize("order", "CF")

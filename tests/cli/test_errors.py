@@ -68,7 +68,7 @@ def test_every_rank_stops_with_one_message(warpkin, ranks, options, code, mentio
     ("command", "code", "mentions"),
     [
         ("clasify", 2, ["clasify"]),
-        ("classify --train good.h5", 2, ["--test"]),
+        ("classify --train good.h5", 2, ["--test", "--folds"]),
         ("knn -k 1", 2, ["--train"]),
         ("info", 2, ["FILE"]),
         (f"{GOOD} -k 1 stray", 2, ["stray"]),

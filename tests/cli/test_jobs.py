@@ -3,7 +3,11 @@
 import shutil
 from pathlib import Path
 
-from harness import MPI_ENVIRONMENT, PROGRAM, ROOT, execute, read_csv
+import h5py
+import numpy as np
+import pytest
+
+from harness import MPI_ENVIRONMENT, PROGRAM, ROOT, execute, read_csv, save_mat73, walks
 
 JOBS = ROOT / "jobs"
 
@@ -14,6 +18,37 @@ def test_the_demo_classifies_on_two_ranks(warpkin):
     assert run.summary["ranks"] == "2"
     assert float(run.summary["accuracy"]) > 0.95
     assert len(read_csv("a demo/predictions.csv")) == 300
+
+
+@pytest.mark.parametrize("real", [False, True], ids=["generated", "download"])
+def test_the_har_experiment(warpkin, request, real):
+    data = request.getfixturevalue("shared") / "data/series/har_sample" if real else ""
+    env = {"WARPKIN": str(PROGRAM), "SERIES": "120", "SLURM_JOB_ID": ""}
+    run = execute(
+        [JOBS / "har.sbatch", "out", data, "--radius", 3, "--backend", warpkin.backend], env
+    )
+    assert run.code == 0, run.err
+    for name, folds in [("ten-fold", 10), ("by-subject", 15 if real else 30)]:
+        with h5py.File(f"out/{name}.h5") as file:
+            assert len(set(file["fold"])) == folds
+
+
+@pytest.mark.parametrize("real", [False, True], ids=["generated", "download"])
+def test_the_ecog_experiment(warpkin, real):
+    for name, count in [("train", 278), ("test", 100)]:
+        save_mat73(
+            f"Competition_{name}.mat", X=walks(count, count, 4, 9), Y=np.arange(count) % 2 * 2.0 - 1
+        )
+    Path("true_labels.txt").write_text("-1.0000000e+00\n" * 100)
+    env = {"WARPKIN": str(PROGRAM), "LENGTH": "6", "SLURM_JOB_ID": ""}
+    run = execute(
+        [JOBS / "ecog.sbatch", "out", "." if real else "", "--backend", warpkin.backend], env
+    )
+    assert run.code == 0, run.err
+    for metric in ("dtw", "dtw-i"):
+        with h5py.File(f"out/{metric}.h5") as file:
+            assert (file.attrs["metric"], len(file["test"])) == (metric, 300)
+            assert set(file["label"]) == ({-1} if real else {0, 1})
 
 
 def tools(*real, **scripts):

@@ -1,4 +1,4 @@
-"""aeon as the oracle, on the data that it ships."""
+"""Other DTW tools as oracles: aeon on the data that it ships, and all that docs/peers.md says."""
 
 import importlib
 from pathlib import Path
@@ -6,16 +6,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import column, distance_matrix
+from harness import column, distance_matrix, save, walks
+
+
+def peer(backend, name):
+    if backend == "cuda":
+        return pytest.importorskip(name, reason=f"{name} is not installed on this GPU host")
+    return importlib.import_module(name)
 
 
 @pytest.fixture(scope="module")
 def aeon(backend):
-    if backend == "cuda":
-        pytest.importorskip("aeon", reason="aeon is not installed on this GPU host")
-    for part in ("datasets", "distances"):
-        importlib.import_module(f"aeon.{part}")
-    return importlib.import_module("aeon")
+    peer(backend, "aeon.datasets")
+    peer(backend, "aeon.distances")
+    return peer(backend, "aeon")
 
 
 @pytest.mark.parametrize(
@@ -47,3 +51,59 @@ def test_distances_and_predictions_agree_with_aeon(warpkin, aeon, name, metric, 
     np.testing.assert_allclose(distance_matrix(rows), expected, rtol=1e-12)
     predicted = column(warpkin("classify -o -", *options).rows, "prediction", str.lower)
     np.testing.assert_array_equal(predicted, labels[expected.argmin(axis=1)])
+
+
+def dtw_python(module, a, b, **window):
+    return module.dtw(a.T, b.T, "sqeuclidean", "symmetric1", **window).distance
+
+
+@pytest.mark.parametrize(
+    ("name", "theirs", "ours", "other_length"),
+    [
+        ("aeon.distances", lambda m, a, b: m.dtw_distance(a, b), "--squared", 33),
+        (
+            "aeon.distances",
+            lambda m, a, b: m.dtw_distance(a, b, window=0.1),
+            "--squared --radius 4",
+            40,
+        ),
+        ("tslearn.metrics", lambda m, a, b: m.dtw(a.T, b.T), "", 33),
+        (
+            "tslearn.metrics",
+            lambda m, a, b: m.dtw(a.T, b.T, sakoe_chiba_radius=3),
+            "--radius 3",
+            33,
+        ),
+        ("dtaidistance.dtw_ndim", lambda m, a, b: m.distance(a.T, b.T), "", 33),
+        ("dtaidistance.dtw_ndim", lambda m, a, b: m.distance(a.T, b.T, window=4), "--radius 3", 33),
+        ("dtw", dtw_python, "--squared", 33),
+        (
+            "dtw",
+            lambda m, a, b: dtw_python(
+                m, a, b, window_type="sakoechiba", window_args={"window_size": 3}
+            ),
+            "--squared --radius 3",
+            40,
+        ),
+    ],
+)
+def test_the_options_that_reproduce_a_peer(warpkin, name, theirs, ours, other_length):
+    module = peer(warpkin.backend, name)
+    first, second = walks(0, 3, 2, 40), walks(1, 4, 2, other_length)
+    run = warpkin(f"matrix --precision f64 -o - {ours}", save("a.h5", first), save("b.h5", second))
+    expected = [[theirs(module, a, b) for b in second] for a in first]
+    np.testing.assert_allclose(
+        np.loadtxt(run.out.splitlines(), delimiter=","), expected, rtol=1e-12
+    )
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("uniform", "majority"), ("distance", "distance")])
+def test_votes_agree_with_scikit_learn(warpkin, theirs, ours):
+    neighbors = peer(warpkin.backend, "sklearn.neighbors")
+    train, test, labels = walks(0, 60, 8), walks(1, 200, 8), np.arange(60) % 5
+    expected = neighbors.KNeighborsClassifier(6, weights=theirs).fit(train, labels).predict(test)
+    sets = ["--train", save("train.h5", train, labels), "--test", save("test.h5", test)]
+    run = warpkin(
+        f"classify --metric ed -k 6 --vote {ours} --ties smallest --precision f64 -o -", *sets
+    )
+    np.testing.assert_array_equal(column(run.rows, "prediction"), expected)

@@ -19,7 +19,8 @@ ARFF = (
     "0.5,-1.25,3,1\n2,0.125,-4,2\n7,8.5,1500,1\n"
 )
 RELATIONAL = (
-    f"@relation r\n@attribute bag relational\n{ATTRIBUTES}@end bag\n@attribute kind {{1,2}}\n@data\n"
+    f"@relation r\n@attribute bag relational\n{ATTRIBUTES}@end bag\n"
+    "@attribute kind {1,2}\n@data\n"
     "'0.5,-1.25,3',1\n'2,0.125,-4',2\n'7,8.5,1500',1\n"
 )
 

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# ECoG motor imagery (BCI Competition III, set I): 278 against 100 trials of 64 x 3000, with one
+# path for all channels and with one for each.
+#
+#   sbatch jobs/ecog.sbatch RESULT_FOLDER [DATA_FOLDER [options for classify]]
+#
+# DATA_FOLDER holds Competition_train.mat, Competition_test.mat and perhaps true_labels.txt. Without
+# it, or with "" in its place, this generates trials of LENGTH (3000) samples.
+# It also runs under bash, on one rank.
+#SBATCH --job-name=warpkin-ecog
+#SBATCH --ntasks-per-node=1
+#SBATCH --gpus-per-node=1
+#SBATCH --cpus-per-task=4
+#SBATCH --time=00:20:00
+set -euo pipefail
+
+results=${1:?usage: jobs/ecog.sbatch RESULT_FOLDER [DATA_FOLDER [options]]}
+data=${2:-}
+warpkin=${WARPKIN:-build/warpkin}
+launch=()
+[[ -z ${SLURM_JOB_ID:-} ]] || launch=(srun -K --mpi=pmix --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
+mkdir -p "$results"
+
+if [[ -n $data ]]; then
+    labels=()
+    [[ ! -f $data/true_labels.txt ]] || labels=(--label-file "$data/true_labels.txt")
+    "$warpkin" convert "$data/Competition_train.mat" -o "$results/train.h5"
+    "$warpkin" convert "$data/Competition_test.mat" "${labels[@]}" -o "$results/test.h5"
+else
+    shape=(cbf --channels 64 --length "${LENGTH:-3000}" --classes 2)
+    "$warpkin" generate "${shape[@]}" --count 278 --seed 1 -o "$results/train.h5"
+    "$warpkin" generate "${shape[@]}" --count 100 --seed 2 -o "$results/test.h5"
+fi
+
+for metric in dtw dtw-i; do
+    "${launch[@]}" "$warpkin" classify --train "$results/train.h5" --test "$results/test.h5" \
+        --metric "$metric" --znorm -k 1,3,5 -o "$results/$metric.h5" "${@:3}"
+done
