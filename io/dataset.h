@@ -21,6 +21,8 @@ enum { AXES_SIZE = 9 };
 struct read_options {
     const char *labels; /* first, last, none or a name; NULL for the format's default */
     const char *label_file, *group_file; /* may be NULL */
+    const char *ignored_columns; /* of a table: names or numbers, with commas; may be NULL */
+    int64_t skipped_lines;       /* at the top of a table */
     char axes[AXES_SIZE]; /* s, c or t for each axis of an array, with at most one s; or empty */
     int64_t channels;     /* rows to a series, or 0 */
     enum answer header;

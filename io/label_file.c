@@ -7,7 +7,7 @@
 #include "io/arrays/array.h"
 #include "io/format.h"
 #include "io/text/fields.h"
-#include "io/text/lines.h"
+#include "io/text/table_sample.h"
 
 /* The separator that cuts a line into `count` fields, or 0. */
 static char separator_for(struct text line, int64_t count)
@@ -22,21 +22,81 @@ static char separator_for(struct text line, int64_t count)
     return 0;
 }
 
-static int count_lines(struct lines *lines, int64_t *count, struct error *err)
+/* Labels may start with #, but not with that and a space. */
+static bool is_comment(struct text line)
+{
+    line = text_trim(line);
+    return line_is_comment(line) && (text_size(line) == 1 || line.begin[1] == ' ');
+}
+
+struct label_layout {
+    int64_t lines;
+    char separator; /* a line feed if a line is one label */
+    int64_t column; /* NO_COLUMN if every field is a label */
+    bool has_header;
+};
+
+/* A file of several columns must show which is meant: by its name, or as the one beside pandas' and
+ * R's row names. */
+static int choose_column(struct text first, struct label_layout *layout, struct error *err)
+{
+    for (const char *separator = "\t;, "; *separator; separator++) {
+        struct census census = table_census(first, *separator);
+        if (census.fields == 1 || (*separator == BLANKS && census.words > 0))
+            continue;
+        layout->separator = *separator;
+        struct text rest = first;
+        for (layout->column = 0; rest.begin; layout->column++)
+            if ((layout->has_header =
+                     table_names_a_label(field_content(field_next(&rest, *separator)))))
+                return 0;
+        layout->has_header = census.filled == 2 && census.leading_empty == 1;
+        layout->column = layout->has_header;
+        if (layout->has_header || census.filled == 1)
+            return 0;
+        return fail(err, ERR_INPUT,
+                    "has %" PRId64 " columns; keep only one, or name it 'label' in a header",
+                    census.filled);
+    }
+    layout->has_header =
+        text_size(text_trim(first)) > 1 && table_names_a_label(field_content(text_trim(first)));
+    return 0;
+}
+
+static int find_layout(struct lines *lines, int64_t count, struct label_layout *layout,
+                       struct error *err)
 {
     int64_t start = lines->source->position;
-    int rc = 0;
-    while (!(rc = lines_next_block(lines, MIB, err)) && lines->count > 0)
-        *count += lines->count;
+    char row_separator = 0;
+    int rc = 0, doubt = 0;
+    struct error why;
+    while (!(rc = lines_next_block(lines, MIB, err)) && lines->count > 0) {
+        for (int64_t i = 0; i < lines->count; i++) {
+            if (is_comment(lines->block[i].text) || layout->lines++ > 0)
+                continue;
+            row_separator = separator_for(lines->block[i].text, count);
+            doubt = choose_column(lines->block[i].text, layout, &why);
+        }
+    }
+    if (layout->lines == 1 && row_separator && count > 1)
+        *layout = (struct label_layout){1, row_separator, NO_COLUMN, false};
+    else if (!rc && doubt)
+        rc = fail(err, doubt, "%s", why.message);
     return rc ? rc : lines_return_to(lines, start, 1, err);
 }
 
-static int append_line(const struct line *line, char separator, struct labels *labels,
-                       struct error *err)
+static int append_line(const struct line *line, const struct label_layout *layout,
+                       struct labels *labels, struct error *err)
 {
     int rc = 0;
-    for (struct text rest = line->text; rest.begin && !rc;)
-        rc = field_append_label(labels, field_next(&rest, separator), '.', err);
+    struct text rest = line->text;
+    for (int64_t column = 0;
+         !rc && (layout->column == NO_COLUMN ? rest.begin != NULL : column <= layout->column);
+         column++) {
+        struct text field = rest.begin ? field_next(&rest, layout->separator) : text_of("");
+        if (column >= layout->column)
+            rc = field_append_label(labels, field, '.', err);
+    }
     if (rc)
         error_prefix(err, "line %" PRId64, line->number);
     return rc;
@@ -58,20 +118,17 @@ static int read_text(const char *path, int64_t count, struct labels *labels, str
 {
     struct lines lines;
     struct labels header = {0};
-    int64_t line_count = 0;
+    struct label_layout layout = {.separator = '\n'};
     int rc = lines_open(&lines, path, err);
-    rc = rc ? rc : count_lines(&lines, &line_count, err);
+    rc = rc ? rc : find_layout(&lines, count, &layout, err);
     while (!rc && !(rc = lines_next_block(&lines, MIB, err)) && lines.count > 0) {
         for (int64_t i = 0; i < lines.count && !rc; i++) {
-            const struct line *line = &lines.block[i];
-            bool is_header = line_count == count + 1 && header.count == 0;
-            char separator =
-                (char)(line_count == 1 && count > 1 ? separator_for(line->text, count) : 0);
-            rc = append_line(line, (char)(separator ? separator : '\n'),
-                             is_header ? &header : labels, err);
+            bool is_header = (layout.has_header || layout.lines == count + 1) && header.count == 0;
+            if (!is_comment(lines.block[i].text))
+                rc = append_line(&lines.block[i], &layout, is_header ? &header : labels, err);
         }
     }
-    if (!rc && header.count > 0)
+    if (!rc && header.count > 0 && !layout.has_header)
         rc = check_header(&header, labels, err);
     labels_free(&header);
     lines_close(&lines);

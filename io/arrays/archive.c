@@ -18,7 +18,8 @@ struct archive_reader {
     struct array *samples;
     struct axes axes;
     bool ragged;
-    char folder[ARRAY_NAME_SIZE]; /* of the samples: empty, or ending in a slash */
+    char folder[ARRAY_NAME_SIZE]; /* starts the names beside the samples: "run/", or "test_" for
+                                     test_X */
     const char *suffix;           /* "_train" for X_train, whose labels are y_train */
 };
 
@@ -127,9 +128,14 @@ static int find_samples(struct archive_reader *self, const char *member, struct 
     if (rc || self->samples) {
         const char *slash = strrchr(member, '/'), *leaf = slash ? slash + 1 : member;
         snprintf(self->folder, sizeof self->folder, "%.*s", (int)(leaf - member), member);
-        if ((*leaf == 'X' || *leaf == 'x') && leaf[1])
+        size_t size = strlen(leaf);
+        if (size > 1 && (*leaf == 'X' || *leaf == 'x'))
             self->suffix = leaf + 1;
-        return rc;
+        else if (size > 1 && (text_ends_with(text_of(leaf), "_x") || leaf[size - 1] == 'X'))
+            snprintf(self->folder, sizeof self->folder, "%.*s", (int)strlen(member) - 1, member);
+        return rc || strcmp(leaf, "values") != 0
+                   ? rc
+                   : open_in(self->archive, self->folder, "offsets", "", offsets, err);
     }
     bool needs_slash = *member && !text_ends_with(text_of(member), "/");
     snprintf(self->folder, sizeof self->folder, "%s%s", member, needs_slash ? "/" : "");
@@ -178,6 +184,11 @@ static int find_labels(const struct archive_reader *self, const struct read_opti
         rc = read_column(array, "labels", options, dataset, &dataset->labels, err);
     else if (!rc && wanted)
         rc = no_such_array(self->archive, wanted, "name the labels with --labels", err);
+    else if (!rc && options->labels)
+        dataset_warn(dataset,
+                     "--labels %s is for tables, so every column here is a sample; give labels as "
+                     "an array or a file of their own",
+                     options->labels);
     array_close(array);
     return rc;
 }
@@ -227,7 +238,9 @@ int archive_to_dataset(struct archive *archive, const char *member,
     struct array *offsets = NULL;
     int rc = find_samples(self, member, &offsets, err);
     if (!rc && !self->samples->is_numeric)
-        rc = fail(err, ERR_INPUT, "%s does not hold real numbers; name the samples as FILE:NAME",
+        rc = fail(err, ERR_INPUT,
+                  "%s does not hold real numbers, but text, cells, a struct or complex ones; save "
+                  "one numeric array, or name it as FILE:NAME",
                   self->samples->name);
     self->ragged = offsets != NULL;
     if (!rc) {

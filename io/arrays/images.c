@@ -48,7 +48,7 @@ static bool idx_recognise(const struct probe *probe)
     return idx_type(probe->head, &type);
 }
 
-/* The labels of NAME-images-idx3-ubyte are in NAME-labels-idx1-ubyte. */
+/* The labels of NAME-images-idx3-ubyte are in NAME-labels-idx1-ubyte, gzipped or not. */
 static bool find_label_file(char *path)
 {
     char *slash = strrchr(path, '/'), *word = strstr(slash ? slash : path, "images");
@@ -58,6 +58,13 @@ static bool find_label_file(char *path)
     for (const char *letter = "labels"; *letter; letter++)
         *word++ = *letter;
     kind[strlen("idx")] = '1';
+    if (access(path, F_OK) == 0)
+        return true;
+    char *end = path + strlen(path);
+    if (text_ends_with(text_of(path), ".gz"))
+        end[-3] = '\0';
+    else
+        memcpy(end, ".gz", sizeof ".gz");
     return access(path, F_OK) == 0;
 }
 
@@ -65,9 +72,11 @@ static int idx_open(const struct probe *probe, struct archive **archive, struct 
 {
     static const struct raw_format format = {idx_read_header, idx_read_header, NULL};
     static const char *const flat[MAX_RANK] = {"t", "st", "stt", "sttt"};
-    char *label_path = copy_text(probe->path, strlen(probe->path), err);
+    size_t size = strlen(probe->path) + sizeof ".gz";
+    char *label_path = allocate((int64_t)size, 1, "a file's name", err);
     if (!label_path)
         return ERR_RESOURCE;
+    text_append(label_path, size, "", probe->path);
     int rc = raw_archive_open(&format, probe->path, find_label_file(label_path) ? label_path : NULL,
                               archive, err);
     if (!rc)

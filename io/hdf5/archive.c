@@ -1,8 +1,10 @@
 /* HDF5 input, which includes MATLAB v7.3. */
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/memory.h"
 #include "core/version.h"
@@ -101,6 +103,29 @@ static int read_sizes(struct hdf5_array *self, struct error *err)
     return 0;
 }
 
+/* HDF5 looks for the files behind a virtual dataset beside it, and in the working folder. */
+static int check_sources(hid_t dataset, hid_t creation, const char *name, struct error *err)
+{
+    char owner[PATH_MAX] = "", source[PATH_MAX] = "", beside[2 * PATH_MAX];
+    size_t count = 0;
+    if (H5Pget_virtual_count(creation, &count) < 0 || H5Fget_name(dataset, owner, sizeof owner) < 0)
+        return hdf5_read_failure(name, err);
+    const char *slash = strrchr(owner, '/');
+    for (size_t i = 0; i < count && !getenv("HDF5_VDS_PREFIX"); i++) {
+        if (H5Pget_virtual_filename(creation, i, source, sizeof source) < 0)
+            return hdf5_read_failure(name, err);
+        const char *leaf = *source == '/' ? strrchr(source, '/') + 1 : source;
+        snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash - owner) + 1 : 0, owner,
+                 leaf);
+        if (!strchr(source, '%') && access(source, R_OK) && access(beside, R_OK))
+            return fail(
+                err, ERR_INPUT,
+                "%s takes its values from %s, which cannot be read; put that file beside it", name,
+                source);
+    }
+    return 0;
+}
+
 /* Unwritten parts of a dataset read as its fill value, so its stated size can be anything. */
 static int check_stored(const struct hdf5_array *self, struct error *err)
 {
@@ -120,6 +145,8 @@ static int check_stored(const struct hdf5_array *self, struct error *err)
         stored = status != H5D_SPACE_STATUS_NOT_ALLOCATED;
     }
     int rc = known ? 0 : hdf5_read_failure(array->name, err);
+    if (!rc && H5Pget_layout(creation) == H5D_VIRTUAL)
+        rc = check_sources(self->dataset, creation, array->name, err);
     hdf5_release(space);
     hdf5_release(creation);
     if (rc || (double)stored >= needed)

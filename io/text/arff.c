@@ -10,7 +10,8 @@ struct arff_dialect {
     struct table_dialect table;
     const char *wanted; /* the name of the label's attribute, or NULL */
     bool is_relational, inside_relation;
-    int64_t numeric_count, steps; /* attributes outside the relational one, and inside */
+    int64_t steps; /* attributes inside the relational one */
+    int label_merit;
 };
 
 static bool arff_is_empty(const struct dialect *dialect, struct text line)
@@ -94,15 +95,19 @@ static int declare_classes(struct arff_dialect *self, struct text type, struct e
     return rc;
 }
 
-/* The label is the attribute that was asked for; or the last that is not numeric, or is named like
- * a label. Others that are not numeric are skipped if they come first, as identifiers do. */
+/* The label is the attribute that was asked for; or else the last that is named like one, or
+ * nominal, or text, in that order. No other attribute that is not numeric is read. */
 static int take_attribute(struct arff_dialect *self, struct text rest, struct error *err)
 {
     struct table_layout *layout = &self->table.layout;
-    const char *brace = memchr(rest.begin, '{', text_size(rest)), *end = rest.end;
-    rest.end = brace ? brace : end;
+    const char *brace = memchr(rest.begin, '{', text_size(rest)),
+               *close = memrchr(rest.begin, '}', text_size(rest));
+    bool is_nominal = brace && close && brace < close;
+    rest.end = is_nominal ? brace : rest.end;
     struct text name = field_content(field_next(&rest, BLANKS));
-    struct text type = text_trim((struct text){brace ? brace : rest.begin ? rest.begin : end, end});
+    struct text type = is_nominal   ? (struct text){brace, close + 1}
+                       : rest.begin ? field_next(&rest, BLANKS)
+                                    : text_of("");
     bool is_number = text_is(type, "numeric") || text_is(type, "real") || text_is(type, "integer");
     if (self->inside_relation) {
         self->steps++;
@@ -114,15 +119,25 @@ static int take_attribute(struct arff_dialect *self, struct text rest, struct er
         layout->skipped = column;
         return 0;
     }
-    bool is_label =
-        self->wanted ? text_is(name, self->wanted) : !is_number || table_names_a_label(name);
-    if (!is_number && self->numeric_count == 0 && !self->is_relational)
-        layout->skipped = column + 1;
-    self->numeric_count += is_number;
-    if (!is_label)
-        return 0;
+    int rc = is_number ? 0 : table_ignore(layout, column, err);
+    int merit = self->wanted                ? text_is(name, self->wanted)
+                : table_names_a_label(name) ? 3
+                                            : is_nominal + !is_number;
+    if (rc || merit == 0 || merit < self->label_merit)
+        return rc;
+    self->label_merit = merit;
     layout->label_column = column;
     return declare_classes(self, type, err);
+}
+
+/* A comment may end a row, after its last field. */
+static struct text without_comment(struct text line)
+{
+    const char *mark = memrchr(line.begin, '%', text_size(line));
+    bool is_comment = mark && mark > line.begin && mark[-1] == ' ' &&
+                      !memchr(mark, '\'', (size_t)(line.end - mark)) &&
+                      !memchr(mark, '"', (size_t)(line.end - mark));
+    return (struct text){line.begin, is_comment ? mark : line.end};
 }
 
 static int take_keyword(void *dialect, struct text keyword, struct text rest, struct error *err)
@@ -145,7 +160,11 @@ static int arff_header(struct lines *lines, const struct read_options *options,
     if (!rc && self->wanted && layout->label_column == NO_COLUMN)
         rc = fail(err, ERR_INPUT, "has no attribute named '%s'; give --labels one that it has",
                   self->wanted);
+    if (layout->label_column == NO_COLUMN && options->labels && !labels_option_is_none(options) &&
+        !self->is_relational)
+        layout->label_column = strcmp(options->labels, "last") == 0 ? layout->columns - 1 : 0;
     table_dialect_finish(&self->table);
+    dialect->clean = without_comment;
     dialect->is_empty = arff_is_empty;
     if (self->is_relational) {
         dialect->measure = relational_measure;

@@ -141,6 +141,11 @@ static int add_record(struct records *self, const struct line *line, const struc
     return rc;
 }
 
+static struct text content_of(const struct records *self, const struct line *line)
+{
+    return self->dialect->clean ? self->dialect->clean(line->text) : line->text;
+}
+
 static int index_block(struct records *self, const struct read_options *options,
                        struct dataset *dataset, struct error *err)
 {
@@ -152,7 +157,8 @@ static int index_block(struct records *self, const struct read_options *options,
     struct error cause;
 #pragma omp parallel for private(cause) num_threads(threads_for_block(self))
     for (int64_t i = 0; i < self->lines.count; i++) {
-        int rc = self->dialect->measure(self->dialect, block[i].text, &measured[i], &cause);
+        int rc = self->dialect->measure(self->dialect, content_of(self, &block[i]), &measured[i],
+                                        &cause);
         if (rc)
             note_failure(&first, rc, block[i].number, &cause);
     }
@@ -182,7 +188,7 @@ static int parse_block(struct records *self, const struct shape *shape, struct r
 #pragma omp parallel for private(cause) num_threads(threads_for_block(self))
     for (int64_t i = max64(base, rows.begin); i < end; i++) {
         struct record record = {.channels = shape->channels, .length = shape_length(shape, i)};
-        int rc = self->dialect->parse(self->dialect, block[i - base].text, &record,
+        int rc = self->dialect->parse(self->dialect, content_of(self, &block[i - base]), &record,
                                       values + shape_values(shape, (struct range){rows.begin, i}),
                                       &cause);
         if (rc)
@@ -235,8 +241,12 @@ int records_open(const char *path, const struct read_options *options, header_re
     self->dialect = allocate(1, dialect_size, "a reader", err);
     if (!self->dialect)
         return ERR_RESOURCE;
+    if (*options->axes)
+        dataset_warn(dataset, "--axes is for arrays, and this is text with a series on each line; "
+                              "transpose it, or save it as .npy");
     int rc = lines_open(&self->lines, path, err);
     rc = rc ? rc : read_header(&self->lines, options, self->dialect, dataset, err);
+    dataset->has_labels &= !labels_option_is_none(options);
     while (!rc && !(rc = next_series_block(self, BLOCK_BYTES, err)) && self->lines.count > 0)
         rc = index_block(self, options, dataset, err);
     if (rc)

@@ -17,6 +17,7 @@ struct record {
 struct dialect {
     /* Whether a line holds no series, as a comment does. */
     bool (*is_empty)(const struct dialect *, struct text line);
+    struct text (*clean)(struct text line); /* may be NULL; the others get what it returns */
     /* Checks a line's structure without reading its numbers. */
     int (*measure)(const struct dialect *, struct text line, struct record *, struct error *);
     /* Fills channels x length values from a line that was measured. */

@@ -20,8 +20,19 @@ static bool table_is_empty(const struct dialect *dialect, struct text line)
 /* How many samples there are up to and including `column`. */
 static int64_t samples_through(const struct table_layout *layout, int64_t column)
 {
-    return column + 1 - layout->skipped -
-           (layout->label_column >= layout->skipped && layout->label_column <= column);
+    int64_t others = layout->skipped +
+                     (layout->label_column >= layout->skipped && layout->label_column <= column);
+    for (int i = 0; i < layout->ignored_count; i++)
+        others += layout->ignored[i] <= column && layout->ignored[i] != layout->label_column;
+    return column + 1 - others;
+}
+
+/* How many samples in a row there are from `column`, up to `most`. */
+static int64_t run_from(const struct table_layout *layout, int64_t column, int64_t most)
+{
+    for (int i = 0; i < layout->ignored_count; i++)
+        most = layout->ignored[i] > column ? min64(most, layout->ignored[i] - column) : most;
+    return layout->label_column > column ? min64(most, layout->label_column - column) : most;
 }
 
 /* In a row of the usual width without quotes, only the ends need a look. */
@@ -40,7 +51,7 @@ static void measure_from_ends(const struct table_layout *layout, struct text lin
         struct text field = field_previous(&line, layout->separator);
         if (column == layout->label_column)
             record->label = field;
-        else if (!record->length && !field_is_missing(field))
+        else if (!record->length && table_is_sample(layout, column) && !field_is_missing(field))
             record->length = samples_through(layout, column);
     }
 }
@@ -60,7 +71,7 @@ static int table_measure(const struct dialect *dialect, struct text line, struct
         filled = text_size(field) > 0 ? column + 1 : filled;
         if (column == layout->label_column)
             record->label = field;
-        else if (column >= layout->skipped && !field_is_missing(field))
+        else if (table_is_sample(layout, column) && !field_is_missing(field))
             record->length = samples_through(layout, column);
     }
     if (column >= layout->columns && filled <= layout->columns)
@@ -75,7 +86,7 @@ static int not_a_number(const struct table_layout *layout, struct text field, in
                         struct error *err)
 {
     double value = 0;
-    const char *remedy = "correct it, or if that column holds the labels, choose it with --labels";
+    const char *remedy = "correct it, or name that column with --labels or --ignore-columns";
     if (field_to_sample(field, layout->decimal_mark == '.' ? ',' : '.', &value))
         remedy = "use one decimal mark and no thousands separators, and name it with --decimal";
     else if (column + 1 == layout->columns)
@@ -89,15 +100,14 @@ static int table_parse(const struct dialect *dialect, struct text line, const st
 {
     const struct table_layout *layout = &((const struct table_dialect *)dialect)->layout;
     for (int64_t column = 0, left = record->length; left > 0;) {
-        if (column < layout->skipped || column == layout->label_column) {
+        if (!table_is_sample(layout, column)) {
             if (line.begin)
                 (void)field_next(&line, layout->separator);
             column++;
             continue;
         }
         struct text bad;
-        int64_t run =
-            column < layout->label_column ? min64(left, layout->label_column - column) : left;
+        int64_t run = run_from(layout, column, left);
         int64_t read =
             fields_parse(&line, layout->separator, layout->decimal_mark, run, values, &bad);
         if (read < run)
@@ -162,24 +172,34 @@ static void doubt_labels(struct dataset *dataset)
                      doubt);
 }
 
+/* Whether a series' label is unlike all the others: the only word, or alone among large classes. */
+static bool stands_out(const struct labels *labels, int64_t series)
+{
+    double value = 0;
+    int64_t alike = 0, words = 0;
+    for (int64_t i = 0; i < labels->count; i++)
+        alike += labels->classes[i] == labels->classes[series];
+    for (int64_t i = 0; i < labels->class_count; i++)
+        words += !number_parse(text_of(labels->names[i]), &value);
+    bool is_word = !number_parse(text_of(labels_name_of(labels, series)), &value);
+    return alike == 1 && is_word && labels->count > 2 &&
+           (words == 1 || labels->count >= 3 * labels->class_count);
+}
+
 /* A header or a row of totals can pass for a series, but its label gives it away. */
-static void doubt_ends(struct dataset *dataset)
+static void doubt_ends(struct dataset *dataset, const struct read_options *options)
 {
     const struct labels *labels = &dataset->labels;
-    int64_t words = 0, last_word = 0;
-    for (int64_t i = 0; i < labels->count && words < 2; i++) {
-        double value = 0;
-        if (!number_parse(text_of(labels_name_of(labels, i)), &value)) {
-            words++;
-            last_word = i;
-        }
-    }
-    if (words == 1 && labels->count > 2 && (last_word == 0 || last_word == labels->count - 1))
-        dataset_warn(
-            dataset,
-            "the %s row was read as a series, but only its label, '%.40s', is not a number; %s",
-            last_word ? "last" : "first", labels_name_of(labels, last_word),
-            last_word ? "if it holds totals, remove it" : "if it is a header, use --header yes");
+    if (labels->count > 0 && options->header != ANSWER_NO && stands_out(labels, 0))
+        dataset_warn(dataset,
+                     "the first row that was read has a label of its own, '%.40s'; if it is no "
+                     "series, pass over it with --skip-lines",
+                     labels_name_of(labels, 0));
+    if (labels->count == dataset->shape.count && labels->count > 0 &&
+        stands_out(labels, labels->count - 1))
+        dataset_warn(dataset,
+                     "the last row has a label of its own, '%.40s'; if it holds totals, remove it",
+                     labels_name_of(labels, labels->count - 1));
 }
 
 static int table_open(const struct probe *probe, const struct read_options *options,
@@ -189,8 +209,8 @@ static int table_open(const struct probe *probe, const struct read_options *opti
                           err);
     if (!rc && !options->labels)
         doubt_labels(dataset);
-    if (!rc && options->header == ANSWER_DETECT)
-        doubt_ends(dataset);
+    if (!rc)
+        doubt_ends(dataset, options);
     return rc;
 }
 

@@ -4,15 +4,28 @@
 #include "io/dataset.h"
 #include "io/text/lines.h"
 
-enum { NO_COLUMN = -1 };
+enum { NO_COLUMN = -1, MOST_IGNORED = 64 };
 
 struct table_layout {
     char separator, decimal_mark;
     int64_t columns; /* in every row, not counting empty ones at its end */
     int64_t skipped; /* leading columns that are empty or number the rows */
     int64_t label_column;
+    int64_t ignored[MOST_IGNORED];
+    int ignored_count;
     int64_t first_row; /* the index among the lines given of the first series */
 };
+
+static inline bool table_is_sample(const struct table_layout *layout, int64_t column)
+{
+    for (int i = 0; i < layout->ignored_count; i++)
+        if (layout->ignored[i] == column)
+            return false;
+    return column >= layout->skipped && column != layout->label_column;
+}
+
+/* Takes a column out of the samples. */
+int table_ignore(struct table_layout *layout, int64_t column, struct error *err);
 
 /* Says in `dataset` what it understood. Where the lines allow two readings it fails, naming the
  * option that settles it. */

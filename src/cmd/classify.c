@@ -201,7 +201,8 @@ static int classify(struct classifier *self, struct job *job, struct error *err)
         job_warn(
             "the radius is chosen on the series that are then scored, which flatters the accuracy");
     if (options->radii.automatic) {
-        rc = validation_choose_radius(experiment, rc, &self->ballot, self->k->values[0], err);
+        rc = validation_choose_radius(experiment, rc, &self->ballot, self->k->values[0],
+                                      options_keep_groups(options) ? self->folds : NULL, err);
         self->radii.values[0] = experiment->metric.radius;
     }
     const struct neighbor_search search = {experiment->queries, self->largest_k, self->folds,
@@ -221,7 +222,7 @@ static int check_usage(const struct options *options, struct error *err)
         return fail(err, ERR_USAGE,
                     "classify needs a test set or folds; write --train FILE with either --test "
                     "FILE or --folds N");
-    if (!split->folds && (split->shuffles || options->by_group || options->reading.group_file))
+    if (!split->folds && (split->shuffles || options_keep_groups(options)))
         return fail(err, ERR_USAGE,
                     "--shuffle, --groups and --by-group shape folds; use them with --folds");
     if (split->folds && options->test_labels)

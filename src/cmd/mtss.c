@@ -33,6 +33,17 @@ static int check_size(const struct dataset *dataset, int64_t count, int64_t leng
                 dataset->name, shape_text(shape, text), count, request.channels, length);
 }
 
+/* Two files that were pooled must also part where -o says. */
+static int check_first_file(const struct options *options, int64_t count, int64_t length,
+                            struct error *err)
+{
+    struct dataset first;
+    int rc = dataset_open(&first, (struct names){options->train.items, 1}, &options->reading, err);
+    rc = rc ? rc : check_size(&first, count, length, err);
+    dataset_close(&first);
+    return rc;
+}
+
 static int opened(void *context, const struct experiment *experiment, struct error *err)
 {
     struct transcript *self = context;
@@ -41,6 +52,8 @@ static int opened(void *context, const struct experiment *experiment, struct err
     bool pooled = experiment_is_one_set(experiment);
     int rc = check_size(&experiment->train.dataset,
                         min64(sizes[0], MAX_VALUES) + (pooled ? second : 0), length, err);
+    if (!rc && pooled && request.sizes.count == 3)
+        rc = check_first_file(&self->job->options, sizes[0], length, err);
     if (!rc && !pooled)
         rc = check_size(&experiment->test.dataset, second, length, err);
     if (!rc && !(self->predictions = allocate(experiment->queries->dataset.shape.count,

@@ -38,7 +38,8 @@ static bool read_numbers(struct names words, int skipped, int fewest, int most,
                          struct counts *numbers)
 {
     *numbers = (struct counts){.count = words.count - skipped};
-    bool valid = numbers->count >= fewest && numbers->count <= most;
+    bool valid =
+        numbers->count >= fewest && numbers->count <= most && (words.items || !numbers->count);
     for (int i = 0; i < numbers->count && valid; i++)
         valid = number_parse_count(text_of(words.items[skipped + i]), &numbers->values[i]);
     return valid;
@@ -137,6 +138,8 @@ int mtss_translate(char *const *arguments, struct options *options, struct mtss_
     options->summary_to_stderr = true;
     request->channels = input.values[0];
     rc = translate_settings(words, options, request, err);
+    if (!rc && request->sizes.count == 3 && input.values[input.count - 1] != 2)
+        rc = misuse("-k FOLDS and -o SERIES LENGTH in read modes 0 and 1", err);
     return rc ? rc
               : translate_files(words[FILES], input.values[input.count - 1], request->channels,
                                 options, err);

@@ -92,6 +92,11 @@ int options_parse(const struct command *command, char *const *arguments, struct 
 /* Adds to one of the options' lists of files. */
 int names_add(struct names *names, const char *name, struct error *err);
 
+static inline bool options_keep_groups(const struct options *options)
+{
+    return options->by_group || options->reading.group_file;
+}
+
 void options_free(struct options *options);
 
 void options_print_help(const struct command *command, FILE *stream);

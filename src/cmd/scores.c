@@ -83,8 +83,11 @@ static int by_label(const void *left, const void *right)
 int scores_report_confusion(const struct scores *scores, struct job *job, struct error *err)
 {
     const struct labels *known = scores->known, *truth = scores->truth;
-    if (!scores->confusion)
+    if (!scores->confusion) {
+        job_report(job, "confusion", "left out, with more than %d classes; count it from the table",
+                   MOST_SHOWN_CLASSES);
         return 0;
+    }
     const char **names =
         allocate(known->class_count + truth->class_count, sizeof *names, "scores", err);
     if (!names)

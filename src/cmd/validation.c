@@ -5,12 +5,30 @@
 
 #include "core/memory.h"
 
+static int warn_of_small_classes(const struct dataset *train, int64_t folds, struct error *err)
+{
+    const struct labels *labels = &train->labels;
+    int64_t *sizes = allocate(labels->class_count, sizeof *sizes, "folds", err), small = 0;
+    if (!sizes)
+        return ERR_RESOURCE;
+    for (int64_t i = 0; i < labels->count; i++)
+        sizes[labels->classes[i]]++;
+    for (int64_t i = 0; i < labels->class_count; i++)
+        small += sizes[i] < folds;
+    if (small > 0)
+        job_warn("%s: %" PRId64
+                 " classes have fewer series than there are folds, so the folds are uneven",
+                 train->name, small);
+    free(sizes);
+    return 0;
+}
+
 static int deal(struct experiment *experiment, int64_t k, int32_t *folds, int64_t *count,
                 struct error *err)
 {
     const struct options *options = &experiment->job->options;
     const struct dataset *train = &experiment->train.dataset;
-    bool by_group = options->by_group || options->reading.group_file;
+    bool by_group = options_keep_groups(options);
     if (by_group && !train->has_groups)
         return fail(err, ERR_INPUT, "%s: has no groups; give them with --groups FILE", train->name);
     if (!by_group && train->has_groups)
@@ -33,7 +51,8 @@ static int deal(struct experiment *experiment, int64_t k, int32_t *folds, int64_
     job_report(experiment->job, "by_group", by_group ? "yes" : "no");
     if (options->split.shuffles)
         job_report(experiment->job, "shuffle", "%" PRIu64, options->split.seed);
-    return neighbors_check_k(experiment, k, largest, err);
+    rc = neighbors_check_k(experiment, k, largest, err);
+    return rc || by_group ? rc : warn_of_small_classes(train, options->split.folds, err);
 }
 
 int validation_folds(struct experiment *experiment, int rc, int64_t k, int32_t **folds,
@@ -64,7 +83,7 @@ static int score_radii(void *context, const struct found *found, struct error *e
 }
 
 int validation_choose_radius(struct experiment *experiment, int rc, const struct ballot *ballot,
-                             int64_t k, struct error *err)
+                             int64_t k, const int32_t *grouped_folds, struct error *err)
 {
     struct job *job = experiment->job;
     const struct shape *shape = &experiment->train.dataset.shape;
@@ -74,8 +93,12 @@ int validation_choose_radius(struct experiment *experiment, int rc, const struct
     rc = rc ? rc : neighbors_own_folds(experiment, &folds, err);
     if (!rc && !(trial.correct = allocate(trial.radii, sizeof *trial.correct, "scores", err)))
         rc = ERR_RESOURCE;
-    const struct neighbor_search search = {
-        &experiment->train, k, folds, trial.radii, .consume = score_radii, .context = &trial};
+    const struct neighbor_search search = {&experiment->train,
+                                           k,
+                                           grouped_folds ? grouped_folds : folds,
+                                           trial.radii,
+                                           .consume = score_radii,
+                                           .context = &trial};
     rc = neighbors_find(experiment, rc, &search, err);
     int64_t best = 0;
     for (int64_t radius = 0; radius < trial.radii && !rc && trial.correct; radius++)
@@ -83,6 +106,7 @@ int validation_choose_radius(struct experiment *experiment, int rc, const struct
     if (!rc && trial.correct)
         job_report(job, "radius_accuracy", "%.4f",
                    (double)trial.correct[best] / (double)shape->count);
+    job_report(job, "radius_chosen_for_k", "%" PRId64, k);
     rc = team_share(&job->team, rc, &best, sizeof best, err);
     experiment->metric.radius = best;
     free(trial.correct);

@@ -10,8 +10,9 @@ int validation_folds(struct experiment *experiment, int rc, int64_t k, int32_t *
                      int64_t *count, struct error *err);
 
 /* Sets the experiment's radius to the smallest that classifies the training set best by
- * leave-one-out. Only rank 0 uses the ballot. */
+ * leave-one-out. Given folds that keep groups whole, it leaves out those instead. Only rank 0 uses
+ * the ballot. */
 int validation_choose_radius(struct experiment *experiment, int rc, const struct ballot *ballot,
-                             int64_t k, struct error *err);
+                             int64_t k, const int32_t *grouped_folds, struct error *err);
 
 #endif

@@ -74,6 +74,19 @@ VECTORISED static void fill(const struct grid *grid, int64_t diagonal, struct ra
     }
 }
 
+/* The rows that hold a cost, which before the first cell is only the zero that a path starts from.
+ * Nothing else is stored or cleared, so a narrow band touches little memory. */
+static struct range rows_kept(const struct grid *grid, int64_t diagonal)
+{
+    return diagonal < 0 ? (struct range){-1, diagonal == -2 ? 0 : -1} : rows_of(grid, diagonal);
+}
+
+static void save_line(const struct grid *grid, int64_t diagonal, const double *line, double *saved)
+{
+    struct range rows = rows_kept(grid, diagonal);
+    memcpy(saved + rows.begin + 1, line + rows.begin + 1, (size_t)range_size(rows) * sizeof *line);
+}
+
 static void sweep_forward(const struct grid *grid)
 {
     int64_t width = grid->n + 2, spans = ceil_div(grid->n + grid->m, grid->span);
@@ -84,8 +97,8 @@ static void sweep_forward(const struct grid *grid)
     for (int64_t diagonal = 0; diagonal < grid->n + grid->m - 1; diagonal++) {
         if (diagonal % grid->span == 0) {
             double *pair = grid->saved + 2 * (diagonal / grid->span) * width;
-            memcpy(pair, older, (size_t)width * sizeof *pair);
-            memcpy(pair + width, old, (size_t)width * sizeof *pair);
+            save_line(grid, diagonal - 2, older, pair);
+            save_line(grid, diagonal - 1, old, pair + width);
         }
         struct range rows = rows_of(grid, diagonal);
         fill(grid, diagonal, rows, older + rows.begin + 1, old + rows.begin + 1,
@@ -112,10 +125,10 @@ static void fill_triangle(const struct grid *grid, int64_t tip_row, int64_t tip,
     for (int64_t diagonal = first - 2; diagonal <= tip; diagonal++) {
         int64_t back = tip - diagonal;
         double *line = triangle_line(grid, back);
-        for (int64_t i = -back; i <= 0; i++)
+        struct range rows = rows_kept(grid, diagonal);
+        for (int64_t i = max64(rows.begin - 1 - tip_row, -back);
+             i <= min64(rows.end + 1 - tip_row, 0); i++)
             line[i] = INFINITY;
-        struct range rows =
-            diagonal < 0 ? (struct range){-1, diagonal == -2 ? 0 : -1} : rows_of(grid, diagonal);
         rows = (struct range){max64(rows.begin, tip_row - back), min64(rows.end, tip_row + 1)};
         int64_t at = rows.begin - tip_row;
         if (range_size(rows) > 0 && diagonal < first)
@@ -163,6 +176,10 @@ int path_find(const struct metric *metric, struct path_side query, struct path_s
 {
     int64_t n = shape_length(&query.set->shape, query.index),
             m = shape_length(&neighbor.set->shape, neighbor.index);
+    if (metric->radius == 0 && n == m) {
+        memset(steps, STEP_BOTH, (size_t)n - 1);
+        return 0;
+    }
     struct grid grid = {n, m, channels, span_for(n, m), .band = metric_band(metric, n, m)};
     grid.query = allocate(path_bytes(n, m, channels), 1, "a warping path", err);
     if (!grid.query)

@@ -1,10 +1,14 @@
 #include "core/vote.h"
 
+#include <math.h>
+
 static double weight(const struct ballot *ballot, const struct neighbor *list, int64_t i)
 {
     if (ballot->weighting == VOTE_MAJORITY)
         return 1;
-    return list->cost == 0 ? list[i].cost == 0 : 1 / metric_distance(ballot->metric, list[i].cost);
+    double distance =
+        ballot->metric->sum_roots ? list[i].cost : sqrt(list[i].cost); /* however it is reported */
+    return list->cost == 0 ? distance == 0 : 1 / distance;
 }
 
 int64_t vote(const struct ballot *ballot, const struct neighbor *list, int64_t k)

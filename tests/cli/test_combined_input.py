@@ -92,6 +92,9 @@ def test_the_mtss_layouts(warpkin, shared):
         " 2.0000000e+00\r\n1\r\n\r\n2\r\n2\r\n1\r\n",
         "2, 1, 2, 2, 1\n",
         "2 1 2 2 1",
+        ",0\n0,2\n1,1\n2,2\n3,2\n4,1\n",
+        "id;class\n9;2\n8;1\n7;2\n6;2\n5;1\n",
+        "# by\n# me\n2,\n1,\n2,\n2,\n1,\n",
         "\ufefflabel\n2\n1\n2\n2\n1\n",
     ],
 )
@@ -111,6 +114,9 @@ def test_labels_from_an_array_replace_those_in_the_file(warpkin):
     warpkin.refuses(3, ["y.npy", "one-hot"], "info x.h5 --label-file y.npy")
     Path("y.txt").write_text("1\n2\n1\n2\n2\n1\n")
     warpkin.refuses(3, ["y.txt", "6 lines for 5"], "info x.h5 --label-file y.txt")
+    for content, mention in [("0,1\n" * 5, "2 columns"), ("label\n1\n2\n1\n2\n", "4 labels")]:
+        Path("y.txt").write_text(content)
+        warpkin.refuses(3, ["y.txt", mention], "info x.h5 --label-file y.txt")
 
 
 def save_har(root, split, series, labels, subjects):

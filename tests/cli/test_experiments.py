@@ -113,6 +113,8 @@ def test_the_summary_describes_the_table(warpkin):
     [
         (0, "-k 3", "9"),
         (0, "-k 3 --vote distance", "10"),
+        (-2, "-k 3 --vote distance", "9"),
+        (-2, "-k 3 --vote distance --squared", "9"),
         (0, "-k 2", "10"),
         (0, "-k 2 --ties smallest", "9"),
         (2.5, "-k 3 --vote distance", "9"),
@@ -175,3 +177,11 @@ def test_a_set_with_groups_says_when_they_are_split(warpkin):
     assert (
         column(warpkin(f"{command} --by-group").rows, "fold", int).tolist() == [0] * 15 + [1] * 14
     )
+
+
+@pytest.mark.usefixtures("series")
+def test_auto_respects_groups_and_small_classes_are_reported(warpkin):
+    np.savetxt("g.txt", np.arange(29) // 10)
+    summary = warpkin("classify --train x.h5 --folds loo --groups g.txt --radius auto").summary
+    assert summary["radius_accuracy"] == summary["accuracy"]
+    assert "2 classes" in warpkin("classify --train x.h5 --folds 10").messages("warning")[0]

@@ -113,3 +113,22 @@ def test_a_damaged_chunk(warpkin):
     content[at + 10] ^= 0xFF
     Path("x.h5").write_bytes(content)
     warpkin.refuses(3, ["/X", "damaged"], "info x.h5")
+
+
+def test_a_virtual_dataset_needs_its_source(warpkin):
+    layout = h5py.VirtualLayout(SERIES.shape, "i8")
+    layout[:] = h5py.VirtualSource(save("source.h5", SERIES), "X", SERIES.shape)
+    with h5py.File("x.h5", "w") as file:
+        file.create_virtual_dataset("X", layout)
+    warpkin.assert_holds(SERIES, "none", "x.h5")
+    Path("source.h5").unlink()
+    warpkin.refuses(3, ["source.h5"], "info x.h5")
+
+
+def test_names_that_belong_together(warpkin):
+    with h5py.File("x.h5", "w") as file:
+        file.update(
+            test_X=SERIES, test_y=[4] * 6, y=[5] * 2, values=np.arange(3), offsets=[0, 1, 3]
+        )
+    warpkin.assert_holds(SERIES, "4 (6)", "x.h5:test_X")
+    warpkin.assert_holds([np.array([[0]]), np.array([[1, 2]])], "5 (2)", "x.h5:/values")

@@ -135,7 +135,6 @@ def test_a_path_of_length_100000_takes_little_memory(warpkin):
     repeats = np.where(np.arange(90_000) % 9 == 4, 2, 1)
     save("train.h5", original)
     save("test.h5", np.repeat(original, repeats, axis=1))
-    # A band changes the time, and not the memory.
     run = warpkin(
         "knn --train train.h5 --test test.h5 --paths --radius 9 --backend cpu -o result.h5", ranks=1
     )

@@ -141,3 +141,10 @@ def test_lines_units_and_an_older_script(warpkin, small):
 )
 def test_what_does_not_fit_is_refused(warpkin, small, words, code, mentions):
     assert_refused(mtss(warpkin, 0, small, words, ranks=2), code, mentions)
+
+
+def test_pooled_files_must_part_where_the_sizes_say(warpkin):
+    for name, count in [("A", 4), ("B", 2)]:
+        np.savetxt(name, np.ones((3 * count, 5)))
+    assert error_rate(mtss(warpkin, 2, ["A", "B"], "-k 2 -o 4 2 4 -m 0 ED")) == 0
+    assert_refused(mtss(warpkin, 2, ["A", "B"], "-k 2 -o 1 5 4 -m 0 ED"), 3, ["4 x 3 x 4"])

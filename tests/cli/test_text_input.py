@@ -73,6 +73,9 @@ LAYOUTS = {
     "header": "label,t0,t1,t2\n" + TABLE,
     "numbered-header": "class,0,1,2\n" + TABLE,
     "times-as-header": "label,0.0,0.02,0.04\n" + TABLE,
+    "savetxt-header": "# y,a,b,c\n" + TABLE,
+    "labels-as-index": ",0,1,2\n" + TABLE,
+    "r-unquoted": "y a b c\n1 1 0.5 -1.25 3\n2 2 2 0.125 -4\n3 1 7 8.5 1500\n",
     "title": "Results for 2024\n\nlabel,a,b,c\n" + TABLE,
     "spreadsheet": "My data,,,,\n,,,,\n" + TABLE.replace("\n", ",\n") + ",,,,\n",
     "excel-hint": "sep=;\n" + TABLE.replace(",", ";"),
@@ -106,12 +109,35 @@ def test_the_label_column_can_be_chosen(warpkin):
 )
 def test_doubtful_labels_get_a_warning(warpkin, content, doubt):
     assert doubt in understood(warpkin, content).messages("warning")[0]
-    assert understood(warpkin, content, "--labels first").messages("warning") == []
+    settled = "--labels class" if "class" in content else "--labels first"
+    assert understood(warpkin, content, settled).messages("warning") == []
+
+
+def test_columns_and_lines_that_are_not_samples(warpkin):
+    content = (
+        "id,y,a,subject,b,c\nms,,0,,4,9\n7,1,0.5,x,-1.25,3\n8,2,2,x,0.125,-4\n9,1,7,z,8.5,1500\n"
+    )
+    assert_reads_as(warpkin, content, options="--skip-lines 2 --ignore-columns 1,4")
+    content = content.replace("ms,,0,,4,9\n", "")
+    assert_reads_as(warpkin, content, options="--ignore-columns id,Subject")
+    assert "'id'" in warpkin("info x.dat --labels y --ignore-columns 4").messages("warning")[0]
+    assert "--axes" in warpkin("info --axes time,series", write(TABLE)).messages("warning")[0]
+
+
+def test_arff_reads_no_attribute_that_is_not_numeric(warpkin):
+    header = (
+        "@attribute a numeric % first\n@attribute side {0,1}\n@attribute b real [-9,9]\n"
+        "@attribute c real\n@attribute kind {1,2}\n@attribute name string\n@data\n"
+    )
+    rows = "0.5,0,-1.25,3,1,u % one\n2,1,0.125,-4,2,'5 %'\n7,0,8.5,1500,1,w\n"
+    assert_reads_as(warpkin, header + rows)
+    assert_reads_as(warpkin, ARFF.replace("{1,2}", "numeric"), options="--labels last")
+    assert_reads_as(warpkin, ARFF.replace(",1\n", ",?\n"), labels="none", options="--labels none")
 
 
 @pytest.mark.parametrize(
     ("content", "doubt"),
-    [("hertz,0.5,5,50\n" + TABLE, "--header yes"), (TABLE + "Sum,9,7,5\n", "totals")],
+    [("hertz,0.5,5,50\n" + TABLE, "--skip-lines"), (TABLE + "Sum,9,7,5\n", "totals")],
 )
 def test_a_row_that_may_not_be_a_series_gets_a_warning(warpkin, content, doubt):
     assert doubt in understood(warpkin, content).messages("warning")[0]
@@ -179,6 +205,7 @@ def test_ts_with_channels_and_time_stamps(warpkin):
     [
         ("0,1,2,3\n1,0.5,2,1\n", "--header yes", [[0.5, 2, 1]]),
         ("0,1,2,3\n1,0.5,2,1\n", "--header no", [[1, 2, 3], [0.5, 2, 1]]),
+        ("kind,900,902,904\nwalk,5,2,1\n", "--header yes", [[5, 2, 1]]),
         ("1\t1,250\t7\n", "--decimal comma", [[1.25, 7]]),
     ],
 )
@@ -214,6 +241,7 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(warpkin, content, o
         (TS.replace("@data\n", ""), ["line 3", "@data"]),
         (TS.replace("true", "maybe"), ["line 2", "true or false"]),
         (HEADER, ["no series"]),
+        ("y,a,b,c\nwalk,,,\nrun,1,5,2\n", ["line 2", "no values"]),
         (ARFF[:-8], ["line 9", "truncated"]),
         (ARFF.replace("-4,2", "-4,3"), ["line 8", "'3'", "header"]),
         (ARFF.replace("-4,2", "-4,?"), ["line 8", "no label"]),
