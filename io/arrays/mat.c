@@ -28,8 +28,7 @@ struct mat_array {
 /* matio reports some failures only through its log. */
 static char complaint[256];
 
-// NOLINTNEXTLINE(readability-non-const-parameter): matio fixes the signature
-static void remember_complaint(int level, char *message)
+static void remember_complaint(int level, const char *message)
 {
     if (level == MATIO_LOG_LEVEL_ERROR || level == MATIO_LOG_LEVEL_CRITICAL)
         snprintf(complaint, sizeof complaint, "%s", message);
@@ -44,7 +43,8 @@ static int mat_failure(const char *what, struct error *err)
 
 static mat_t *open_file(const char *path)
 {
-    Mat_LogInitFunc("warpkin", remember_complaint);
+    /* Versions of matio differ in whether the message is const. */
+    Mat_LogInitFunc("warpkin", (void *)remember_complaint);
     *complaint = '\0';
     return Mat_Open(path, MAT_ACC_RDONLY);
 }
