@@ -63,8 +63,8 @@ survey() {
     need zlib zlib1g-dev zlib compiles "$cc" zlib.h -lz
     # These serve single formats: a build goes on without them, but the tests cover them.
     if [[ $purpose != build || $wants_optional == yes ]]; then
-        need matio libmatio-dev libmatio pkg-config matio
-        need libzip libzip-dev libzip pkg-config libzip
+        need matio libmatio-dev libmatio pkg-config --libs matio
+        need libzip libzip-dev libzip pkg-config --libs libzip
     fi
     if [[ $purpose == fuzz ]]; then
         need "clang with libFuzzer" "clang libclang-rt-dev" "clang compiler-rt" \

@@ -16,8 +16,10 @@ static const char *signal_path(const char *folder, const char *split, int signal
                                char path[PATH_MAX])
 {
     static const char *const sensors[] = {"body_acc", "body_gyro", "total_acc"};
-    snprintf(path, PATH_MAX, "%s/Inertial Signals/%s_%c_%s.txt", folder, sensors[signal / 3],
-             "xyz"[signal % 3], split);
+    /* A path that is too long becomes one that cannot be opened. */
+    if (snprintf(path, PATH_MAX, "%s/Inertial Signals/%s_%c_%s.txt", folder, sensors[signal / 3],
+                 "xyz"[signal % 3], split) >= PATH_MAX)
+        *path = '\0';
     return path;
 }
 
