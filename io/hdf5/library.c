@@ -11,6 +11,10 @@ enum { CAUSE_SIZE = 400 };
 /* HDF5 forgets an error at its next call, even one that only cleans up, so it is kept here. */
 static char cause[CAUSE_SIZE];
 
+/* After a failed write, closing can crash HDF5 1.14. The run is over and its file is deleted, so
+ * whatever is still open is left so. */
+static bool is_abandoned;
+
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused)
 {
     (void)unused;
@@ -67,6 +71,7 @@ int hdf5_read_failure(const char *what, struct error *err)
 
 int hdf5_write_failure(const char *path, struct error *err)
 {
+    is_abandoned = true;
     /* A failed system call is buried in a long description. */
     const char *marker = "error message = '", *system = strstr(cause, marker);
     const char *reason = system ? system + strlen(marker) : cause;
@@ -79,7 +84,7 @@ void hdf5_release(hid_t id)
 {
     char earlier[CAUSE_SIZE];
     memcpy(earlier, cause, sizeof cause);
-    if (id > 0 && H5Idec_ref(id) < 0)
+    if (id > 0 && !is_abandoned && H5Idec_ref(id) < 0)
         memcpy(cause, earlier, sizeof cause);
 }
 
@@ -158,8 +163,7 @@ bool hdf5_finish_file(hid_t *file)
 {
     hid_t id = *file;
     *file = 0;
-    bool flushed = H5Fflush(id, H5F_SCOPE_GLOBAL) >= 0;
-    return H5Fclose(id) >= 0 && flushed;
+    return H5Fflush(id, H5F_SCOPE_GLOBAL) >= 0 && H5Fclose(id) >= 0;
 }
 
 static bool set_attribute(hid_t file, const char *name, hid_t type, const void *value)
