@@ -1,7 +1,7 @@
 /* backend.h - the one interface to everything that computes distances.
  *
  * A back end is local to its rank. All of them give the same bits for the same input, and one
- * conformance suite (tests/conformance.c) holds each to that. */
+ * conformance suite (tests/conformance) holds each to that. */
 #ifndef KERNELS_BACKEND_H
 #define KERNELS_BACKEND_H
 #include <stdbool.h>

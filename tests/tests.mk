@@ -3,7 +3,7 @@
 .PHONY: test test-gpu test-sanitized run-tests test-programs lint
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
-CONFORMANCE := $(call objects,tests/conformance.c) $(CORE)
+CONFORMANCE := $(call objects,$(wildcard tests/conformance/*.c)) $(CORE)
 EMULATED := $(patsubst %,$(BUILD)/obj/emulated/%.o,$(CUDA_SOURCES)) \
 	$(call objects,tests/emulator/fibers.c)
 EMULATED_FLAGS = -x c++ -std=c++17 -Itests/emulator $(INCLUDES) $(WARNINGS) -Wno-unknown-pragmas \

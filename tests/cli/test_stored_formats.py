@@ -41,3 +41,16 @@ def test_a_later_version_is_refused(warpkin):
     with h5py.File("later.h5", "r+") as file:
         file.attrs["format_version"] = 99
     warpkin.refuses(3, ["version 99"], "info later.h5")
+
+
+def test_a_version_1_data_set_of_unequal_lengths_opens_whole(warpkin):
+    series = [np.array([[1, 2, 3], [4, 5, 6]]), np.array([[7], [8.5]])]
+    found = warpkin.assert_holds(series, "walk (1), run (1)", "", FORMATS / "dataset-v1-unequal.h5")
+    assert found["groups"] == "2"
+
+
+def test_a_new_matrix_has_all_that_version_1_had(warpkin):
+    warpkin("matrix -o new.h5", DATASET)
+    with h5py.File(FORMATS / "result-v1-matrix.h5") as old, h5py.File("new.h5") as new:
+        assert set(old.attrs) <= set(new.attrs)
+        np.testing.assert_array_equal(old["distance"], new["distance"])

@@ -1,0 +1,188 @@
+#include "tests/conformance/check.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+struct engine *tested, *reference;
+struct random generator;
+struct error err;
+int64_t stride = 1, problems_seen;
+
+static int make_set(const struct problem *problem, struct sizes sizes, struct series_set *set)
+{
+    struct shape shape = {.channels = problem->channels};
+    int64_t capacity = 0;
+    double *values = allocate(sizes.longest * shape.channels, sizeof *values, "a series", &err);
+    int rc = values ? 0 : ERR_RESOURCE;
+    for (int64_t i = 0; i < sizes.count && !rc; i++)
+        rc = shape_append(&shape, &capacity, between(sizes.shortest, sizes.longest), &err);
+    if (!rc)
+        rc = series_set_create(set, &shape, (struct range){0, sizes.count}, problem->precision,
+                               &err);
+    for (int64_t i = 0; i < sizes.count && !rc; i++) {
+        /* Walks warp far from the diagonal, so that a band that is off by one changes the cost. */
+        double position = 0;
+        for (int64_t t = 0; t < shape_length(&shape, i) * shape.channels; t++) {
+            position = 0.9 * position + random_normal(&generator);
+            values[t] = problem->levels ? (double)between(1, problem->levels) : position;
+        }
+        series_set_store(set, i, values);
+    }
+    free(values);
+    free(shape.starts);
+    return rc;
+}
+
+/* A back end's answer: lists, then reverse lists; and costs. */
+struct answer {
+    struct neighbor *lists;
+    double *costs;
+    int64_t list_slots, cost_count;
+};
+
+/* What both back ends are asked. */
+struct question {
+    const struct problem *problem;
+    struct batch batch;
+    struct pair_list pairs;
+    int64_t radii;
+};
+
+/* The reference answers for every radius by computing each in full. */
+static int every_radius_plainly(struct engine *engine, const struct question *question,
+                                struct neighbor *lists)
+{
+    struct batch batch = question->batch;
+    int64_t queries = batch.queries->shape.count, k = batch.k;
+    batch.lists = allocate(queries * k, sizeof *lists, "lists", &err);
+    int rc = batch.lists ? 0 : ERR_RESOURCE;
+    for (int64_t radius = 0; radius < question->radii && !rc; radius++) {
+        engine->metric.radius = radius;
+        rc = engine->backend->compare(engine, &batch, &err);
+        for (int64_t i = 0; i < queries * k; i++)
+            lists[(i / k * question->radii + radius) * k + i % k] = batch.lists[i];
+    }
+    free(batch.lists);
+    return rc;
+}
+
+static int solve(struct engine *engine, struct question question, struct answer *answer)
+{
+    struct batch *batch = &question.batch;
+    int64_t queries = batch->queries->shape.count, columns = range_size(batch->columns);
+    bool wants_all = question.problem->mode == EVERY_OUTPUT;
+    answer->list_slots = (queries * question.radii + (wants_all ? columns : 0)) * batch->k;
+    answer->cost_count = question.problem->mode == ONLY_LISTS ? 0 : queries * columns;
+    answer->lists = batch->lists =
+        allocate(answer->list_slots, sizeof *answer->lists, "lists", &err);
+    answer->costs = question.pairs.costs =
+        allocate(answer->cost_count, sizeof *answer->costs, "costs", &err);
+    if (!answer->lists || !answer->costs)
+        return ERR_RESOURCE;
+    batch->costs = wants_all ? answer->costs : NULL;
+    batch->reverse_lists = wants_all ? answer->lists + queries * batch->k : NULL;
+    uint64_t pairs = 0;
+    if (question.problem->mode == LISTED_PAIRS)
+        return engine->backend->compare_listed(engine, &question.pairs, &err);
+    if (question.problem->mode != EVERY_RADIUS)
+        return engine->backend->compare(engine, batch, &err);
+    return engine == reference ? every_radius_plainly(engine, &question, answer->lists)
+                               : engine_compare_radii(engine, batch, question.radii, &pairs, &err);
+}
+
+static int compare(const struct answer *got, const struct answer *want)
+{
+    for (int64_t i = 0; i < got->list_slots; i++) {
+        struct neighbor a = got->lists[i], b = want->lists[i];
+        if (a.cost != b.cost || a.id != b.id)
+            return fail(&err, ERR_OTHER,
+                        "slot %" PRId64 ": got series %" PRId64 " at %.17g, not %" PRId64
+                        " at %.17g",
+                        i, a.id, a.cost, b.id, b.cost);
+    }
+    for (int64_t i = 0; i < got->cost_count; i++)
+        if (got->costs[i] != want->costs[i])
+            return fail(&err, ERR_OTHER, "pair %" PRId64 ": got %.17g, not %.17g", i, got->costs[i],
+                        want->costs[i]);
+    return 0;
+}
+
+/* Draws folds, columns and a list of pairs. `room` holds the list. */
+static int draw_question(const struct series_set *shard, struct question *question, int32_t *folds,
+                         int64_t *room)
+{
+    struct batch *batch = &question->batch;
+    int64_t count = shard->shape.count, queries = batch->queries->shape.count;
+    for (int64_t i = 0; i < count + queries; i++)
+        folds[i] = (int32_t)between(0, 2);
+    if (between(0, 1)) {
+        batch->shard_folds = folds;
+        batch->query_folds = folds + count;
+    }
+    if (question->problem->mode == EVERY_OUTPUT)
+        batch->columns = (struct range){between(0, count / 2), between(count / 2, count)};
+    if (question->problem->mode == EVERY_RADIUS)
+        question->radii = max64(shard->shape.max_length, batch->queries->shape.max_length);
+    int64_t *starts = room, *members = room + queries + 1;
+    struct order order;
+    int rc = order_by_length(&shard->shape, (struct range){0, count}, &order, &err);
+    for (int64_t q = 0; q < queries && !rc; q++) {
+        starts[q + 1] = starts[q];
+        for (int64_t i = 0, share = between(0, 3); i < count; i++)
+            if (between(1, 3) <= share)
+                members[starts[q + 1]++] = order_at(&order, i);
+    }
+    question->pairs = (struct pair_list){batch->queries, starts, members, NULL};
+    free(order.indices);
+    return rc;
+}
+
+static int ask_both(const struct problem *problem, const struct series_set *shard,
+                    const struct series_set *queries, const struct metric *metric, int64_t k)
+{
+    int64_t count = shard->shape.count;
+    struct question question = {
+        problem, {.queries = queries, .columns = {0, count}, .k = k}, .radii = 1};
+    struct answer got = {0}, want = {0};
+    int32_t *folds = allocate(count + queries->shape.count, sizeof *folds, "folds", &err);
+    int64_t *room = allocate((count + 1) * queries->shape.count + 1, sizeof *room, "pairs", &err);
+    int rc = folds && room ? 0 : ERR_RESOURCE;
+    if (!rc && problem->mode != ONLY_LISTS)
+        rc = draw_question(shard, &question, folds, room);
+    rc = rc ? rc : tested->backend->load(tested, shard, metric, &err);
+    rc = rc ? rc : reference->backend->load(reference, shard, metric, &err);
+    rc = rc ? rc : solve(tested, question, &got);
+    rc = rc ? rc : solve(reference, question, &want);
+    rc = rc ? rc : compare(&got, &want);
+    void *owned[] = {got.lists, got.costs, want.lists, want.costs, folds, room};
+    for (int i = 0; i < COUNT_OF(owned); i++)
+        free(owned[i]);
+    return rc;
+}
+
+int check(struct problem problem)
+{
+    if (problems_seen++ % stride)
+        return 0;
+    struct series_set shard = {0}, queries = {0};
+    struct metric metric = {.kind = problem.independent ? METRIC_DTW_I : METRIC_DTW,
+                            .radius = problem.radius,
+                            .sum_roots = problem.sum_roots,
+                            .precision = problem.precision};
+    int64_t k = problem.k ? problem.k : problem.training.count;
+    int rc = make_set(&problem, problem.training, &shard);
+    shard.first_id = ((int64_t)1 << 32) - 2; /* ids cross 32 bits */
+    rc = rc ? rc : make_set(&problem, problem.queries, &queries);
+    queries.first_id = 7;
+    rc = rc ? rc : ask_both(&problem, &shard, &queries, &metric, k);
+    char texts[2][SHAPE_TEXT_SIZE];
+    if (rc)
+        error_prefix(&err, "%s against %s, radius %" PRId64 ", k %" PRId64 ", %s",
+                     shape_text(&queries.shape, texts[0]), shape_text(&shard.shape, texts[1]),
+                     metric.radius, k, precision_names[metric.precision]);
+    series_set_free(&shard);
+    series_set_free(&queries);
+    return rc;
+}

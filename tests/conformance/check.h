@@ -1,0 +1,34 @@
+/* check.h - puts one seeded problem to a back end and to the reference, and compares every bit. */
+#ifndef TESTS_CONFORMANCE_CHECK_H
+#define TESTS_CONFORMANCE_CHECK_H
+#include "core/random.h"
+#include "kernels/backend.h"
+
+struct sizes {
+    int64_t count, shortest, longest;
+};
+
+struct problem {
+    struct sizes training, queries;
+    int64_t channels, radius;
+    int64_t k;      /* 0 for every training series, which checks every distance */
+    int64_t levels; /* how many values a sample can take, so as to make ties; 0 for any */
+    enum precision precision;
+    bool independent, sum_roots;
+    enum { ONLY_LISTS, EVERY_OUTPUT, LISTED_PAIRS, EVERY_RADIUS } mode;
+};
+
+extern struct engine *tested, *reference;
+extern struct random generator;
+extern struct error err;
+extern int64_t stride, problems_seen; /* only every stride-th problem is checked */
+
+static inline int64_t between(int64_t low, int64_t high)
+{
+    return random_between(&generator, low, high);
+}
+
+/* On failure, `err` names the problem and the first difference. */
+int check(struct problem problem);
+
+#endif
