@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "core/memory.h"
@@ -21,14 +20,9 @@ struct matrix_file {
     hid_t hdf5, dataset;
 };
 
-static bool is_standard_output(const char *path)
-{
-    return strcmp(path, "-") == 0;
-}
-
 double matrix_file_bytes(const char *path, int64_t rows, int64_t columns)
 {
-    bool has_text = !path_is_hdf5(path) && !is_standard_output(path);
+    bool has_text = !path_is_hdf5(path) && !path_is_standard_output(path);
     return (double)rows * (double)columns *
            (double)(sizeof(double) + (has_text ? MOST_CHARACTERS : 0));
 }
@@ -112,9 +106,9 @@ int matrix_file_open(const char *path, int64_t rows, int64_t columns, struct mat
                                  rows,
                                  columns,
                                  !path_is_hdf5(path),
-                                 .name = is_standard_output(path) ? "standard output" : path};
+                                 .name = path_is_standard_output(path) ? "standard output" : path};
     double bytes = matrix_file_bytes(path, rows, columns);
-    int rc = is_standard_output(path) ? 0 : atomic_begin(&self->base.file, path, err);
+    int rc = path_is_standard_output(path) ? 0 : atomic_begin(&self->base.file, path, err);
     if (!rc)
         rc = self->is_csv ? create_scratch(self, bytes, err)
                           : atomic_check_space(&self->base.file, bytes, err);

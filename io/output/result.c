@@ -6,6 +6,11 @@
 #include "core/memory.h"
 #include "core/text.h"
 
+bool path_is_standard_output(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
 bool path_is_hdf5(const char *path)
 {
     return text_ends_with(text_of(path), ".h5") || text_ends_with(text_of(path), ".hdf5");
@@ -13,7 +18,8 @@ bool path_is_hdf5(const char *path)
 
 bool result_path_is_valid(const char *path)
 {
-    return strcmp(path, "-") == 0 || text_ends_with(text_of(path), ".csv") || path_is_hdf5(path);
+    return path_is_standard_output(path) || text_ends_with(text_of(path), ".csv") ||
+           path_is_hdf5(path);
 }
 
 int result_open(const char *path, const struct column *columns, int column_count,
@@ -29,7 +35,7 @@ int result_open(const char *path, const struct column *columns, int column_count
     self->writer = writer;
     self->column_count = column_count;
     memcpy(self->columns, columns, (size_t)column_count * sizeof *columns);
-    int rc = strcmp(path, "-") == 0 ? 0 : atomic_begin(&self->file, path, err);
+    int rc = path_is_standard_output(path) ? 0 : atomic_begin(&self->file, path, err);
     return rc ? rc : writer->start(self, err);
 }
 

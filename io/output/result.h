@@ -48,6 +48,7 @@ struct result_writer {
 
 extern const struct result_writer result_csv, result_hdf5;
 
+bool path_is_standard_output(const char *path);
 bool path_is_hdf5(const char *path);
 
 /* Whether `path` is "-" or has the extension of a result file. */

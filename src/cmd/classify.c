@@ -263,9 +263,7 @@ const struct command command_classify = {
     .purpose = "Predict classes from the nearest training series, or cross-validate",
     .details = "Columns: test, k, radius, label, prediction, neighbor, distance; with their "
                "options, fold and\nshift.\n",
-    .groups = TAKES_SETS | TAKES_CLASSIFYING | TAKES_GROUPS | TAKES_METRIC | TAKES_ROTATION |
-              TAKES_PRECISION | TAKES_READING | TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT |
-              TAKES_QUIET,
+    .groups = TAKES_EXPERIMENT | TAKES_SETS | TAKES_CLASSIFYING | TAKES_GROUPS,
     .uses_ranks = true,
     .uses_labels = true,
     .run = run_classify,

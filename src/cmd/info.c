@@ -5,7 +5,6 @@
 
 #include "cmd/commands.h"
 #include "cmd/input.h"
-#include "core/memory.h"
 #include "core/samples.h"
 
 struct survey {
@@ -31,11 +30,9 @@ static int survey_piece(void *context, struct range rows, double *values, struct
 
 static int report_classes(struct job *job, const struct labels *labels, struct error *err)
 {
-    int64_t *sizes = allocate(labels->class_count, sizeof *sizes, "class sizes", err);
+    int64_t *sizes = labels_class_sizes(labels, err);
     if (!sizes)
         return ERR_RESOURCE;
-    for (int64_t i = 0; i < labels->count; i++)
-        sizes[labels->classes[i]]++;
     char list[1024] = "", item[256];
     for (int64_t i = 0; i < labels->class_count; i++) {
         snprintf(item, sizeof item, "%.200s (%" PRId64 ")", labels->names[i], sizes[i]);

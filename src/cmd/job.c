@@ -40,7 +40,7 @@ static int record_command_line(struct job *job, char *const *argv, struct error 
 
 static bool writes_to_stdout(const struct job *job)
 {
-    return job->options.output && strcmp(job->options.output, "-") == 0;
+    return job->options.output && path_is_standard_output(job->options.output);
 }
 
 static int check_output(const struct job *job, const struct command *command, struct error *err)

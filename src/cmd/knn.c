@@ -90,9 +90,7 @@ const struct command command_knn = {
     .purpose = "List each query's nearest training series",
     .details = "Without --test, lists each training series' nearest among the others.\n"
                "Columns: query, rank, neighbor, distance; with their options, shift and path.\n",
-    .groups = TAKES_SETS | TAKES_NEIGHBORS | TAKES_METRIC | TAKES_RADIUS | TAKES_ROTATION |
-              TAKES_PRECISION | TAKES_READING | TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT |
-              TAKES_QUIET,
+    .groups = TAKES_EXPERIMENT | TAKES_SETS | TAKES_NEIGHBORS | TAKES_RADIUS,
     .uses_ranks = true,
     .run = run_knn,
 };

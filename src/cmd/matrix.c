@@ -181,8 +181,7 @@ const struct command command_matrix = {
     .purpose = "Compute all distances between two sets, or within one",
     .details = "There is a row for each series of A, and a column for each of B. With --rotate, B "
                "is shifted.\n",
-    .groups = TAKES_METRIC | TAKES_RADIUS | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING |
-              TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
+    .groups = TAKES_EXPERIMENT | TAKES_RADIUS,
     .fewest_operands = 1,
     .most_operands = 2,
     .uses_ranks = true,

@@ -28,6 +28,9 @@ enum option_group {
     TAKES_STORED_PRECISION = 1 << 15,
     TAKES_RADIUS = 1 << 16,
     TAKES_ROTATION = 1 << 17,
+    /* What every command that is built on experiment.h takes. */
+    TAKES_EXPERIMENT = TAKES_METRIC | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING |
+                       TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
 };
 
 enum { MAX_LIST = 256 };

@@ -8,11 +8,9 @@
 static int warn_of_small_classes(const struct dataset *train, int64_t folds, struct error *err)
 {
     const struct labels *labels = &train->labels;
-    int64_t *sizes = allocate(labels->class_count, sizeof *sizes, "folds", err), small = 0;
+    int64_t *sizes = labels_class_sizes(labels, err), small = 0;
     if (!sizes)
         return ERR_RESOURCE;
-    for (int64_t i = 0; i < labels->count; i++)
-        sizes[labels->classes[i]]++;
     for (int64_t i = 0; i < labels->class_count; i++)
         small += sizes[i] < folds;
     if (small > 0)

@@ -136,6 +136,14 @@ bool labels_are_integers(const struct labels *labels)
     return true;
 }
 
+int64_t *labels_class_sizes(const struct labels *labels, struct error *err)
+{
+    int64_t *sizes = allocate(labels->class_count, sizeof *sizes, "class sizes", err);
+    for (int64_t i = 0; i < labels->count && sizes; i++)
+        sizes[labels->classes[i]]++;
+    return sizes;
+}
+
 size_t labels_longest_name(const struct labels *labels)
 {
     size_t longest = 1;

@@ -41,6 +41,9 @@ int label_compare(const char *a, const char *b);
 
 bool labels_are_integers(const struct labels *labels);
 
+/* How many series each class has. The caller frees it; NULL means ERR_RESOURCE. */
+int64_t *labels_class_sizes(const struct labels *labels, struct error *err);
+
 /* In bytes, and at least 1. */
 size_t labels_longest_name(const struct labels *labels);
 
