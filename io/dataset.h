@@ -16,7 +16,18 @@ enum conflict { CONFLICT_REFUSE, CONFLICT_TAKE_LAST };
 enum missing { MISSING_REFUSE, MISSING_INTERPOLATE };
 enum padding { PADDING_DETECT, PADDING_NAN };
 
-enum { AXES_SIZE = 9 };
+/* A subject or a query is a signal: a table has no labels by default, and may have a row for each
+ * instant. Only a subject may be longer than MAX_LENGTH. */
+enum role { ROLE_SET, ROLE_SUBJECT, ROLE_QUERY };
+
+enum { AXES_SIZE = 9, AUTOMATIC_SKIP = -1 };
+
+/* Cutting a signal into events: runs of near-constant level. */
+struct event_options {
+    enum answer wanted; /* to detect: for raw reads, if there is a k-mer model */
+    int64_t skipped;    /* at the start of each series, or AUTOMATIC_SKIP */
+    int64_t most;       /* to keep of each series; 0 for all */
+};
 
 struct read_options {
     const char *labels; /* first, last, none or a name; NULL for the format's default */
@@ -31,6 +42,14 @@ struct read_options {
     enum conflict label_conflict;
     enum missing missing;
     enum padding padding;
+    enum role role;
+    int64_t subject_channels; /* for ROLE_QUERY: tells how a table is laid out */
+    const char *element_type; /* of raw binary; may be NULL */
+    const char *signals;      /* an EDF file's: names or numbers, with commas; may be NULL */
+    const char *model;        /* the k-mer model that turns bases into levels; may be NULL */
+    struct event_options events;
+    bool spread;        /* events and bases get a second channel */
+    bool as_decoy;      /* the twin of a set that has one */
     bool wants_labels;  /* if not, labels and groups may be left unread */
     bool checks_labels; /* then still read enough of a text file's to see whether they look wrong */
     int threads;
@@ -55,6 +74,9 @@ struct dataset {
     struct shape shape;
     bool has_labels, has_groups;
     struct labels labels, groups;
+    bool labels_are_names; /* of reads or sequences, not classes */
+    bool has_decoy;        /* a twin of the same shape and kind, which holds none of its matches */
+    bool holds_events;
     bool fits_f32;        /* every sample is stored in a type that a float holds exactly */
     uint64_t fingerprint; /* of the files' first and last bytes: enough to tell a stale copy */
     char layout[512];     /* the format, and what was understood of it */
@@ -75,6 +97,36 @@ typedef int piece_visitor(void *context, struct range rows, double *values, stru
 /* Reads `rows` in pieces of bounded size. Every value that `visit` gets is finite. */
 int dataset_visit(struct dataset *dataset, struct range rows, piece_visitor *visit, void *context,
                   struct error *err);
+
+/* Some consecutive samples of one series. */
+struct part {
+    int64_t series;
+    struct range time;
+    double *values; /* finite, and may be changed */
+    int64_t stride; /* from one channel to the next */
+};
+
+enum { PART_GRAIN = 4096 };
+
+typedef int part_visitor(void *context, const struct part *, struct error *);
+
+/* Reads `samples`, which count through all series in turn as shape_start does, in order and in
+ * parts of bounded size. Within `samples` a series is cut only at multiples of PART_GRAIN. */
+int dataset_visit_samples(struct dataset *dataset, struct range samples, part_visitor *visit,
+                          void *context, struct error *err);
+
+/* Where some samples come from, in the units of what was read: bases, or a read's raw samples. */
+struct origin {
+    int64_t length;
+    struct range span; /* of bases, on the forward strand */
+    bool is_reverse;
+};
+
+/* Whether the origin of samples can differ from their own place. */
+bool dataset_is_derived(const struct dataset *dataset);
+
+/* Of events, only the origin of a whole series is known. */
+struct origin dataset_origin(const struct dataset *dataset, int64_t series, struct range time);
 
 /* Whether writing to `path` would replace the input `name`. */
 bool dataset_is_at(const char *name, const char *path);

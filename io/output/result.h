@@ -27,7 +27,7 @@ union cell {
     const char *text;
 };
 
-enum { MAX_COLUMNS = 16 };
+enum { MAX_COLUMNS = 24 };
 
 /* Each kind of file's own state begins with this. */
 struct result {

@@ -119,6 +119,23 @@ static const struct option table[] = {
      FIELD(reading.header), .choices = answer_names},
     {TAKES_READING, "--decimal", NULL, "point|comma", "a table's decimal mark (default auto)",
      FIELD(reading.decimal), .choices = decimal_names},
+    {TAKES_READING, "--dtype", NULL, "TYPE",
+     "of raw binary: i16, f32 and so on; i16be if big-endian", FIELD(reading.element_type),
+     read_text},
+    {TAKES_READING, "--signals", NULL, "A,B", "an EDF file's signals to read: names, or from 1",
+     FIELD(reading.signals), read_text},
+    {TAKES_READING, "--model", NULL, "FILE", "the k-mer model that turns FASTA into a signal",
+     FIELD(reading.model), read_text},
+    {TAKES_READING, "--events", NULL, "yes|no",
+     "cut into events (default: raw reads, with --model)", FIELD(reading.events.wanted),
+     .choices = answer_names},
+    {TAKES_READING, "--skip-events", NULL, "N", "events to pass over at the start of each read",
+     FIELD(reading.events.skipped), read_whole},
+    {TAKES_READING, "--max-events", NULL, "N",
+     "events to keep of each read (default 256; 0 for all)", FIELD(reading.events.most),
+     read_whole},
+    {TAKES_READING, "--spread", NULL, NULL,
+     "give events and bases their spread as a second channel", FIELD(reading.spread)},
     {TAKES_DEVICE, "--backend", NULL, "NAME", "auto (default), cuda, cpu or reference",
      FIELD(backend), .choices = backend_names},
     {TAKES_THREADS, "--threads", NULL, "N", "for each rank (default: its share of the cores)",
@@ -240,8 +257,13 @@ static int settle_metric(struct options *options, struct error *err)
 int options_parse(const struct command *command, char *const *arguments, struct options *options,
                   struct error *err)
 {
-    *options = (struct options){
-        .k = {{1}, 1}, .count = 1000, .channels = 1, .length = 128, .classes = 3, .seconds = 0.3};
+    *options = (struct options){.k = {{1}, 1},
+                                .count = 1000,
+                                .channels = 1,
+                                .length = 128,
+                                .classes = 3,
+                                .seconds = 0.3,
+                                .reading.events = {.skipped = AUTOMATIC_SKIP, .most = 256}};
     if (command->translate)
         return command->translate(arguments, options, err);
     bool only_operands = false;

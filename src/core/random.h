@@ -25,9 +25,15 @@ static inline struct random random_start(uint64_t seed, uint64_t stream)
     return random;
 }
 
+static inline void random_skip(struct random *random, uint64_t draws)
+{
+    random->state += draws * 0x9e3779b97f4a7c15U;
+}
+
 static inline uint64_t random_bits(struct random *random)
 {
-    return mix64(random->state += 0x9e3779b97f4a7c15U);
+    random_skip(random, 1);
+    return mix64(random->state);
 }
 
 /* From low to high, both included. */

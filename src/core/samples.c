@@ -75,7 +75,13 @@ void samples_znorm(double *values, int64_t count)
 
 uint64_t samples_checksum(const double *values, int64_t count, int64_t index)
 {
+    return samples_checksum_part(values, count, index, 0);
+}
+
+uint64_t samples_checksum_part(const double *values, int64_t count, int64_t index, int64_t first)
+{
     struct random keys = random_start(0, (uint64_t)index);
+    random_skip(&keys, (uint64_t)first);
     uint64_t sum = 0;
     for (int64_t i = 0; i < count; i++) {
         uint64_t bits = 0;

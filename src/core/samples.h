@@ -22,6 +22,9 @@ void samples_znorm(double *values, int64_t count);
  * depends neither on the file's format nor on who read which part. */
 uint64_t samples_checksum(const double *values, int64_t count, int64_t index);
 
+/* What `count` values add to that hash, of which the first is the series' value number `first`. */
+uint64_t samples_checksum_part(const double *values, int64_t count, int64_t index, int64_t first);
+
 /* Samples above this could overflow a cost that sums `terms` squared differences. */
 double samples_largest_safe(enum precision precision, double terms);
 

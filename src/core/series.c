@@ -58,6 +58,11 @@ static int64_t first_from(const struct shape *shape, int64_t position)
     return low;
 }
 
+int64_t shape_find(const struct shape *shape, int64_t sample)
+{
+    return first_from(shape, sample + 1) - 1;
+}
+
 struct range shape_take(const struct shape *shape, struct range rows, int64_t values)
 {
     int64_t limit = shape_start(shape, rows.begin) + values / shape->channels;

@@ -70,6 +70,9 @@ int shape_check(const struct shape *shape, struct error *err);
 /* Adds a series while a shape is being discovered. `capacity` starts at 0. */
 int shape_append(struct shape *shape, int64_t *capacity, int64_t length, struct error *err);
 
+/* The series that holds a sample, counted through all series in turn. */
+int64_t shape_find(const struct shape *shape, int64_t sample);
+
 /* The longest run from the start of `rows` that holds at most `values` numbers, but never none. */
 struct range shape_take(const struct shape *shape, struct range rows, int64_t values);
 
