@@ -31,17 +31,21 @@ LINK = $(CC) $(OPENMP) $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o,$^)
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 CORE := $(call objects,$(wildcard src/core/*.c))
 IO := $(call objects,$(wildcard io/*.c io/*/*.c))
-PROGRAM := $(call objects,src/main.c $(wildcard src/cmd/*.c mpi/*.c)) $(IO) $(CORE)
+PROGRAM := $(call objects,src/main.c $(wildcard src/cmd/*.c src/cmd/*/*.c mpi/*.c)) $(IO) $(CORE)
 
 SIMD_SETS := portable $(if $(findstring x86_64,$(MACHINE)),avx2 avx512)
 SIMD_portable := -DVECTOR_BYTES=16
 SIMD_avx2 := -DVECTOR_BYTES=32 -mavx2 -mfma
 SIMD_avx512 := -DVECTOR_BYTES=64 -mavx512f
-LANES := $(foreach set,$(SIMD_SETS),$(foreach bits,32 64,$(BUILD)/obj/lanes/$(set)_f$(bits).o))
-lanes_flags = -DLANES_KERNEL=lanes_$(1) $(SIMD_$(word 1,$(subst _f, ,$(1)))) \
-	-DLANES_BITS=$(word 2,$(subst _f, ,$(1)))
-HOST_KERNELS := $(LANES) \
-	$(call objects,kernels/cpu/cpu.c $(wildcard kernels/*.c kernels/reference/*.c))
+# Each SIMD kernel is compiled for every instruction set and precision, as KERNEL_SET_fBITS.
+SIMD_KERNELS := lanes slide
+SIMD := $(foreach set,$(SIMD_SETS),$(foreach bits,32 64, \
+	$(SIMD_KERNELS:%=$(BUILD)/obj/simd/%_$(set)_f$(bits).o)))
+simd_part = $(word $(1),$(subst _, ,$(2)))
+simd_flags = -DKERNEL_NAME=$(1) $(SIMD_$(call simd_part,2,$(1))) \
+	-DLANES_BITS=$(subst f,,$(call simd_part,3,$(1)))
+HOST_KERNELS := $(SIMD) $(call objects,$(filter-out $(SIMD_KERNELS:%=kernels/cpu/%.c), \
+	$(wildcard kernels/*.c kernels/cpu/*.c kernels/reference/*.c)))
 CUDA_SOURCES := $(wildcard kernels/cuda/*.cu)
 KERNELS := $(HOST_KERNELS) \
 	$(call objects,$(if $(filter 1,$(CUDA)),$(CUDA_SOURCES),kernels/cuda/absent.c))
@@ -58,9 +62,10 @@ $(BUILD)/obj/%.c.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(C_FLAGS) $(LIBRARY_FLAGS) -MMD -MP -c $< -o $@
 
-$(LANES): $(BUILD)/obj/lanes/%.o: kernels/cpu/lanes.c $(BUILD)/settings
+.SECONDEXPANSION:
+$(SIMD): $(BUILD)/obj/simd/%.o: kernels/cpu/$$(call simd_part,1,$$*).c $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(CC) $(C_FLAGS) $(call lanes_flags,$*) -MMD -MP -c $< -o $@
+	$(CC) $(C_FLAGS) $(call simd_flags,$*) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/settings
 	@mkdir -p $(@D)

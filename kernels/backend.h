@@ -11,6 +11,7 @@
 #include "core/metric.h"
 #include "core/series.h"
 #include "core/topk.h"
+#include "kernels/scanner.h"
 
 /* Where a rank sits on its node. */
 struct placement {
@@ -59,6 +60,10 @@ static inline bool batch_excludes(const struct batch *batch, int64_t query, int6
 /* Marks every slot of the batch's lists unused. */
 void batch_clear(const struct batch *batch);
 
+/* Sets *scanner only on success. Several may be open; close them before their engine. */
+typedef int scanner_opener(struct engine *, const struct recording *, const struct matching *,
+                           struct scanner **scanner, struct error *);
+
 struct backend {
     const char *name;
     /* Sets *engine only on success. */
@@ -69,6 +74,7 @@ struct backend {
     int (*compare)(struct engine *, const struct batch *, struct error *);
     int (*compare_listed)(struct engine *, const struct pair_list *, struct error *);
     void (*close)(struct engine *);
+    scanner_opener *open_scanner;
 };
 
 extern const struct backend backend_cuda, backend_cpu, backend_reference;

@@ -83,4 +83,4 @@ run-lint: $(TIDY)
 # clang-tidy reads the CUDA source through the emulator's header, since it cannot parse CUDA's own.
 $(TIDY): tidy/%:
 	clang-tidy --quiet $* -- $(if $(filter %.cu,$*),$(EMULATED_FLAGS),-std=c11 -fopenmp $(INCLUDES) \
-		$(IO_CFLAGS) $(call lanes_flags,$(lastword $(SIMD_SETS))_f32))
+		$(IO_CFLAGS) $(call simd_flags,any_$(lastword $(SIMD_SETS))_f32))

@@ -1,29 +1,15 @@
 /* The CPU back end: picks an instruction set, and spreads blocks of pairs over threads. */
+#include "kernels/cpu/cpu.h"
+
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
-#include "kernels/backend.h"
-#include "kernels/cpu/lanes.h"
 
 /* Costs are held for one block of pairs at a time: 8 MB. */
 enum { BLOCK_SERIES = 4096, BLOCK_QUERIES = 256, TASKS_PER_THREAD = 8, SCRATCH_BYTES = 160 * MIB };
-
-struct instruction_set {
-    const char *name;
-    bool usable;
-    double work_per_second;
-    const struct lanes_kernel *f32, *f64;
-};
-
-struct cpu {
-    struct engine base;
-    struct instruction_set instructions;
-    int threads;
-    const struct lanes_kernel *kernel;
-};
 
 /* What one call works in. */
 struct workspace {
@@ -50,7 +36,7 @@ static int make_scratch(const struct cpu *self, const struct series_set *queries
         allocate(space->threads * bytes + SCRATCH_ALIGNMENT, 1, "the threads' work space", err);
     if (!space->memory)
         return ERR_RESOURCE;
-    space->scratch = space->memory + -(uintptr_t)space->memory % SCRATCH_ALIGNMENT;
+    space->scratch = scratch_aligned(space->memory);
     return 0;
 }
 
@@ -197,21 +183,24 @@ static int cpu_load(struct engine *engine, const struct series_set *shard,
     struct cpu *self = (struct cpu *)engine;
     engine->shard = shard;
     engine->metric = *metric;
-    self->kernel =
-        metric->precision == PRECISION_F32 ? self->instructions.f32 : self->instructions.f64;
+    self->kernel = self->instructions.lanes[metric->precision];
     return 0;
 }
+
+#define KERNELS_FOR(set)                                                                           \
+    .lanes = {&lanes_##set##_f32, &lanes_##set##_f64},                                             \
+    .slide = {&slide_##set##_f32, &slide_##set##_f64}
 
 /* The widest set that this processor runs, unless WARPKIN_SIMD names one. */
 static int choose_instructions(struct instruction_set *chosen, struct error *err)
 {
     const struct instruction_set sets[] = {
 #ifdef __x86_64__
-        {"avx512", __builtin_cpu_supports("avx512f"), 3e10, &lanes_avx512_f32, &lanes_avx512_f64},
+        {"avx512", __builtin_cpu_supports("avx512f"), 3e10, KERNELS_FOR(avx512)},
         {"avx2", __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"), 2e10,
-         &lanes_avx2_f32, &lanes_avx2_f64},
+         KERNELS_FOR(avx2)},
 #endif
-        {"portable", true, 2e9, &lanes_portable_f32, &lanes_portable_f64},
+        {"portable", true, 2e9, KERNELS_FOR(portable)},
     };
     const char *wanted = getenv("WARPKIN_SIMD");
     for (int i = 0; i < COUNT_OF(sets); i++) {
@@ -251,5 +240,5 @@ static void cpu_close(struct engine *engine)
     free(engine);
 }
 
-const struct backend backend_cpu = {"cpu",       cpu_open,           cpu_load,
-                                    cpu_compare, cpu_compare_listed, cpu_close};
+const struct backend backend_cpu = {
+    "cpu", cpu_open, cpu_load, cpu_compare, cpu_compare_listed, cpu_close, cpu_open_scanner};

@@ -7,8 +7,6 @@
 
 #include "kernels/cpu/vector.h"
 
-#define SPECIALISED static inline __attribute__((always_inline))
-
 enum {
     ROWS = 4,
     STRIP_BYTES = 32 << 10, /* a first-level cache */
@@ -337,4 +335,4 @@ static void run(const struct lanes_task *task)
     }
 }
 
-const struct lanes_kernel LANES_KERNEL = {LANES, needs, run};
+const struct lanes_kernel KERNEL_NAME = {LANES, needs, run};

@@ -1,4 +1,4 @@
-/* vector.h - the few vector operations of lanes.c, for the instruction set being compiled.
+/* vector.h - the few vector operations of the kernels, for the instruction set being compiled.
  *
  * The build defines LANES_BITS as 32 or 64, and VECTOR_BYTES as 64 (AVX-512), 32 (AVX2) or 16
  * (anything). */
@@ -22,6 +22,8 @@ typedef double real;
 typedef int64_t whole;
 #define PADDING PADDING_F64
 #endif
+
+#define SPECIALISED static inline __attribute__((always_inline))
 
 enum { LANES = VECTOR_BYTES / sizeof(real) };
 typedef real vector __attribute__((vector_size(VECTOR_BYTES)));

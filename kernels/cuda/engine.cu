@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/card.cuh"
 #include "kernels/cuda/pipeline.cuh"
+#include "kernels/cuda/scanner.cuh"
 
 namespace
 {
@@ -162,6 +163,15 @@ int cuda_load(engine *base, const series_set *shard, const metric *measure, erro
                : gpu.on_device.upload<double>(shard, measure, stream, err);
 }
 
+int cuda_open_scanner(engine *base, const recording *subject, const matching *how, scanner **opened,
+                      error *err)
+{
+    const Gpu &gpu = *static_cast<Gpu *>(base);
+    const ScannerRequest request = {subject, how, gpu.pipelines[0].stream, gpu.multiprocessors};
+    return how->windows ? open_window_scanner(request, opened, err)
+                        : open_free_scanner(request, opened, err);
+}
+
 void cuda_close(engine *base)
 {
     delete static_cast<Gpu *>(base);
@@ -185,5 +195,5 @@ int cuda_open(const placement *where, engine **opened, error *err)
 
 } // namespace
 
-const backend backend_cuda = {"cuda",       cuda_open,           cuda_load,
-                              cuda_compare, cuda_compare_listed, cuda_close};
+const backend backend_cuda = {
+    "cuda", cuda_open, cuda_load, cuda_compare, cuda_compare_listed, cuda_close, cuda_open_scanner};

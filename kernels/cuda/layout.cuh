@@ -80,6 +80,23 @@ __device__ __forceinline__ void store_cost(const CostJob<T> &job, int64_t index,
     job.costs[index] = job.adds ? job.costs[index] + cost : cost;
 }
 
+/* Costs are never negative, so they order like their bits. Cards with a three-way integer minimum
+ * take one instruction; the others take two. */
+__device__ __forceinline__ float least(float a, float b, float c)
+{
+#if CUDART_VERSION >= 12000
+    return __int_as_float(__vimin3_s32(__float_as_int(a), __float_as_int(b), __float_as_int(c)));
+#else
+    return fminf(a, fminf(b, c));
+#endif
+}
+
+__device__ __forceinline__ double least(double a, double b, double c)
+{
+    const double earlier = b < c ? b : c;
+    return a < earlier ? a : earlier;
+}
+
 /* d * d + sum, rounded once. */
 __device__ __forceinline__ float add_square(float d, float sum)
 {

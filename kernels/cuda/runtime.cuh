@@ -3,9 +3,11 @@
 #define KERNELS_CUDA_RUNTIME_CUH
 #include <cuda_runtime.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 extern "C" {
 #include "core/error.h"
+#include "core/memory.h"
 }
 
 /* Safe here, because whatever must be released has a destructor. */
@@ -22,7 +24,7 @@ inline int check(cudaError_t result, const char *action, error *err)
         return 0;
     return fail(err, ERR_RESOURCE, "the GPU failed to %s: %s; %s, or use --backend cpu", action,
                 cudaGetErrorString(result),
-                result == cudaErrorMemoryAllocation ? "spread the training set over more GPUs"
+                result == cudaErrorMemoryAllocation ? "spread the data over more GPUs"
                                                     : "check the card with nvidia-smi");
 }
 
@@ -35,7 +37,7 @@ int launch(void (*kernel)(Job), int64_t blocks, int threads, cudaStream_t stream
                  "start a kernel", err);
 }
 
-enum class Place { device, pinned_host };
+enum class Place { device, pinned_host, host };
 
 template <Place PLACE>
 class Buffer
@@ -57,8 +59,12 @@ public:
         void *fresh = nullptr;
         if (PLACE == Place::device)
             TRY(check(cudaMalloc(&fresh, bytes), "allocate memory", err));
-        else
+        else if (PLACE == Place::pinned_host)
             TRY(check(cudaMallocHost(&fresh, bytes), "pin host memory", err));
+        else
+            fresh = allocate(bytes, 1, "data on its way to the GPU", err);
+        if (!fresh)
+            return ERR_RESOURCE;
         memory = fresh;
         capacity = bytes;
         return 0;
@@ -76,7 +82,9 @@ private:
         void *old = memory;
         memory = nullptr;
         capacity = 0;
-        if (!old)
+        if (PLACE == Place::host)
+            free(old);
+        if (!old || PLACE == Place::host)
             return cudaSuccess;
         return PLACE == Place::device ? cudaFree(old) : cudaFreeHost(old);
     }

@@ -1,17 +1,11 @@
 /* The reference back end: the definition in core/metric.h, written down plainly. */
+#include "kernels/reference/reference.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "kernels/backend.h"
 
-/* One series, and one time in it. */
-struct moment {
-    const void *values;
-    int64_t length, time;
-};
-
-/* Doubles carry the costs in both precisions; a float fits in one exactly. */
 static double cell_f32(double best, struct moment a, struct moment b, int64_t channels)
 {
     const float *x = a.values, *y = b.values;
@@ -34,6 +28,13 @@ static double cell_f64(double best, struct moment a, struct moment b, int64_t ch
     return channels <= FUSED_CHANNELS ? sum : best + sum;
 }
 
+double reference_cell(enum precision precision, double best, struct moment a, struct moment b,
+                      int64_t channels)
+{
+    return precision == PRECISION_F32 ? cell_f32(best, a, b, channels)
+                                      : cell_f64(best, a, b, channels);
+}
+
 static double least(double a, double b)
 {
     return a < b ? a : b;
@@ -53,8 +54,7 @@ static double path_cost(const struct metric *metric, struct moment a, struct mom
             diagonal = 0;
         for (b.time = first; b.time <= last; b.time++) {
             double up = row[b.time], best = least(least(up, diagonal), left);
-            left = metric->precision == PRECISION_F32 ? cell_f32(best, a, b, channels)
-                                                      : cell_f64(best, a, b, channels);
+            left = reference_cell(metric->precision, best, a, b, channels);
             row[b.time] = left;
             diagonal = up;
         }
@@ -69,15 +69,14 @@ static struct moment start_of(const struct series_set *set, int64_t index, int64
     return (struct moment){(const char *)series_values(set, index) + before, length, 0};
 }
 
-static double pair_cost(const struct engine *self, const struct series_set *queries, int64_t query,
-                        int64_t member, double *row)
+double reference_pair(const struct metric *metric, const struct series_set *queries, int64_t query,
+                      const struct series_set *members, int64_t member, double *row)
 {
-    const struct metric *metric = &self->metric;
     int64_t channels = queries->shape.channels, paths = metric_paths(metric, channels);
     double total = 0;
     for (int64_t c = 0; c < paths; c++) {
-        double cost = path_cost(metric, start_of(queries, query, c),
-                                start_of(self->shard, member, c), channels / paths, row);
+        double cost = path_cost(metric, start_of(queries, query, c), start_of(members, member, c),
+                                channels / paths, row);
         if (metric->precision == PRECISION_F32)
             total = (float)total + (metric->sum_roots ? sqrtf((float)cost) : (float)cost);
         else
@@ -107,7 +106,8 @@ static int reference_compare(struct engine *self, const struct batch *batch, str
     for (int64_t q = 0; q < batch->queries->shape.count; q++) {
         for (int64_t i = 0; i < width; i++) {
             int64_t member = batch->columns.begin + i;
-            double cost = pair_cost(self, batch->queries, q, member, row);
+            double cost =
+                reference_pair(&self->metric, batch->queries, q, self->shard, member, row);
             if (batch->costs)
                 batch->costs[q * width + i] = cost;
             if (batch_excludes(batch, q, member))
@@ -132,7 +132,8 @@ static int reference_compare_listed(struct engine *self, const struct pair_list 
         return ERR_RESOURCE;
     for (int64_t q = 0; q < pairs->queries->shape.count; q++)
         for (int64_t i = pairs->starts[q]; i < pairs->starts[q + 1]; i++)
-            pairs->costs[i] = pair_cost(self, pairs->queries, q, pairs->members[i], row);
+            pairs->costs[i] = reference_pair(&self->metric, pairs->queries, q, self->shard,
+                                             pairs->members[i], row);
     free(row);
     return 0;
 }
@@ -167,5 +168,6 @@ static void reference_close(struct engine *engine)
 }
 
 const struct backend backend_reference = {
-    "reference",       reference_open,           reference_load,
-    reference_compare, reference_compare_listed, reference_close};
+    "reference",           reference_open,           reference_load,
+    reference_compare,     reference_compare_listed, reference_close,
+    reference_open_scanner};

@@ -1,10 +1,10 @@
 /* path.h - the warping path of one pair, in float64 and in little memory. */
 #ifndef CORE_PATH_H
 #define CORE_PATH_H
-#include "core/metric.h"
+#include "core/matching.h"
 
-/* What a step advances. */
-enum step { STEP_NONE, STEP_BOTH, STEP_QUERY, STEP_NEIGHBOR };
+/* What a step advances. A skip advances the query by one and the other series by two. */
+enum step { STEP_NONE, STEP_BOTH, STEP_QUERY, STEP_NEIGHBOR, STEP_SKIP };
 
 /* Some channels of one series, shifted as by --rotate. */
 struct path_side {
@@ -20,5 +20,9 @@ int64_t path_bytes(int64_t query_length, int64_t neighbor_length, int64_t channe
  */
 int path_find(const struct metric *metric, struct path_side query, struct path_side neighbor,
               int64_t channels, unsigned char *steps, struct error *err);
+
+/* The same under bounded steps, for all channels, unshifted. A path must exist. */
+int path_find_bounded(const struct matching *matching, struct path_side query,
+                      struct path_side subject, unsigned char *steps, struct error *err);
 
 #endif

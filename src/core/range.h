@@ -28,9 +28,35 @@ static inline int64_t ceil_div(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
+/* As qsort wants it. */
+static inline int compare64(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+/* total * part / parts, rounded down, where that product might overflow. */
+static inline int64_t fraction_of(int64_t total, int64_t part, int64_t parts)
+{
+    return total / parts * part + total % parts * part / parts;
+}
+
+/* The i-th of `count` indices that are spread evenly below `total`, which is at least `count`. */
+static inline int64_t spaced_evenly(int64_t i, int64_t count, int64_t total)
+{
+    return fraction_of(total, 2 * i + 1, 2 * count);
+}
+
 static inline int64_t range_size(struct range range)
 {
     return range.end - range.begin;
+}
+
+/* What two ranges share; it may be empty. */
+static inline struct range range_overlap(struct range a, struct range b)
+{
+    int64_t begin = max64(a.begin, b.begin);
+    struct range range = {begin, max64(begin, min64(a.end, b.end))};
+    return range;
 }
 
 /* At most `size` indices from `begin`, stopping at `end`. */

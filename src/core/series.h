@@ -97,10 +97,31 @@ static inline int64_t order_at(const struct order *order, int64_t position)
 enum { SHAPE_TEXT_SIZE = 96 };
 const char *shape_text(const struct shape *shape, char text[SHAPE_TEXT_SIZE]);
 
+static inline double sample_at(enum precision precision, const void *values, int64_t at)
+{
+    return precision == PRECISION_F32 ? ((const float *)values)[at] : ((const double *)values)[at];
+}
+
+static inline void sample_store(enum precision precision, void *values, int64_t at, double value)
+{
+    if (precision == PRECISION_F32)
+        ((float *)values)[at] = (float)value;
+    else
+        ((double *)values)[at] = value;
+}
+
 static inline double series_sample(const struct series_set *set, const void *values, int64_t at)
 {
-    return set->precision == PRECISION_F32 ? ((const float *)values)[at]
-                                           : ((const double *)values)[at];
+    return sample_at(set->precision, values, at);
+}
+
+/* One series of a set, or other values of its kind, as a set that owns nothing. */
+static inline struct series_set series_view(const struct series_set *kind, int64_t length,
+                                            void *values)
+{
+    struct series_set view = {
+        {1, kind->shape.channels, length, length, NULL}, 0, kind->precision, values};
+    return view;
 }
 
 /* Makes room for the series `rows` of a file of shape `whole`. Free the set even on failure. */

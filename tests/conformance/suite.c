@@ -10,6 +10,7 @@
 #include "core/memory.h"
 #include "core/number.h"
 #include "tests/conformance/check.h"
+#include "tests/conformance/scans.h"
 
 static struct problem equal_lengths(int64_t training, int64_t queries, int64_t channels,
                                     int64_t length)
@@ -288,6 +289,12 @@ static const struct {
     TEST(folds_reverse_lists_and_costs),
     TEST(listed_pairs),
     TEST(every_radius_from_bounds),
+    TEST(free_ends_with_bounded_steps),
+    TEST(free_ends_with_classic_steps),
+    TEST(free_ends_over_many_strips),
+    TEST(windows_under_every_metric),
+    TEST(windows_with_hostile_samples),
+    TEST(windows_in_many_chunks),
 };
 
 int main(int argc, char **argv)

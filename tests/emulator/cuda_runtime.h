@@ -107,6 +107,11 @@ inline int __ffs(int bits)
     return __builtin_ffs(bits);
 }
 
+inline unsigned __popc(unsigned bits)
+{
+    return __builtin_popcount(bits);
+}
+
 inline int __float_as_int(float value)
 {
     return emulator::from_bits<int>(value);
@@ -218,6 +223,12 @@ inline cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cud
                                    cudaStream_t)
 {
     memcpy(to, from, bytes);
+    return cudaSuccess;
+}
+
+inline cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t)
+{
+    memset(memory, value, bytes);
     return cudaSuccess;
 }
 

@@ -1,0 +1,31 @@
+/* cpu.h - the CPU back end's state, which its two jobs share. */
+#ifndef KERNELS_CPU_CPU_H
+#define KERNELS_CPU_CPU_H
+#include "kernels/backend.h"
+#include "kernels/cpu/lanes.h"
+#include "kernels/cpu/slide.h"
+
+struct instruction_set {
+    const char *name;
+    bool usable;
+    double work_per_second;
+    /* By enum precision. */
+    const struct lanes_kernel *lanes[2];
+    const struct slide_kernel *slide[2];
+};
+
+struct cpu {
+    struct engine base;
+    struct instruction_set instructions;
+    int threads;
+    const struct lanes_kernel *kernel;
+};
+
+static inline void *scratch_aligned(void *memory)
+{
+    return (char *)memory + -(uintptr_t)memory % SCRATCH_ALIGNMENT;
+}
+
+scanner_opener cpu_open_scanner;
+
+#endif

@@ -1,0 +1,144 @@
+/* scan_inputs.cuh - a signal, and one scan's queries and stretches, in device memory. */
+#ifndef KERNELS_CUDA_SCAN_INPUTS_CUH
+#define KERNELS_CUDA_SCAN_INPUTS_CUH
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/scan_job.cuh"
+
+inline int64_t aligned_length(int64_t length)
+{
+    return ceil_div(length, SCAN_ALIGNMENT) * SCAN_ALIGNMENT;
+}
+
+/* The source may change as soon as this returns, unless it is pinned. */
+inline int copy_in(void *to, const void *from, int64_t bytes, cudaStream_t stream, error *err)
+{
+    return check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy data in",
+                 err);
+}
+
+inline int clear(void *memory, int64_t bytes, cudaStream_t stream, error *err)
+{
+    return check(cudaMemsetAsync(memory, 0, bytes, stream), "clear memory", err);
+}
+
+/* An array that is filled on the host and then copied over. */
+template <class Item>
+class Staged
+{
+public:
+    /* The items are zeroed. */
+    int resize(int64_t count, error *err)
+    {
+        bytes = count * int64_t(sizeof(Item));
+        TRY(host.reserve(bytes, err));
+        memset(host.as<void>(), 0, bytes);
+        return device.reserve(bytes, err);
+    }
+
+    Item &operator[](int64_t index) const { return host.as<Item>()[index]; }
+    const Item *on_device() const { return device.as<Item>(); }
+
+    int send(cudaStream_t stream, error *err) const
+    {
+        return copy_in(device.as<void>(), host.as<void>(), bytes, stream, err);
+    }
+
+private:
+    Buffer<Place::host> host;
+    DeviceBuffer device;
+    int64_t bytes = 0;
+};
+
+template <class T>
+class ScanInputs
+{
+public:
+    Staged<Fence<T>> fences;
+    int64_t longest = 0, widest_radius = 0; /* of the latest scan's queries */
+
+    int take_signal(const recording *source, cudaStream_t stream, ScanJob<T> *job, error *err)
+    {
+        const int64_t length = range_size(source->held), stride = aligned_length(length);
+        const int64_t bytes = (source->channels * stride + SUBJECT_SLACK) * int64_t(sizeof(T));
+        TRY(subject.reserve(bytes, err));
+        TRY(clear(subject.as<T>(), bytes, stream, err));
+        for (int64_t c = 0; c < source->channels && length > 0; c++)
+            TRY(copy_in(subject.as<T>() + c * stride, recording_at(source, c, source->held.begin),
+                        length * int64_t(sizeof(T)), stream, err));
+        job->subject = subject.as<T>();
+        job->origin = source->held.begin;
+        job->stride = stride;
+        job->channels = int(source->channels);
+        return 0;
+    }
+
+    int take_scan(const scan *work, const matching &how, cudaStream_t stream, ScanJob<T> *job,
+                  error *err)
+    {
+        const shape &sizes = work->queries->shape;
+        const int64_t room =
+            (shape_start(&sizes, sizes.count) + sizes.count * SCAN_ALIGNMENT) * sizes.channels;
+        TRY(queries.resize(sizes.count, err));
+        TRY(samples.resize(room, err));
+        TRY(how.windows ? fences.resize(room, err) : 0);
+        longest = sizes.max_length;
+        widest_radius = 0;
+        for (int64_t q = 0, offset = 0; q < sizes.count; q++)
+            offset += pack_query(work, how, q, offset);
+        TRY(queries.send(stream, err));
+        TRY(samples.send(stream, err));
+        TRY(how.windows ? fences.send(stream, err) : 0);
+        const int64_t bytes = work->count * int64_t(sizeof(stretch));
+        TRY(stretches.reserve(bytes, err));
+        TRY(copy_in(stretches.as<void>(), work->stretches, bytes, stream, err));
+        job->queries = queries.on_device();
+        job->samples = samples.on_device();
+        job->stretches = stretches.as<stretch>();
+        job->count = int(work->count);
+        return 0;
+    }
+
+private:
+    /* The greatest T that is not above a limit. */
+    static T rounded_down(double limit)
+    {
+        const T nearest = T(limit);
+        return nearest > limit ? nextafter(nearest, T(0)) : nearest;
+    }
+
+    /* Returns how many values it takes. */
+    int64_t pack_query(const scan *work, const matching &how, int64_t q, int64_t offset)
+    {
+        const shape &sizes = work->queries->shape;
+        const int64_t length = shape_length(&sizes, q), stride = aligned_length(length);
+        const terms own = work->terms[q];
+        const allowance slack = fences_allowance(&how.metric, length, sizes.channels);
+        queries[q] = {offset,
+                      int(length),
+                      int(stride),
+                      int(own.radius),
+                      rounded_down(own.ceiling),
+                      T(slack.margin),
+                      T(slack.shrink),
+                      T(allowance_enough(slack, how.metric.sum_roots, own.ceiling))};
+        widest_radius = max64(widest_radius, own.radius);
+        const T *values = static_cast<const T *>(series_values(work->queries, q));
+        for (int64_t c = 0; c < sizes.channels; c++) {
+            memcpy(&samples[offset + c * stride], values + c * length, length * sizeof(T));
+            for (int64_t t = 0; t < length && how.windows; t++) {
+                const fence one = work->fences[shape_values(&sizes, {0, q}) + c * length + t];
+                fences[offset + c * stride + t] = {T(one.low), T(one.high), int(one.time)};
+            }
+        }
+        return stride * sizes.channels;
+    }
+
+    DeviceBuffer subject, stretches;
+    Staged<Query<T>> queries;
+    Staged<T> samples;
+};
+
+#endif

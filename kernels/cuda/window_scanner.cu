@@ -1,0 +1,142 @@
+/* The GPU's scanner for windows: takes a chunk of stretches at a time through bounds and two rounds
+ * of measuring, with no word from the host in between. */
+#include "kernels/cuda/scanner.cuh"
+#include "kernels/cuda/window_bounds.cuh"
+#include "kernels/cuda/window_costs.cuh"
+
+namespace
+{
+
+constexpr int64_t POSITIONS_PER_MULTIPROCESSOR = 1 << 18, ROUNDS = 2;
+
+template <class T>
+struct WindowScanner : GpuScanner<T, WindowScanner<T>, WindowJob<T>> {
+    using Kernel = void (*)(WindowJob<T>);
+
+    Staged<Tally> tallies;
+    Staged<unsigned> counts;
+    DeviceBuffer values, limits, chosen, candidates;
+
+    int64_t chunk_positions() const { return POSITIONS_PER_MULTIPROCESSOR * this->multiprocessors; }
+
+    int path_channels() const { return this->job.channels / this->job.paths; }
+
+    Kernel measuring() const
+    {
+        const Kernel kernels[] = {measure_windows<T, 0>, measure_windows<T, 1>,
+                                  measure_windows<T, 2>, measure_windows<T, 3>,
+                                  measure_windows<T, 4>};
+        return kernels[path_channels() <= FUSED_CHANNELS ? path_channels() : 0];
+    }
+
+    int reserve(int64_t positions, int64_t tiles, error *err)
+    {
+        TRY(values.reserve(positions * int64_t(sizeof(T)), err));
+        TRY(candidates.reserve(positions * int64_t(sizeof(Candidate)), err));
+        TRY(limits.reserve(tiles * int64_t(sizeof(T)), err));
+        TRY(chosen.reserve(tiles * int64_t(sizeof(int)), err));
+        this->job.values = values.as<T>();
+        this->job.candidates = candidates.as<Candidate>();
+        this->job.limits = limits.as<T>();
+        this->job.chosen = chosen.as<int>();
+        return 0;
+    }
+
+    int prepare(error *err)
+    {
+        const metric &measure = this->matching.metric;
+        this->job.paths = int(metric_paths(&measure, this->job.channels));
+        this->job.znorm = measure.znorm;
+        this->job.sum_roots = measure.sum_roots;
+        this->longest_stretch = POSITIONS_PER_MULTIPROCESSOR;
+        this->lanes_of_work = 1; /* the kernels cut a stretch up themselves */
+        const int64_t positions = clamp64(range_size(this->signal->held), 1, chunk_positions());
+        return reserve(positions, ceil_div(positions, 64), err);
+    }
+
+    /* Tallies a chunk from stretch `first` on, at `place`, and returns its end. */
+    int64_t tally_chunk(const scan *work, int64_t first, int64_t place)
+    {
+        int64_t end = first;
+        for (Tally sum = tallies[place] = {0, 0, 0}; end < work->count; end++) {
+            const stretch &one = work->stretches[end];
+            const int64_t size = range_size(one.positions);
+            if (end > first && sum.positions + size > chunk_positions())
+                break;
+            sum = {sum.positions + int(size), sum.pieces + int(ceil_div(size, BOUND_WINDOWS)),
+                   sum.tiles + int(stretch_tiles(&one))};
+            tallies[++place] = sum;
+        }
+        return end;
+    }
+
+    int for_each(Kernel kernel, int64_t warps, error *err)
+    {
+        return launch(kernel, ceil_div(warps, SCAN_WARPS), SCAN_THREADS, this->stream, this->job,
+                      err);
+    }
+
+    int run_chunk(Tally total, error *err)
+    {
+        TRY(reserve(total.positions, total.tiles, err));
+        TRY(for_each(bound_windows<T>, total.pieces, err));
+        for (const Kernel choosing : {choose_first<T>, choose_rest<T>}) {
+            TRY(for_each(choosing, total.tiles, err));
+            TRY(for_each(measuring(), this->job.warps, err));
+            this->job.counter++;
+        }
+        return for_each(report_windows<T>, total.tiles, err);
+    }
+
+    int size_grid(error *err)
+    {
+        const int64_t rows = min64(this->inputs.longest,
+                                   2 * this->inputs.widest_radius + STRIP_COLUMNS<float, 1> + 2);
+        int64_t ring = 2, blocks = 0;
+        while (ring < rows)
+            ring *= 2;
+        const int64_t streamed = path_channels() > FUSED_CHANNELS ? path_channels() : 0;
+        TRY(this->make_grid(measuring(), INT32_MAX, window_scratch_bytes<T>(ring, streamed),
+                            &blocks, err));
+        this->job.ring = int(ring);
+        this->job.warps = int(blocks * SCAN_WARPS);
+        return 0;
+    }
+
+    int run(const scan *work, error *err)
+    {
+        WindowJob<T> &own = this->job;
+        own.fences = this->inputs.fences.on_device();
+        own.in_detail = work->in_detail;
+        TRY(size_grid(err));
+        TRY(tallies.resize(2 * work->count, err));
+        int64_t chunks = 0;
+        for (int64_t first = 0; first < work->count; chunks++)
+            first = tally_chunk(work, first, first + chunks);
+        TRY(tallies.send(this->stream, err));
+        TRY(this->clear_counters(ROUNDS * chunks, err));
+
+        const stretch *all = own.stretches;
+        for (int64_t first = 0, chunk = 0; first < work->count; first += own.count, chunk++) {
+            own.count = int(tally_chunk(work, first, first + chunk) - first);
+            own.stretches = all + first;
+            own.tallies = tallies.on_device() + first + chunk;
+            TRY(run_chunk(tallies[first + chunk + own.count], err));
+        }
+        TRY(counts.resize(ROUNDS * chunks, err));
+        TRY(this->fetch(&counts[0], this->counters.template as<unsigned>(),
+                        ROUNDS * chunks * int64_t(sizeof(unsigned)), err));
+        for (int64_t i = 0; i < ROUNDS * chunks; i++)
+            this->measured += counts[i];
+        return 0;
+    }
+};
+
+} // namespace
+
+int open_window_scanner(const ScannerRequest &request, scanner **opened, error *err)
+{
+    return request.subject->precision == PRECISION_F32
+               ? WindowScanner<float>::open(request, opened, err)
+               : WindowScanner<double>::open(request, opened, err);
+}

@@ -1,0 +1,22 @@
+/* reference.h - what the reference back end's two files share. */
+#ifndef KERNELS_REFERENCE_REFERENCE_H
+#define KERNELS_REFERENCE_REFERENCE_H
+#include "kernels/backend.h"
+
+/* One series, and one time in it. */
+struct moment {
+    const void *values;
+    int64_t length, time;
+};
+
+/* Doubles carry the costs in both precisions; a float fits in one exactly. */
+double reference_cell(enum precision precision, double best, struct moment a, struct moment b,
+                      int64_t channels);
+
+/* `row` has room for the member's length. */
+double reference_pair(const struct metric *metric, const struct series_set *queries, int64_t query,
+                      const struct series_set *members, int64_t member, double *row);
+
+scanner_opener reference_open_scanner;
+
+#endif

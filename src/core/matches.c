@@ -1,0 +1,123 @@
+#include "core/matches.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+enum { WORD_BITS = 64 };
+
+int matches_append(struct matches *list, const struct match *more, int64_t count, struct error *err)
+{
+    if (count == 0)
+        return 0;
+    struct match *items =
+        grow(list->items, &list->capacity, list->count + count, sizeof *items, "matches", err);
+    if (!items)
+        return ERR_RESOURCE;
+    memcpy(items + list->count, more, (size_t)count * sizeof *items);
+    list->items = items;
+    list->count += count;
+    return 0;
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct match *a = left, *b = right;
+    return a->query != b->query ? compare64(a->query, b->query)
+                                : compare64(a->span.begin, b->span.begin);
+}
+
+static int by_merit(const void *left, const void *right)
+{
+    const struct match *a = left, *b = right;
+    if (a->query != b->query)
+        return compare64(a->query, b->query);
+    return a->cost != b->cost ? (a->cost > b->cost ? 1 : -1) : compare64(a->span.end, b->span.end);
+}
+
+/* The bits of word `word` that are within `span`. */
+static uint64_t bits_of(struct range span, int64_t word)
+{
+    int64_t low = max64(span.begin - word * WORD_BITS, 0);
+    int64_t high = min64(span.end - word * WORD_BITS, WORD_BITS);
+    return UINT64_MAX >> (WORD_BITS - high + low) << low;
+}
+
+static bool touches(const uint64_t *marks, struct range span)
+{
+    const int64_t last = (span.end - 1) / WORD_BITS;
+    bool found = marks[last] & bits_of(span, last); /* mostly one of the ends does */
+    for (int64_t word = span.begin / WORD_BITS; word < last && !found; word++)
+        found = marks[word] & bits_of(span, word);
+    return found;
+}
+
+static void mark(uint64_t *marks, struct range span)
+{
+    for (int64_t word = span.begin / WORD_BITS; word * WORD_BITS < span.end; word++)
+        marks[word] |= bits_of(span, word);
+}
+
+/* `group` is a chain of overlapping matches that covers `extent`. Those that stay go to the end of
+ * `kept`, which lies before it. A match is in doubt if a better one that overlaps it could be. */
+static int thin_group(struct match *group, int64_t count, struct range extent, struct range alone,
+                      struct matches *kept, struct error *err)
+{
+    const int64_t words = ceil_div(range_size(extent), WORD_BITS);
+    uint64_t *taken = allocate(2 * words, sizeof *taken, "overlapping matches", err);
+    if (!taken)
+        return ERR_RESOURCE;
+    uint64_t *doubtful = taken + words;
+    qsort(group, (size_t)count, sizeof *group, by_merit);
+    for (const struct match *match = group; match < group + count; match++) {
+        struct range span = {match->span.begin - extent.begin, match->span.end - extent.begin};
+        if (touches(taken, span))
+            continue;
+        bool is_sure = match->span.begin >= alone.begin && match->span.end <= alone.end &&
+                       !touches(doubtful, span);
+        mark(is_sure ? taken : doubtful, span);
+        kept->items[kept->count++] = *match;
+    }
+    free(taken);
+    return 0;
+}
+
+int matches_thin(struct matches *list, struct range alone, struct error *err)
+{
+    struct match *items = list->items;
+    const int64_t count = list->count;
+    if (count < 2)
+        return 0;
+    qsort(items, (size_t)count, sizeof *items, by_place);
+    list->count = 0;
+    int rc = 0;
+    for (int64_t first = 0, end = 0; first < count && !rc; first = end) {
+        struct range extent = items[first].span;
+        for (; end < count && items[end].query == items[first].query &&
+               items[end].span.begin < extent.end;
+             end++)
+            extent.end = max64(extent.end, items[end].span.end);
+        rc = thin_group(items + first, end - first, extent, alone, list, err);
+    }
+    return rc;
+}
+
+int matches_choose(struct matches *list, int64_t most, struct error *err)
+{
+    int rc = matches_thin(list, (struct range){0, INT64_MAX}, err);
+    if (rc || list->count == 0)
+        return rc;
+    qsort(list->items, (size_t)list->count, sizeof *list->items, by_merit);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < list->count; i++) {
+        struct match match = list->items[i];
+        bool follows = kept > 0 && list->items[kept - 1].query == match.query;
+        match.rank = follows ? list->items[kept - 1].rank + 1 : 1;
+        if (match.rank <= most)
+            list->items[kept++] = match;
+    }
+    list->count = kept;
+    return 0;
+}

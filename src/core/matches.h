@@ -1,0 +1,35 @@
+/* matches.h - lists of matches, and the choice among those that overlap.
+ *
+ * Matches are taken best first, and one that shares a sample with a match already taken is
+ * dropped. Parts of a list can be thinned beforehand, by any rank, without changing that choice. */
+#ifndef CORE_MATCHES_H
+#define CORE_MATCHES_H
+#include "core/error.h"
+#include "core/range.h"
+
+struct match {
+    int64_t query, rank;
+    struct range span;
+    double cost;
+    int32_t grade; /* see core/significance.h */
+    int32_t owner; /* the rank that holds its samples */
+};
+
+/* A zeroed struct is an empty list. Free the items. */
+struct matches {
+    struct match *items;
+    int64_t count, capacity;
+};
+
+int matches_append(struct matches *list, const struct match *more, int64_t count,
+                   struct error *err);
+
+/* Drops those that are certain to be dropped. All are of one query, whose other matches lie
+ * wholly outside `alone`. */
+int matches_thin(struct matches *list, struct range alone, struct error *err);
+
+/* Makes the choice for each query, keeps at most `most` of each, and orders them by query and
+ * rank. */
+int matches_choose(struct matches *list, int64_t most, struct error *err);
+
+#endif

@@ -1,0 +1,13 @@
+/* parallel.h - a loop over threads whose steps can fail. */
+#ifndef CORE_PARALLEL_H
+#define CORE_PARALLEL_H
+#include <stdint.h>
+
+#include "core/error.h"
+
+typedef int parallel_step(void *context, int64_t index, struct error *);
+
+/* Runs every step below `count`, and reports the failure of the lowest that failed. */
+int in_parallel(int threads, int64_t count, parallel_step *step, void *context, struct error *err);
+
+#endif

@@ -1,0 +1,13 @@
+/* quantile.h - order statistics without a full sort. Both reorder the values; none is NaN. */
+#ifndef CORE_QUANTILE_H
+#define CORE_QUANTILE_H
+#include <stdint.h>
+
+/* The value that sorting would put at `place`. Afterwards none before it is greater, and none
+ * after it less. */
+double nth_least(double *values, int64_t count, int64_t place);
+
+/* Along the line between the two nearest values, as NumPy's default. */
+double quantile(double *values, int64_t count, double share);
+
+#endif
