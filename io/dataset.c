@@ -9,10 +9,9 @@
 
 #include "core/memory.h"
 #include "core/samples.h"
+#include "io/arrays/binary.h"
 #include "io/compose/compose.h"
 #include "io/format.h"
-
-enum { PIECE_VALUES = 1 << 20 };
 
 const char *labels_option_name(const struct read_options *options)
 {
@@ -40,6 +39,7 @@ static int attach(struct dataset *dataset, const char *file, bool is_groups,
                   const struct read_options *options, struct error *err)
 {
     *(is_groups ? &dataset->has_groups : &dataset->has_labels) = true;
+    dataset->labels_are_names &= is_groups;
     dataset_explain(dataset, "%s in %s", is_groups ? "groups" : "labels", file);
     if (!options->wants_labels)
         return 0;
@@ -52,11 +52,12 @@ int dataset_open(struct dataset *dataset, struct names files, const struct read_
 {
     *dataset = (struct dataset){.interpolates = options->missing == MISSING_INTERPOLATE};
     int rc = name_after(files, dataset, err);
+    rc = rc ? rc : binary_check_type(options->element_type, err);
     if (rc)
         return rc;
     rc = files.count > 1 ? compose_files(files, options, dataset, err)
                          : format_open(files.items[0], options, dataset, err);
-    if (labels_option_is_none(options)) {
+    if (labels_option_is_none(options) && !dataset->labels_are_names) {
         dataset->has_labels = false;
         labels_free(&dataset->labels);
     }
@@ -64,7 +65,8 @@ int dataset_open(struct dataset *dataset, struct names files, const struct read_
         rc = compose_rows(dataset, options, err);
     if (!rc && options->padding == PADDING_NAN)
         rc = compose_without_padding(dataset, err);
-    rc = rc ? rc : shape_check(&dataset->shape, err);
+    bool may_be_long = options->role == ROLE_SUBJECT || options->reads_in_parts;
+    rc = rc ? rc : (may_be_long ? shape_check_long : shape_check)(&dataset->shape, err);
     if (rc) {
         error_prefix(err, "%s", dataset->name);
         return rc;
@@ -79,29 +81,29 @@ int dataset_open(struct dataset *dataset, struct names files, const struct read_
                                       : rc;
 }
 
-int reader_visit(struct reader *reader, const struct shape *shape, struct range rows,
-                 int64_t piece_values, piece_visitor *visit, void *context, struct error *err)
-{
-    int64_t room = max64(max64(piece_values, PIECE_VALUES), shape->max_length * shape->channels);
-    room = min64(room, shape_values(shape, rows));
-    double *values = allocate(room, sizeof *values, "reading series", err);
-    int rc = values ? 0 : ERR_RESOURCE;
-    while (!rc && rows.begin < rows.end) {
-        struct range piece = shape_take(shape, rows, room);
-        rc = reader->read(reader, shape, piece, values, err);
-        rc = rc ? rc : visit(context, piece, values, err);
-        rows.begin = piece.end;
-    }
-    free(values);
-    return rc;
-}
-
 struct checked_visit {
     const struct dataset *dataset;
     piece_visitor *visit;
     void *context;
     bool visitor_failed;
 };
+
+int dataset_refuse_sample(const struct dataset *dataset, int64_t series, int64_t channel,
+                          struct anchor sample, bool ends_missing, struct error *err)
+{
+    const char *fault = "is missing (NaN); fill it in, or use --missing interpolate";
+    if (isinf(sample.value))
+        fault = "is infinite; correct it, or drop the series";
+    else if (dataset->interpolates)
+        fault = "is missing, and so is the rest of that channel; drop the series";
+    else if (ends_missing)
+        fault = "is missing (NaN); use --padding nan if that marks the series' end, or else "
+                "--missing interpolate";
+    return fail(err, ERR_INPUT,
+                "series %" PRId64 ", channel %" PRId64 ", position %" PRId64
+                " (counting from 0) %s",
+                series, channel, sample.at, fault);
+}
 
 static int check_channel(const struct dataset *dataset, int64_t series, int64_t channel,
                          double *values, struct error *err)
@@ -110,20 +112,9 @@ static int check_channel(const struct dataset *dataset, int64_t series, int64_t 
     int64_t at = samples_first_nonfinite(values, length);
     if (at >= 0 && dataset->interpolates)
         at = samples_interpolate(values, length);
-    if (at < 0)
-        return 0;
-    const char *fault = "is missing (NaN); fill it in, or use --missing interpolate";
-    if (isinf(values[at]))
-        fault = "is infinite; correct it, or drop the series";
-    else if (dataset->interpolates)
-        fault = "is missing, and so is the rest of that channel; drop the series";
-    else if (isnan(values[length - 1]))
-        fault = "is missing (NaN); use --padding nan if that marks the series' end, or else "
-                "--missing interpolate";
-    return fail(err, ERR_INPUT,
-                "series %" PRId64 ", channel %" PRId64 ", position %" PRId64
-                " (counting from 0) %s",
-                series, channel, at, fault);
+    return at < 0 ? 0
+                  : dataset_refuse_sample(dataset, series, channel, (struct anchor){at, values[at]},
+                                          isnan(values[length - 1]), err);
 }
 
 static int check_then_visit(void *context, struct range rows, double *values, struct error *err)
@@ -156,8 +147,7 @@ int dataset_visit(struct dataset *dataset, struct range rows, piece_visitor *vis
 
 void dataset_close(struct dataset *dataset)
 {
-    if (dataset->reader)
-        dataset->reader->close(dataset->reader);
+    reader_close(dataset->reader);
     labels_free(&dataset->labels);
     labels_free(&dataset->groups);
     free(dataset->shape.starts);

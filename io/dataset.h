@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/labels.h"
+#include "core/samples.h"
 #include "core/series.h"
 
 enum answer { ANSWER_DETECT, ANSWER_YES, ANSWER_NO };
@@ -36,6 +37,7 @@ struct read_options {
     int64_t skipped_lines;       /* at the top of a table */
     char axes[AXES_SIZE]; /* s, c or t for each axis of an array, with at most one s; or empty */
     int64_t channels;     /* rows to a series, or 0 */
+    int64_t channels_in_each; /* the same, as one of several files in turn is told it */
     enum answer header;
     enum decimal decimal;
     enum combine combine;
@@ -48,9 +50,10 @@ struct read_options {
     const char *signals;      /* an EDF file's: names or numbers, with commas; may be NULL */
     const char *model;        /* the k-mer model that turns bases into levels; may be NULL */
     struct event_options events;
-    bool spread;        /* events and bases get a second channel */
-    bool as_decoy;      /* the twin of a set that has one */
-    bool wants_labels;  /* if not, labels and groups may be left unread */
+    bool spread;         /* events and bases get a second channel */
+    bool as_decoy;       /* the twin of a set that has one */
+    bool reads_in_parts; /* so that any role may be longer than MAX_LENGTH */
+    bool wants_labels;   /* if not, labels and groups may be left unread */
     bool checks_labels; /* then still read enough of a text file's to see whether they look wrong */
     int threads;
 };
@@ -61,12 +64,27 @@ struct names {
     int count;
 };
 
+/* Where some samples come from, in the units of what was read: bases, or a read's raw samples. */
+struct origin {
+    int64_t length;
+    struct range span; /* of bases, on the forward strand */
+    bool is_reverse;
+};
+
 /* Each format's own state begins with this. */
 struct reader {
     /* `rows` is not empty. The values need not be finite. */
     int (*read)(struct reader *, const struct shape *, struct range rows, double *values,
                 struct error *);
     void (*close)(struct reader *);
+    /* May be NULL. Reads the part `time`, not empty, of each channel of one series. */
+    int (*read_time)(struct reader *, const struct shape *, int64_t series, struct range time,
+                     double *values, struct error *);
+    /* NULL unless the samples are derived from something else. */
+    struct origin (*origin)(const struct reader *, const struct shape *, int64_t series,
+                            struct range time);
+    double *held; /* without read_time, the series that parts were last taken from */
+    int64_t held_series;
 };
 
 struct dataset {
@@ -115,13 +133,6 @@ typedef int part_visitor(void *context, const struct part *, struct error *);
 int dataset_visit_samples(struct dataset *dataset, struct range samples, part_visitor *visit,
                           void *context, struct error *err);
 
-/* Where some samples come from, in the units of what was read: bases, or a read's raw samples. */
-struct origin {
-    int64_t length;
-    struct range span; /* of bases, on the forward strand */
-    bool is_reverse;
-};
-
 /* Whether the origin of samples can differ from their own place. */
 bool dataset_is_derived(const struct dataset *dataset);
 
@@ -136,6 +147,24 @@ void dataset_close(struct dataset *dataset);
 /* For formats: dataset_visit without its checks. */
 int reader_visit(struct reader *reader, const struct shape *shape, struct range rows,
                  int64_t piece_values, piece_visitor *visit, void *context, struct error *err);
+
+/* For formats: read_time, or for a reader without it a part of the series, which it then holds. */
+int reader_read_time(struct reader *reader, const struct shape *shape, int64_t series,
+                     struct range time, double *values, struct error *err);
+
+/* For formats: the `read` of a reader that has read_time, and no quicker way. */
+int reader_read_each(struct reader *reader, const struct shape *shape, struct range rows,
+                     double *values, struct error *err);
+
+/* For formats: frees the series that is held. */
+void reader_forget(struct reader *reader);
+
+/* For formats. Accepts NULL. */
+void reader_close(struct reader *reader);
+
+/* Explains a sample that is not finite; `ends_missing` is whether its channel's last is NaN. */
+int dataset_refuse_sample(const struct dataset *dataset, int64_t series, int64_t channel,
+                          struct anchor sample, bool ends_missing, struct error *err);
 
 /* For formats: the column or array that the options name as the labels, or NULL. Only tables heed
  * first and last, since the other input may be one. */

@@ -9,12 +9,13 @@
 #include "core/memory.h"
 #include "core/random.h"
 #include "io/arrays/array.h"
+#include "io/arrays/binary.h"
 #include "io/source.h"
 
 /* The first to recognise a file takes it. A table has no mark of its own, so it takes the rest. */
 static const struct format *const marked_formats[] = {
-    &format_har, &format_mat73, &format_mat,   &format_npy, &format_npz,
-    &format_idx, &format_hdf5,  &format_cifar, &format_ts,  &format_arff};
+    &format_har,    &format_mat73, &format_mat,   &format_npy, &format_npz, &format_hdf5,
+    &format_binary, &format_idx,   &format_cifar, &format_ts,  &format_arff};
 
 bool probe_has_extension(const struct probe *probe, const char *extension)
 {
@@ -22,6 +23,20 @@ bool probe_has_extension(const struct probe *probe, const char *extension)
     if (text_ends_with(name, ".gz"))
         name.end -= strlen(".gz");
     return text_ends_with(name, extension);
+}
+
+bool probe_is_text(const struct probe *probe)
+{
+    const unsigned char *head = probe->head;
+    bool is_wide = !memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2);
+    int64_t low = is_wide && head[0] == 0xfe, characters = 0, ascii = 0;
+    for (int64_t i = 0; i + is_wide < probe->head_size; i += 1 + is_wide, characters++) {
+        int character = head[i + low] | (is_wide ? head[i + 1 - low] << 8 : 0);
+        if (character < ' ' && (character < '\t' || character > '\r'))
+            return false;
+        ascii += character < 0x80;
+    }
+    return 2 * ascii >= characters;
 }
 
 /* A colon starts a member's name only if the whole is no file and what precedes it is one. */
@@ -62,14 +77,15 @@ bool dataset_is_at(const char *name, const char *path)
 static int read_head(struct probe *probe, struct error *err)
 {
     struct source *source = NULL;
-    int64_t got = 0;
     int rc = source_open(probe->path, &source, err);
     if (rc)
         return rc;
     probe->gzipped = source->compressed;
-    rc = source_read(source, probe->head, PROBE_BYTES, &got, err);
+    rc = source_read(source, probe->head, PROBE_BYTES, &probe->head_size, err);
     source_close(source);
-    return rc || got > 0 ? rc : fail(err, ERR_INPUT, "is empty; check how it was made or copied");
+    return rc || probe->head_size > 0
+               ? rc
+               : fail(err, ERR_INPUT, "is empty; check how it was made or copied");
 }
 
 int probe_file(const char *name, struct probe *probe, struct error *err)
@@ -131,7 +147,9 @@ int format_open(const char *name, const struct read_options *options, struct dat
 {
     struct probe probe;
     int rc = probe_file(name, &probe, err);
+    if (!rc && options->element_type && binary_takes(&probe))
+        probe.format = &format_binary;
     rc = rc ? rc : open_probed(&probe, options, dataset, err);
     free(probe.path);
-    return rc ? rc : shape_check(&dataset->shape, err);
+    return rc ? rc : shape_check_long(&dataset->shape, err);
 }

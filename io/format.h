@@ -12,6 +12,7 @@ struct probe {
     bool is_folder, gzipped;
     int64_t size;                    /* on the disk */
     unsigned char head[PROBE_BYTES]; /* its first bytes, uncompressed; zeros after its end */
+    int64_t head_size;
     const struct format *format;
 };
 
@@ -30,13 +31,16 @@ struct format {
 };
 
 extern const struct format format_har, format_mat73, format_mat, format_npy, format_npz, format_idx,
-    format_hdf5, format_cifar, format_ts, format_arff, format_table;
+    format_hdf5, format_binary, format_cifar, format_ts, format_arff, format_table;
 
 /* Splits `name` into path and member, and finds its format. Free the path even on failure. */
 int probe_file(const char *name, struct probe *probe, struct error *err);
 
 /* Ignores case, and a final .gz. */
 bool probe_has_extension(const struct probe *probe, const char *extension);
+
+/* Whether its head is free of control characters, as bytes or as UTF-16 with a byte-order mark. */
+bool probe_is_text(const struct probe *probe);
 
 /* Opens one file as it is, without the options that combine or reshape. The data set starts zeroed
  * but for its name. */

@@ -108,9 +108,10 @@ int source_open(const char *path, struct source **source, struct error *err)
     int rc = open_regular(path, &descriptor, &size, err);
     if (rc)
         return rc;
-    unsigned char magic[2];
+    /* The method and the reserved flags count too, or too many raw signals would pass for gzip. */
+    unsigned char magic[4];
     bool gzipped = pread(descriptor, magic, sizeof magic, 0) == sizeof magic &&
-                   !memcmp(magic, "\x1f\x8b", sizeof magic);
+                   !memcmp(magic, "\x1f\x8b\x08", 3) && magic[3] < 32;
     struct file_source *self = calloc(1, sizeof *self);
     if (!self || (gzipped && !(self->file = gzdopen(descriptor, "rb")))) {
         free(self);

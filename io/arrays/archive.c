@@ -212,7 +212,30 @@ static int archive_reader_read(struct reader *reader, const struct shape *shape,
 {
     struct archive_reader *self = (struct archive_reader *)reader;
     return self->ragged ? ragged_read(self->samples, shape, rows, values, err)
-                        : axes_read(self->samples, &self->axes, shape, rows, values, err);
+                        : axes_read(self->samples, &self->axes, rows, NULL, values, err);
+}
+
+static int archive_reader_read_time(struct reader *reader, const struct shape *shape,
+                                    int64_t series, struct range time, double *values,
+                                    struct error *err)
+{
+    struct archive_reader *self = (struct archive_reader *)reader;
+    return self->ragged ? ragged_read_time(self->samples, shape, series, time, values, err)
+                        : axes_read(self->samples, &self->axes, (struct range){series, series + 1},
+                                    &time, values, err);
+}
+
+/* The order of axes that was asked for or that the file implies; NULL for the usual one. */
+static const char *axes_order(const struct archive_reader *self, const struct read_options *options)
+{
+    const struct array *array = self->samples;
+    bool is_signal = options->role != ROLE_SET;
+    /* One --axes serves both signals, and the other may be the one that it describes. */
+    if (is_signal && array->rank == 1)
+        return "t";
+    if (*options->axes || self->archive->default_axes)
+        return *options->axes ? options->axes : self->archive->default_axes;
+    return is_signal && array->rank == 2 && array->sizes[!array->reversed] == 1 ? "tc" : NULL;
 }
 
 static void archive_reader_close(struct reader *reader)
@@ -232,8 +255,8 @@ int archive_to_dataset(struct archive *archive, const char *member,
         archive_close(archive);
         return ERR_RESOURCE;
     }
-    *self =
-        (struct archive_reader){{archive_reader_read, archive_reader_close}, archive, .suffix = ""};
+    *self = (struct archive_reader){
+        {archive_reader_read, .close = archive_reader_close}, archive, .suffix = ""};
     dataset->reader = &self->base;
     struct array *offsets = NULL;
     int rc = find_samples(self, member, &offsets, err);
@@ -245,13 +268,14 @@ int archive_to_dataset(struct archive *archive, const char *member,
     self->ragged = offsets != NULL;
     if (!rc) {
         dataset->fits_f32 = self->samples->fits_f32;
-        rc = offsets ? ragged_choose(self->samples, offsets, dataset, err)
-                     : axes_choose(self->samples,
-                                   *options->axes ? options->axes : archive->default_axes,
-                                   &self->axes, dataset, err);
+        rc = offsets
+                 ? ragged_choose(self->samples, offsets, dataset, err)
+                 : axes_choose(self->samples, axes_order(self, options), &self->axes, dataset, err);
     }
     array_close(offsets);
-    rc = rc ? rc : shape_check(&dataset->shape, err);
+    if (self->ragged || axes_have_one_time(&self->axes))
+        self->base.read_time = archive_reader_read_time;
+    rc = rc ? rc : shape_check_long(&dataset->shape, err);
     rc = rc ? rc : find_labels(self, options, dataset, err);
     return rc ? rc : find_groups(self, options, dataset, err);
 }

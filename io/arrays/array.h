@@ -15,8 +15,9 @@ struct array {
     int64_t sizes[MAX_RANK]; /* as stored: the last axis changes fastest */
     bool reversed;           /* its author lists the axes the other way round, as MATLAB does */
     bool is_numeric, fits_f32;
-    /* Reads the part `range` of one axis and all of the others, in stored order. */
-    int (*read)(struct array *, int axis, struct range range, double *values, struct error *);
+    bool seeks_slowly; /* it is compressed as a whole */
+    /* Reads a box, which is a range for each axis, in stored order. */
+    int (*read)(struct array *, const struct range *box, double *values, struct error *);
     /* Appends every element. */
     int (*read_labels)(struct array *, struct labels *, struct error *);
     void (*close)(struct array *);

@@ -8,8 +8,9 @@
 
 #include "core/memory.h"
 
-/* Where series are not the first axis, every piece is a pass over the file: take large ones. */
-enum { SCATTERED_PIECE_VALUES = 8 << 20, LISTING_SIZE = 200 };
+/* Where series are not the first axis, or seeking is slow, every piece is a pass over the file:
+ * take large ones. */
+enum { SCATTERED_PIECE_VALUES = 8 << 20, LONG_SERIES_VALUES = 1 << 20, LISTING_SIZE = 200 };
 
 /* The stored axis that its author would call number `axis`. */
 static int stored_axis(const struct array *array, int axis)
@@ -62,7 +63,8 @@ int axes_choose(const struct array *array, const char *order, struct axes *axes,
     }
     shape->min_length = shape->max_length;
     dataset_explain(dataset, "%s as (%s)", array->name, listing);
-    if (axes->series > 0)
+    if (axes->series > 0 ||
+        (array->seeks_slowly && shape->max_length * shape->channels > LONG_SERIES_VALUES))
         dataset->piece_values = SCATTERED_PIECE_VALUES;
     if (!order && shape->channels > shape->max_length)
         dataset_warn(dataset,
@@ -108,22 +110,41 @@ static void scatter(const double *stored, int64_t count, int rank, const int64_t
     }
 }
 
-int axes_read(struct array *array, const struct axes *axes, const struct shape *shape,
-              struct range rows, double *values, struct error *err)
+/* Reads a box into the order of core/series.h. */
+static int read_arranged(struct array *array, const struct axes *axes, const struct range *box,
+                         double *values, struct error *err)
 {
-    int axis = axes->series < 0 ? 0 : axes->series;
-    struct range part = axes->series < 0 ? (struct range){0, array->sizes[0]} : rows;
-    int64_t sizes[MAX_RANK], strides[MAX_RANK] = {0}, count = shape_values(shape, rows);
-    memcpy(sizes, array->sizes, sizeof sizes);
-    sizes[axis] = range_size(part);
-    if (output_strides(array, axes, shape, sizes, strides))
-        return array->read(array, axis, part, values, err);
+    int64_t sizes[MAX_RANK] = {0}, strides[MAX_RANK] = {0}, count = 1, columns = 1;
+    struct shape part = {.channels = 1, .max_length = 1};
+    int long_axes = 0;
+    for (int axis = 0; axis < array->rank; axis++) {
+        count *= sizes[axis] = range_size(box[axis]);
+        part.channels *= axes->roles[axis] == 'c' ? sizes[axis] : 1;
+        part.max_length *= axes->roles[axis] == 't' ? sizes[axis] : 1;
+        long_axes += sizes[axis] > 1;
+        columns = sizes[axis] > 1 ? sizes[axis] : columns;
+    }
+    if (output_strides(array, axes, &part, sizes, strides))
+        return array->read(array, box, values, err);
     double *stored = allocate(count, sizeof *stored, "reordering axes", err);
-    int rc = stored ? array->read(array, axis, part, stored, err) : ERR_RESOURCE;
-    if (!rc)
+    int rc = stored ? array->read(array, box, stored, err) : ERR_RESOURCE;
+    if (!rc && long_axes == 2)
+        samples_transpose(stored, count / columns, columns, values);
+    else if (!rc)
         scatter(stored, count, array->rank, sizes, strides, values);
     free(stored);
     return rc;
+}
+
+int axes_read(struct array *array, const struct axes *axes, struct range rows,
+              const struct range *time, double *values, struct error *err)
+{
+    struct range box[MAX_RANK] = {0};
+    for (int axis = 0; axis < array->rank; axis++)
+        box[axis] = axes->roles[axis] == 's'           ? rows
+                    : axes->roles[axis] == 't' && time ? *time
+                                                       : (struct range){0, array->sizes[axis]};
+    return read_arranged(array, axes, box, values, err);
 }
 
 static int bad_offsets(const struct array *offsets, int64_t index, struct error *err)
@@ -150,9 +171,8 @@ int ragged_choose(const struct array *values, struct array *offsets, struct data
     int64_t capacity = 0;
     for (int64_t i = 0; i < offsets->sizes[0]; i++) {
         int64_t at = i % COUNT_OF(piece);
-        int rc = at ? 0
-                    : offsets->read(offsets, 0, range_from(i, COUNT_OF(piece), offsets->sizes[0]),
-                                    piece, err);
+        const struct range part = range_from(i, COUNT_OF(piece), offsets->sizes[0]);
+        int rc = at ? 0 : offsets->read(offsets, &part, piece, err);
         if (rc)
             return rc;
         double offset = piece[at];
@@ -169,20 +189,37 @@ int ragged_choose(const struct array *values, struct array *offsets, struct data
 int ragged_read(struct array *array, const struct shape *shape, struct range rows, double *values,
                 struct error *err)
 {
-    struct range part = {shape_start(shape, rows.begin), shape_start(shape, rows.end)};
-    int rc = array->read(array, 0, part, values, err);
+    const struct range box[] = {{shape_start(shape, rows.begin), shape_start(shape, rows.end)},
+                                {0, shape->channels}};
+    int rc = array->read(array, box, values, err);
     if (rc || shape->channels == 1)
         return rc;
-    double *stored = allocate(shape->max_length * shape->channels, sizeof *stored, "a series", err);
+    double *stored = allocate(min64(shape->max_length, range_size(box[0])) * shape->channels,
+                              sizeof *stored, "a series", err);
     if (!stored)
         return ERR_RESOURCE;
     for (int64_t i = rows.begin; i < rows.end; i++) {
         int64_t length = shape_length(shape, i), count = length * shape->channels;
         memcpy(stored, values, (size_t)count * sizeof *values);
-        scatter(stored, count, 2, (int64_t[]){length, shape->channels}, (int64_t[]){1, length},
-                values);
+        samples_transpose(stored, length, shape->channels, values);
         values += count;
     }
     free(stored);
     return 0;
+}
+
+int ragged_read_time(struct array *array, const struct shape *shape, int64_t series,
+                     struct range time, double *values, struct error *err)
+{
+    const int64_t start = shape_start(shape, series);
+    const struct range samples = {start + time.begin, start + time.end};
+    return axes_read(array, &(struct axes){-1, "tc"}, samples, &samples, values, err);
+}
+
+bool axes_have_one_time(const struct axes *axes)
+{
+    int count = 0;
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        count += axes->roles[axis] == 't';
+    return count == 1;
 }

@@ -12,8 +12,11 @@ struct axes {
 int axes_choose(const struct array *array, const char *order, struct axes *axes,
                 struct dataset *dataset, struct error *err);
 
-int axes_read(struct array *array, const struct axes *axes, const struct shape *shape,
-              struct range rows, double *values, struct error *err);
+bool axes_have_one_time(const struct axes *axes);
+
+/* `time` is NULL for whole series. Otherwise one axis must be time. */
+int axes_read(struct array *array, const struct axes *axes, struct range rows,
+              const struct range *time, double *values, struct error *err);
 
 /* The same for unequal lengths: `values` is (samples, channels), and `offsets` cuts it up. */
 int ragged_choose(const struct array *values, struct array *offsets, struct dataset *dataset,
@@ -21,5 +24,8 @@ int ragged_choose(const struct array *values, struct array *offsets, struct data
 
 int ragged_read(struct array *array, const struct shape *shape, struct range rows, double *values,
                 struct error *err);
+
+int ragged_read_time(struct array *array, const struct shape *shape, int64_t series,
+                     struct range time, double *values, struct error *err);
 
 #endif

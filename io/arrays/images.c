@@ -70,7 +70,7 @@ static bool find_label_file(char *path)
 
 static int idx_open(const struct probe *probe, struct archive **archive, struct error *err)
 {
-    static const struct raw_format format = {idx_read_header, idx_read_header, NULL};
+    static const struct raw_format format = {idx_read_header, .labels = idx_read_header};
     static const char *const flat[MAX_RANK] = {"t", "st", "stt", "sttt"};
     size_t size = strlen(probe->path) + sizeof ".gz";
     char *label_path = allocate((int64_t)size, 1, "a file's name", err);
@@ -100,7 +100,7 @@ static int cifar_count(struct raw_array *array, struct error *err)
         return rc;
     return fail(err, ERR_INPUT,
                 "has %" PRId64 " bytes, which is no whole number of CIFAR-10 images of 3073; if it "
-                "is truncated, download it again",
+                "is truncated, download it again, and if it is a raw signal, give --dtype",
                 size);
 }
 
@@ -132,7 +132,7 @@ static bool cifar_recognise(const struct probe *probe)
 
 static int cifar_open(const struct probe *probe, struct archive **archive, struct error *err)
 {
-    static const struct raw_format format = {cifar_samples, cifar_labels, "stt"};
+    static const struct raw_format format = {cifar_samples, cifar_labels, .axes = "stt"};
     return raw_archive_open(&format, probe->path, probe->path, archive, err);
 }
 

@@ -161,16 +161,15 @@ static int read_box(struct mat_array *self, int *start, int *edge, void *items, 
     return 0;
 }
 
-static int mat_read(struct array *array, int axis, struct range range, double *values,
-                    struct error *err)
+static int mat_read(struct array *array, const struct range *box, double *values, struct error *err)
 {
     struct mat_array *self = (struct mat_array *)array;
     int start[MAX_RANK] = {0}, edge[MAX_RANK] = {0};
     int64_t count = 1;
     for (int stored = 0; stored < array->rank; stored++) {
         int own = array->rank - 1 - stored;
-        start[own] = stored == axis ? (int)range.begin : 0;
-        edge[own] = (int)(stored == axis ? range_size(range) : array->sizes[stored]);
+        start[own] = (int)box[stored].begin;
+        edge[own] = (int)range_size(box[stored]);
         count *= edge[own];
     }
     int rc = read_box(self, start, edge, values, err);
@@ -220,6 +219,7 @@ static int mat_get(struct archive *archive, const char *name, struct array **arr
     if (!self)
         return ERR_RESOURCE;
     self->base = (struct array){.reversed = true,
+                                .seeks_slowly = true,
                                 .read = mat_read,
                                 .read_labels = mat_read_labels,
                                 .close = mat_array_close};

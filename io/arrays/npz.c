@@ -87,7 +87,7 @@ static int npz_get(struct archive *archive, const char *name, struct array **arr
                                      .index = status.index};
     int rc = member_restart(member, err);
     if (!rc)
-        return raw_open(&member->base, name, npy_read_header, array, err);
+        return raw_open(&member->base, name, npy_read_header, NULL, array, err);
     member_close(&member->base);
     return rc;
 }

@@ -7,7 +7,7 @@
 
 #include "core/memory.h"
 
-enum { BUFFER_BYTES = 1 << 16 };
+enum { BUFFER_BYTES = 1 << 16, CLOSE_BYTES = 1 << 12 };
 
 static int64_t position_of(const struct raw_array *self, int64_t element)
 {
@@ -36,20 +36,48 @@ static int read_elements(struct raw_array *self, struct range elements, double *
     return 0;
 }
 
-static int raw_read(struct array *array, int axis, struct range range, double *values,
-                    struct error *err)
+/* Reads `count` short runs of `run` elements that start `step` apart, many to one system call. */
+static int read_runs(struct raw_array *self, int64_t first, int64_t count, int64_t run,
+                     int64_t step, double *values, struct error *err)
 {
-    int64_t outer = array_span(array, 0, axis), inner = array_span(array, axis + 1, array->rank);
-    int64_t run = range_size(range) * inner;
-    if (range_size(range) == array->sizes[axis]) {
-        run *= outer;
-        outer = 1;
+    char buffer[BUFFER_BYTES];
+    const int64_t size = self->type.size, most = BUFFER_BYTES / (step * size);
+    for (int64_t done = 0; done < count; done += most) {
+        int64_t runs = min64(most, count - done);
+        int rc = source_read_at(self->source, position_of(self, first + done * step), buffer,
+                                ((runs - 1) * step + run) * size, err);
+        if (rc)
+            return rc;
+        for (int64_t i = 1; i < runs; i++)
+            for (int64_t byte = 0; byte < run * size; byte++)
+                buffer[i * run * size + byte] = buffer[i * step * size + byte];
+        elements_to_samples(self->type, buffer, runs * run, values + done * run);
     }
+    return 0;
+}
+
+static int raw_read(struct array *array, const struct range *box, double *values, struct error *err)
+{
+    struct raw_array *self = (struct raw_array *)array;
+    int cut = array->rank - 1; /* the axes after this one are whole, so runs lie along it */
+    while (cut > 0 && range_size(box[cut]) == array->sizes[cut])
+        cut--;
+    const int64_t inner = array_span(array, cut + 1, array->rank);
+    const int64_t run = range_size(box[cut]) * inner, step = array->sizes[cut] * inner;
+    const bool are_close = cut > 0 && !self->gap && step * self->type.size <= CLOSE_BYTES;
+    const int64_t together = are_close ? range_size(box[cut - 1]) : 1;
+    int64_t runs = 1;
+    for (int axis = 0; axis < cut; axis++)
+        runs *= range_size(box[axis]);
     int rc = 0;
-    for (int64_t i = 0; i < outer && !rc; i++) {
-        int64_t first = (i * array->sizes[axis] + range.begin) * inner;
-        rc = read_elements((struct raw_array *)array, (struct range){first, first + run},
-                           values + i * run, err);
+    for (int64_t i = 0; i < runs && !rc; i += together) {
+        int64_t first = box[cut].begin * inner, rest = i;
+        for (int axis = cut - 1; axis >= 0; rest /= range_size(box[axis--]))
+            first += (box[axis].begin + rest % range_size(box[axis])) *
+                     array_span(array, axis + 1, array->rank);
+        rc = are_close
+                 ? read_runs(self, first, together, run, step, values + i * run, err)
+                 : read_elements(self, (struct range){first, first + run}, values + i * run, err);
     }
     return rc;
 }
@@ -94,7 +122,7 @@ static int check_size(struct raw_array *self, struct error *err)
 }
 
 int raw_open(struct source *source, const char *name, raw_header_reader *read_header,
-             struct array **array, struct error *err)
+             const void *context, struct array **array, struct error *err)
 {
     struct raw_array *self = allocate(1, sizeof *self, "a reader", err);
     if (!self) {
@@ -105,6 +133,8 @@ int raw_open(struct source *source, const char *name, raw_header_reader *read_he
         (struct array){.read = raw_read, .read_labels = raw_read_labels, .close = raw_close};
     snprintf(self->base.name, sizeof self->base.name, "%s", name);
     self->source = source;
+    self->context = context;
+    self->base.seeks_slowly = source->compressed;
     *array = &self->base;
     int rc = read_header(self, err);
     self->base.is_numeric = element_is_numeric(self->type);
@@ -114,7 +144,7 @@ int raw_open(struct source *source, const char *name, raw_header_reader *read_he
 
 struct raw_archive {
     struct archive base;
-    const struct raw_format *format;
+    struct raw_format format;
     char *path, *label_path;
 };
 
@@ -134,7 +164,8 @@ static int raw_archive_get(struct archive *archive, const char *name, struct arr
                        is_elsewhere ? path
                        : is_labels  ? "its records"
                                     : "its array",
-                       is_labels ? self->format->labels : self->format->samples, array, err);
+                       is_labels ? self->format.labels : self->format.samples, self->format.context,
+                       array, err);
     if (rc && is_elsewhere)
         error_prefix(err, "%s", path);
     return rc;
@@ -157,7 +188,7 @@ int raw_archive_open(const struct raw_format *format, const char *path, const ch
     self->base = (struct archive){raw_archive_get, raw_archive_close, .default_axes = format->axes,
                                   .is_one_array = true};
     *archive = &self->base;
-    self->format = format;
+    self->format = *format;
     self->path = copy_text(path, strlen(path), err);
     if (!self->path ||
         (label_path && !(self->label_path = copy_text(label_path, strlen(label_path), err))))

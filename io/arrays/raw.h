@@ -11,7 +11,8 @@ struct raw_array {
     struct source *source;
     struct element type;
     int64_t offset;
-    int64_t gap; /* bytes of something else between steps of the first axis */
+    int64_t gap;         /* bytes of something else between steps of the first axis */
+    const void *context; /* for its header's reader alone */
 };
 
 /* Fills in the rank, sizes, type and place of an array, from its source. */
@@ -20,12 +21,13 @@ typedef int raw_header_reader(struct raw_array *, struct error *);
 /* Takes over `source`, even on failure. Refuses a header that promises more than the source holds.
  */
 int raw_open(struct source *source, const char *name, raw_header_reader *read_header,
-             struct array **array, struct error *err);
+             const void *context, struct array **array, struct error *err);
 
 /* A format with its samples, and perhaps labels, in plain files. */
 struct raw_format {
     raw_header_reader *samples, *labels;
     const char *axes;
+    const void *context; /* may be NULL; it lasts until the arrays are open */
 };
 
 /* `label_path` may be NULL. The arrays are named X and y. */

@@ -11,6 +11,9 @@ int compose_files(struct names files, const struct read_options *options, struct
 /* Makes one series of every options->channels rows of an open set. */
 int compose_rows(struct dataset *dataset, const struct read_options *options, struct error *err);
 
+/* Makes one series of an open set whose rows, all of one length, are instants. */
+int compose_instants(struct dataset *dataset, struct error *err);
+
 /* Reads an open set through, and takes the NaN at the end of each series off its length. */
 int compose_without_padding(struct dataset *dataset, struct error *err);
 

@@ -11,30 +11,87 @@
 struct files_reader {
     struct reader base;
     struct dataset *parts;
-    int count;
+    int64_t *firsts; /* in turn: each part's first series */
+    int count, latest;
 };
 
-static int read_part(struct dataset *part, struct range rows, double *values, struct error *err)
+static int named(const struct dataset *part, int rc, struct error *err)
 {
-    int rc = part->reader->read(part->reader, &part->shape, rows, values, err);
     if (rc)
         error_prefix(err, "%s", part->name);
     return rc;
 }
 
+static int read_part(struct dataset *part, struct range rows, double *values, struct error *err)
+{
+    return named(part, part->reader->read(part->reader, &part->shape, rows, values, err), err);
+}
+
+static int read_part_time(struct dataset *part, int64_t series, struct range time, double *values,
+                          struct error *err)
+{
+    return named(part, reader_read_time(part->reader, &part->shape, series, time, values, err),
+                 err);
+}
+
+static int part_holding(const struct files_reader *self, int64_t series)
+{
+    const struct shape parts = {.count = self->count, .starts = self->firsts};
+    return (int)shape_find(&parts, series);
+}
+
+/* Only one file at a time keeps what it has cached. */
+static struct dataset *turn_to(struct files_reader *self, int index)
+{
+    if (index != self->latest)
+        reader_forget(self->parts[self->latest].reader);
+    self->latest = index;
+    return &self->parts[index];
+}
+
 static int read_in_turn(struct reader *reader, const struct shape *shape, struct range rows,
                         double *values, struct error *err)
+{
+    struct files_reader *self = (struct files_reader *)reader;
+    int rc = 0;
+    for (int i = part_holding(self, rows.begin); !rc && rows.begin < rows.end; i++) {
+        const struct range own = {rows.begin, min64(rows.end, self->firsts[i + 1])};
+        rc = read_part(turn_to(self, i),
+                       (struct range){own.begin - self->firsts[i], own.end - self->firsts[i]},
+                       values, err);
+        values += shape_values(shape, own);
+        rows.begin = own.end;
+    }
+    return rc;
+}
+
+static int read_time_in_turn(struct reader *reader, const struct shape *shape, int64_t series,
+                             struct range time, double *values, struct error *err)
+{
+    (void)shape;
+    struct files_reader *self = (struct files_reader *)reader;
+    int i = part_holding(self, series);
+    return read_part_time(turn_to(self, i), series - self->firsts[i], time, values, err);
+}
+
+static struct origin origin_in_turn(const struct reader *reader, const struct shape *shape,
+                                    int64_t series, struct range time)
+{
+    (void)shape;
+    const struct files_reader *self = (const struct files_reader *)reader;
+    int i = part_holding(self, series);
+    return dataset_origin(&self->parts[i], series - self->firsts[i], time);
+}
+
+static int read_time_side_by_side(struct reader *reader, const struct shape *shape, int64_t series,
+                                  struct range time, double *values, struct error *err)
 {
     (void)shape;
     const struct files_reader *self = (struct files_reader *)reader;
     int rc = 0;
-    for (struct dataset *part = self->parts; !rc && rows.end > 0; part++) {
-        struct range own = {max64(rows.begin, 0), min64(rows.end, part->shape.count)};
-        if (range_size(own) > 0) {
-            rc = read_part(part, own, values, err);
-            values += shape_values(&part->shape, own);
-        }
-        rows = (struct range){rows.begin - part->shape.count, rows.end - part->shape.count};
+    for (struct dataset *part = self->parts; !rc && part < self->parts + self->count; part++) {
+        rc = read_part_time(part, series, time, values, err);
+        values += part->shape.channels * range_size(time);
     }
     return rc;
 }
@@ -67,6 +124,7 @@ static void files_close(struct reader *reader)
     for (int i = 0; i < self->count; i++)
         dataset_close(&self->parts[i]);
     free(self->parts);
+    free(self->firsts);
     free(self);
 }
 
@@ -74,7 +132,7 @@ static int append_all(struct labels *labels, const struct labels *more, struct e
 {
     int rc = 0;
     for (int64_t i = 0; i < more->count && !rc; i++)
-        rc = labels_append(labels, text_of(labels_name_of(more, i)), err);
+        rc = labels_append_name(labels, text_of(labels_name_of(more, i)), err);
     return rc;
 }
 
@@ -93,15 +151,19 @@ static int join_in_turn(const struct files_reader *self, struct dataset *dataset
     dataset->shape.channels = first->shape.channels;
     dataset->has_labels = first->has_labels;
     dataset->has_groups = first->has_groups;
+    dataset->labels_are_names = first->labels_are_names;
+    dataset->has_decoy = first->has_decoy;
     int64_t capacity = 0;
     int rc = 0;
     for (const struct dataset *part = first; !rc && part < first + self->count; part++) {
         if (part->shape.channels != first->shape.channels ||
-            part->has_labels != first->has_labels || part->has_groups != first->has_groups)
+            part->has_labels != first->has_labels || part->has_groups != first->has_groups ||
+            part->has_decoy != first->has_decoy)
             return fail(err, ERR_INPUT,
                         "%s and %s differ in their channels, or in having labels or groups; "
                         "combine only files of one kind",
                         first->name, part->name);
+        dataset->labels_are_names &= part->labels_are_names;
         rc = append_lengths(&dataset->shape, &capacity, &part->shape, err);
         rc = rc ? rc : append_all(&dataset->labels, &part->labels, err);
         rc = rc ? rc : append_all(&dataset->groups, &part->groups, err);
@@ -211,6 +273,7 @@ static int open_parts(struct files_reader *self, struct names files,
     allow_many_open_files();
     struct read_options each = *options;
     each.channels = 0; /* rows are gathered after the files are joined */
+    each.channels_in_each = options->combine == COMBINE_CHANNELS ? 0 : options->channels;
     dataset->fits_f32 = dataset->comes_in_batches = true;
     for (int i = 0; i < files.count; i++) {
         struct dataset *part = &self->parts[self->count++];
@@ -220,6 +283,12 @@ static int open_parts(struct files_reader *self, struct names files,
             error_prefix(err, "%s", files.items[i]);
             return rc;
         }
+        self->firsts[i + 1] = self->firsts[i] + part->shape.count;
+        if (part->reader->read_time)
+            self->base.read_time =
+                options->combine == COMBINE_CHANNELS ? read_time_side_by_side : read_time_in_turn;
+        if (dataset_is_derived(part) && options->combine != COMBINE_CHANNELS)
+            self->base.origin = origin_in_turn;
         dataset->fingerprint = 3 * dataset->fingerprint + part->fingerprint;
         dataset->fits_f32 &= part->fits_f32;
         dataset->comes_in_batches &= part->comes_in_batches;
@@ -237,13 +306,17 @@ int compose_files(struct names files, const struct read_options *options, struct
     if (!self)
         return ERR_RESOURCE;
     bool as_channels = options->combine == COMBINE_CHANNELS;
-    self->base = (struct reader){as_channels ? read_side_by_side : read_in_turn, files_close};
+    self->base =
+        (struct reader){as_channels ? read_side_by_side : read_in_turn, .close = files_close};
     dataset->reader = &self->base;
     self->parts = allocate(files.count, sizeof *self->parts, "a list of files", err);
-    int rc = self->parts ? open_parts(self, files, options, dataset, err) : ERR_RESOURCE;
+    self->firsts = allocate(files.count + 1, sizeof *self->firsts, "a list of files", err);
+    int rc =
+        self->parts && self->firsts ? open_parts(self, files, options, dataset, err) : ERR_RESOURCE;
     if (rc)
         return rc;
-    if (options->combine == COMBINE_DETECT && !dataset->comes_in_batches)
+    if (options->combine == COMBINE_DETECT && options->role == ROLE_SET &&
+        !dataset->comes_in_batches)
         return fail(err, ERR_INPUT,
                     "these files may hold more series or more channels; say which with --combine "
                     "series or --combine channels");

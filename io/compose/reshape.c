@@ -15,7 +15,7 @@ struct reshaper {
 static void reshaper_close(struct reader *reader)
 {
     struct reshaper *self = (struct reshaper *)reader;
-    self->inner->close(self->inner);
+    reader_close(self->inner);
     free(self->inner_shape.starts);
     free(self);
 }
@@ -26,6 +26,7 @@ static struct reshaper *wrap(struct dataset *dataset, struct reader outer, struc
     struct reshaper *self = allocate(1, sizeof *self, "a reader", err);
     if (self) {
         *self = (struct reshaper){outer, dataset->reader, dataset->shape};
+        self->base.close = reshaper_close;
         dataset->reader = &self->base;
         dataset->shape = (struct shape){.channels = self->inner_shape.channels};
     }
@@ -38,6 +39,17 @@ static int read_rows(struct reader *reader, const struct shape *shape, struct ra
     struct reshaper *self = (struct reshaper *)reader;
     struct range inner = {rows.begin * shape->channels, rows.end * shape->channels};
     return self->inner->read(self->inner, &self->inner_shape, inner, values, err);
+}
+
+static int read_rows_time(struct reader *reader, const struct shape *shape, int64_t series,
+                          struct range time, double *values, struct error *err)
+{
+    struct reshaper *self = (struct reshaper *)reader;
+    int rc = 0;
+    for (int64_t c = 0; c < shape->channels && !rc; c++)
+        rc = reader_read_time(self->inner, &self->inner_shape, series * shape->channels + c, time,
+                              values + c * range_size(time), err);
+    return rc;
 }
 
 /* Leaves one label for each series, if there is one for each row. */
@@ -60,7 +72,7 @@ static int gather_labels(struct dataset *dataset, const struct read_options *opt
             names[0] = labels_name_of(&rows, row);
             names[1] = labels_name_of(&rows, last);
         }
-        rc = labels_append(labels, text_of(labels_name_of(&rows, last)), err);
+        rc = labels_append_name(labels, text_of(labels_name_of(&rows, last)), err);
     }
     if (!rc && conflicts)
         rc = compose_report_conflict(dataset, options, conflicts, first, names, err);
@@ -79,7 +91,9 @@ int compose_rows(struct dataset *dataset, const struct read_options *options, st
                     " channels, which do not make whole series of --channels %" PRId64
                     "; check that number, and whether the file is truncated",
                     dataset->shape.count, dataset->shape.channels, channels);
-    const struct reshaper *self = wrap(dataset, (struct reader){read_rows, reshaper_close}, err);
+    const struct reader outer = {read_rows,
+                                 .read_time = dataset->reader->read_time ? read_rows_time : NULL};
+    const struct reshaper *self = wrap(dataset, outer, err);
     if (!self)
         return ERR_RESOURCE;
     const struct shape *rows = &self->inner_shape;
@@ -97,6 +111,33 @@ int compose_rows(struct dataset *dataset, const struct read_options *options, st
     }
     rc = rc ? rc : gather_labels(dataset, options, &dataset->labels, err);
     return rc ? rc : gather_labels(dataset, options, &dataset->groups, err);
+}
+
+static int read_instants(struct reader *reader, const struct shape *shape, int64_t series,
+                         struct range time, double *values, struct error *err)
+{
+    (void)series;
+    struct reshaper *self = (struct reshaper *)reader;
+    if (shape->channels == 1)
+        return self->inner->read(self->inner, &self->inner_shape, time, values, err);
+    double *rows = allocate(range_size(time) * shape->channels, sizeof *rows, "rows", err);
+    int rc =
+        rows ? self->inner->read(self->inner, &self->inner_shape, time, rows, err) : ERR_RESOURCE;
+    if (!rc)
+        samples_transpose(rows, range_size(time), shape->channels, values);
+    free(rows);
+    return rc;
+}
+
+int compose_instants(struct dataset *dataset, struct error *err)
+{
+    const struct reshaper *self =
+        wrap(dataset, (struct reader){reader_read_each, .read_time = read_instants}, err);
+    if (!self)
+        return ERR_RESOURCE;
+    const struct shape *rows = &self->inner_shape;
+    dataset->shape = (struct shape){1, rows->max_length, rows->count, rows->count, NULL};
+    return 0;
 }
 
 struct trimming {
@@ -130,6 +171,14 @@ static int read_trimmed(struct reader *reader, const struct shape *shape, struct
     return reader_visit(self->inner, &self->inner_shape, rows, 0, copy_trimmed, &trimming, err);
 }
 
+static int read_trimmed_time(struct reader *reader, const struct shape *shape, int64_t series,
+                             struct range time, double *values, struct error *err)
+{
+    (void)shape;
+    struct reshaper *self = (struct reshaper *)reader;
+    return reader_read_time(self->inner, &self->inner_shape, series, time, values, err);
+}
+
 static int measure_padding(void *context, struct range rows, double *values, struct error *err)
 {
     struct trimming *trimming = context;
@@ -147,7 +196,10 @@ static int measure_padding(void *context, struct range rows, double *values, str
 
 int compose_without_padding(struct dataset *dataset, struct error *err)
 {
-    const struct reshaper *self = wrap(dataset, (struct reader){read_trimmed, reshaper_close}, err);
+    if (dataset_is_derived(dataset))
+        return 0; /* nothing is missing from it */
+    const struct reshaper *self =
+        wrap(dataset, (struct reader){read_trimmed, .read_time = read_trimmed_time}, err);
     if (!self)
         return ERR_RESOURCE;
     dataset_explain(dataset, "NaN padding taken off");

@@ -28,11 +28,11 @@ struct hdf5_array {
     bool is_matlab_text;
 };
 
-static int hdf5_array_read(struct array *array, int axis, struct range range, double *values,
+static int hdf5_array_read(struct array *array, const struct range *box, double *values,
                            struct error *err)
 {
-    if (hdf5_read_part(((struct hdf5_array *)array)->dataset, H5T_NATIVE_DOUBLE, axis, range,
-                       values))
+    if (hdf5_read_box(((struct hdf5_array *)array)->dataset, H5T_NATIVE_DOUBLE, 0, array->rank, box,
+                      values))
         return 0;
     return hdf5_read_failure(array->name, err);
 }

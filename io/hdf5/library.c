@@ -88,35 +88,43 @@ void hdf5_release(hid_t id)
         memcpy(cause, earlier, sizeof cause);
 }
 
-static bool select_part(hid_t dataset, int axis, struct range rows, hid_t *in_file,
-                        hid_t *in_memory)
+static bool select_box(hid_t dataset, int axis, int count, const struct range *box, hid_t *in_file,
+                       hid_t *in_memory)
 {
     hsize_t start[H5S_MAX_RANK] = {0}, sizes[H5S_MAX_RANK];
     *in_file = H5Dget_space(dataset);
     int rank = *in_file < 0 ? -1 : H5Sget_simple_extent_dims(*in_file, sizes, NULL);
-    if (rank <= axis) /* a scalar is read whole */
+    if (rank < axis + count || rank == 0) /* a scalar is read whole */
         return rank == 0 && (*in_memory = H5Screate(H5S_SCALAR)) >= 0;
-    start[axis] = (hsize_t)rows.begin;
-    sizes[axis] = (hsize_t)range_size(rows);
+    for (int i = 0; i < count; i++) {
+        start[axis + i] = (hsize_t)box[i].begin;
+        sizes[axis + i] = (hsize_t)range_size(box[i]);
+    }
     *in_memory = H5Screate_simple(rank, sizes, NULL);
     return *in_memory >= 0 &&
            H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0;
 }
 
-bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range rows, void *values)
+bool hdf5_read_box(hid_t dataset, hid_t memory_type, int axis, int count, const struct range *box,
+                   void *values)
 {
     hid_t in_file = 0, in_memory = 0;
-    bool done = select_part(dataset, axis, rows, &in_file, &in_memory) &&
+    bool done = select_box(dataset, axis, count, box, &in_file, &in_memory) &&
                 H5Dread(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
     hdf5_release(in_memory);
     hdf5_release(in_file);
     return done;
 }
 
+bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range rows, void *values)
+{
+    return hdf5_read_box(dataset, memory_type, axis, 1, &rows, values);
+}
+
 bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values)
 {
     hid_t in_file = 0, in_memory = 0;
-    bool done = select_part(dataset, 0, rows, &in_file, &in_memory) &&
+    bool done = select_box(dataset, 0, 1, &rows, &in_file, &in_memory) &&
                 H5Dwrite(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
     hdf5_release(in_memory);
     hdf5_release(in_file);

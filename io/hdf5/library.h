@@ -23,6 +23,10 @@ void hdf5_release(hid_t id);
 bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range rows, void *values);
 bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values);
 
+/* Reads the parts `box` of `count` axes from `axis` on, and all of the others. */
+bool hdf5_read_box(hid_t dataset, hid_t memory_type, int axis, int count, const struct range *box,
+                   void *values);
+
 /* A UTF-8 string of fixed size, padded with zeros. */
 hid_t hdf5_text_type(size_t size);
 

@@ -49,7 +49,8 @@ static int fill(struct lines *lines, int64_t bytes, bool *ended, struct error *e
 static int add_line(struct lines *lines, struct text text, struct error *err)
 {
     int64_t number = lines->next_number++;
-    if (text_size(text_trim(text)) == 0)
+    if (text_size(text_trim(text)) == 0 &&
+        !(lines->keeps_tabs && memchr(text.begin, '\t', text_size(text))))
         return 0;
     struct line *block =
         grow(lines->block, &lines->block_capacity, lines->count + 1, sizeof *block, "lines", err);
@@ -88,7 +89,11 @@ static int split_lines(struct lines *lines, bool ended, struct error *err)
 
 int lines_next_block(struct lines *lines, int64_t bytes, struct error *err)
 {
+    /* After a full block more lines are waiting, and need not be moved to make room. */
+    bool has_more = lines->count == MOST_BLOCK_LINES;
     lines->count = 0;
+    if (has_more && split_lines(lines, false, err))
+        return ERR_RESOURCE;
     for (bool ended = false; lines->count == 0 && !ended;) {
         int64_t number = lines->next_number;
         int rc = fill(lines, bytes, &ended, err);
@@ -122,7 +127,7 @@ void lines_release_buffer(struct lines *lines)
 {
     free(lines->buffer);
     free(lines->block);
-    *lines = (struct lines){.source = lines->source};
+    *lines = (struct lines){.source = lines->source, .keeps_tabs = lines->keeps_tabs};
 }
 
 void lines_close(struct lines *lines)

@@ -10,17 +10,17 @@ struct line {
     int64_t number;   /* from 1 */
 };
 
-/* For a line that is not blank. */
 static inline bool line_is_comment(struct text line)
 {
-    char first = *text_trim(line).begin;
-    return first == '#' || first == '%';
+    line = text_trim(line);
+    return text_size(line) > 0 && (*line.begin == '#' || *line.begin == '%');
 }
 
 struct lines {
     struct source *source;
     struct line *block; /* no line in it is blank; valid until the next call */
     int64_t count;      /* 0 at the end of the file */
+    bool keeps_tabs;    /* a line with a tab is not blank, since it has fields */
 
     char *buffer;
     int64_t capacity, block_capacity, filled, consumed, next_number;

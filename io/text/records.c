@@ -129,6 +129,12 @@ static int add_record(struct records *self, const struct line *line, const struc
         return fail(err, ERR_INPUT, "series %" PRId64 " has no values; fill or drop it",
                     shape->count);
     shape->channels = record->channels;
+    if (self->dialect->doubts_gaps && shape->count > 0 && line->number > self->next.number + 1)
+        dataset_warn(dataset,
+                     "line %" PRId64 " holds no sample, and was passed over; if one is missing "
+                     "there, write NaN",
+                     self->next.number + 1);
+    self->next.number = line->number;
     bool is_near = self->place_count > 0 &&
                    line->offset < self->places[self->place_count - 1].offset + INDEX_STEP_BYTES;
     int rc = is_near
@@ -215,6 +221,8 @@ static int records_read(struct reader *reader, const struct shape *shape, struct
             rc = self->lines.count > 0 ? parse_block(self, shape, rows, values, err)
                                        : changed_meanwhile(err);
     }
+    if (rows.end == shape->count)
+        lines_release_buffer(&self->lines);
     return rc;
 }
 
@@ -235,17 +243,17 @@ int records_open(const char *path, const struct read_options *options, header_re
     struct records *self = allocate(1, sizeof *self, "a reader", err);
     if (!self)
         return ERR_RESOURCE;
-    self->base = (struct reader){records_read, records_close};
+    self->base = (struct reader){records_read, .close = records_close};
     dataset->reader = &self->base;
     self->threads = options->threads;
     self->dialect = allocate(1, dialect_size, "a reader", err);
     if (!self->dialect)
         return ERR_RESOURCE;
-    if (*options->axes)
-        dataset_warn(dataset, "--axes is for arrays, and this is text with a series on each line; "
-                              "transpose it, or save it as .npy");
     int rc = lines_open(&self->lines, path, err);
     rc = rc ? rc : read_header(&self->lines, options, self->dialect, dataset, err);
+    if (*options->axes && !self->dialect->heeds_axes)
+        dataset_warn(dataset, "this --axes is for arrays, and this is text with a series on each "
+                              "line; transpose it, or save it as .npy");
     dataset->has_labels &= !labels_option_is_none(options);
     while (!rc && !(rc = next_series_block(self, BLOCK_BYTES, err)) && self->lines.count > 0)
         rc = index_block(self, options, dataset, err);
@@ -255,6 +263,11 @@ int records_open(const char *path, const struct read_options *options, header_re
         (struct place){dataset->shape.count, self->lines.source->position, self->lines.next_number};
     lines_release_buffer(&self->lines); /* a set may have hundreds of files open */
     return add_place(self, self->next, err);
+}
+
+const struct dialect *records_dialect(const struct dataset *dataset)
+{
+    return ((const struct records *)dataset->reader)->dialect;
 }
 
 int records_read_keywords(struct lines *lines,

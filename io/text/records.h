@@ -24,6 +24,8 @@ struct dialect {
     int (*parse)(const struct dialect *, struct text line, const struct record *, double *values,
                  struct error *);
     char decimal_mark;
+    bool heeds_axes;
+    bool doubts_gaps;       /* a blank line might have been meant as a missing sample */
     struct labels declared; /* if it has any, the only classes allowed */
 };
 
@@ -35,6 +37,9 @@ typedef int header_reader(struct lines *lines, const struct read_options *, stru
 /* Opens `path` with a zeroed dialect of `dialect_size` bytes, which `read_header` fills. */
 int records_open(const char *path, const struct read_options *options, header_reader *read_header,
                  size_t dialect_size, struct dataset *dataset, struct error *err);
+
+/* The dialect of a set that records_open has just opened. */
+const struct dialect *records_dialect(const struct dataset *dataset);
 
 /* Gives the lines before @data that start with @ to `take`, as keyword and remainder, and leaves
  * `lines` after @data. Lines that start with # or % are comments. */

@@ -1,4 +1,4 @@
-/* Text tables with one univariate series in a row: the UCR archive's .tsv and .txt, and CSV. */
+/* Text tables with a series or an instant in each row: the UCR archive's .tsv and .txt, and CSV. */
 #include "io/text/table.h"
 
 #include <inttypes.h>
@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 #include "core/number.h"
+#include "io/compose/compose.h"
 #include "io/format.h"
 #include "io/text/fields.h"
 
@@ -14,17 +15,10 @@ enum { SAMPLE_BYTES = MIB, FEWEST_SAMPLE_LINES = 8 };
 
 static bool table_is_empty(const struct dialect *dialect, struct text line)
 {
-    return table_line_is_empty(line, &((const struct table_dialect *)dialect)->layout);
-}
-
-/* How many samples there are up to and including `column`. */
-static int64_t samples_through(const struct table_layout *layout, int64_t column)
-{
-    int64_t others = layout->skipped +
-                     (layout->label_column >= layout->skipped && layout->label_column <= column);
-    for (int i = 0; i < layout->ignored_count; i++)
-        others += layout->ignored[i] <= column && layout->ignored[i] != layout->label_column;
-    return column + 1 - others;
+    const struct table_layout *layout = &((const struct table_dialect *)dialect)->layout;
+    if (!table_line_is_empty(line, layout))
+        return false;
+    return !layout->has_instants || !table_row_is_missing(line, layout);
 }
 
 /* How many samples in a row there are from `column`, up to `most`. */
@@ -52,7 +46,7 @@ static void measure_from_ends(const struct table_layout *layout, struct text lin
         if (column == layout->label_column)
             record->label = field;
         else if (!record->length && table_is_sample(layout, column) && !field_is_missing(field))
-            record->length = samples_through(layout, column);
+            record->length = table_samples_through(layout, column);
     }
 }
 
@@ -72,7 +66,7 @@ static int table_measure(const struct dialect *dialect, struct text line, struct
         if (column == layout->label_column)
             record->label = field;
         else if (table_is_sample(layout, column) && !field_is_missing(field))
-            record->length = samples_through(layout, column);
+            record->length = table_samples_through(layout, column);
     }
     if (column >= layout->columns && filled <= layout->columns)
         return 0;
@@ -82,6 +76,20 @@ static int table_measure(const struct dialect *dialect, struct text line, struct
                 column, layout->columns);
 }
 
+/* Missing values at the end of an instant are not padding. */
+static int measure_instant(const struct dialect *dialect, struct text line, struct record *record,
+                           struct error *err)
+{
+    const int64_t width = ((const struct table_dialect *)dialect)->layout.width;
+    int rc = table_measure(dialect, line, record, err);
+    if (!rc && record->length > width)
+        rc = fail(err, ERR_INPUT,
+                  "has a value in a column that is empty in the first rows; write NaN there, or "
+                  "name the column in a header");
+    record->length = width;
+    return rc;
+}
+
 static int not_a_number(const struct table_layout *layout, struct text field, int64_t column,
                         struct error *err)
 {
@@ -89,6 +97,8 @@ static int not_a_number(const struct table_layout *layout, struct text field, in
     const char *remedy = "correct it, or name that column with --labels or --ignore-columns";
     if (field_to_sample(field, layout->decimal_mark == '.' ? ',' : '.', &value))
         remedy = "use one decimal mark and no thousands separators, and name it with --decimal";
+    else if (layout->columns == 1)
+        remedy = "correct it, or remove that line";
     else if (column + 1 == layout->columns)
         remedy = "correct it, or if the labels come last, use --labels last";
     return fail(err, ERR_INPUT, "'%.*s' in column %" PRId64 " is not a number; %s",
@@ -122,7 +132,8 @@ static int table_parse(const struct dialect *dialect, struct text line, const st
 void table_dialect_finish(struct table_dialect *dialect)
 {
     dialect->base.is_empty = table_is_empty;
-    dialect->base.measure = table_measure;
+    dialect->base.measure = dialect->layout.has_instants ? measure_instant : table_measure;
+    dialect->base.doubts_gaps = dialect->layout.has_instants && dialect->layout.columns == 1;
     dialect->base.parse = table_parse;
     dialect->base.decimal_mark = dialect->layout.decimal_mark;
 }
@@ -140,12 +151,38 @@ static int read_sample(struct lines *lines, struct error *err)
     }
 }
 
+/* Estimates the file's lines from the block's. Only a subject's number matters, and only while it
+ * might be below that of its columns. */
+static int count_lines(struct lines *lines, const struct read_options *options, int64_t *count,
+                       struct error *err)
+{
+    *count = lines->count;
+    if (options->role != ROLE_SUBJECT || lines->count == 0)
+        return 0;
+    const struct line *last = &lines->block[lines->count - 1];
+    int64_t seen = last->offset + (int64_t)text_size(last->text), size = 0;
+    if (lines->count > 2 * (int64_t)text_size(last->text) || seen < SAMPLE_BYTES / 2)
+        return 0;
+    /* The block stays valid only if the source is put back where it was. */
+    const int64_t position = lines->source->position;
+    int rc = source_measure(lines->source, &size, err);
+    rc = rc ? rc : source_seek(lines->source, position, err);
+    *count = (int64_t)((double)size / (double)seen * (double)lines->count);
+    return rc;
+}
+
 static int table_header(struct lines *lines, const struct read_options *options,
                         struct dialect *dialect, struct dataset *dataset, struct error *err)
 {
     struct table_layout *layout = &((struct table_dialect *)dialect)->layout;
+    lines->keeps_tabs = true;
+    dialect->heeds_axes = table_is_signal(options) || table_axes_are(options, "st");
+    int64_t all_lines = 0;
     int rc = read_sample(lines, err);
-    rc = rc ? rc : table_layout_detect(lines->block, lines->count, options, layout, dataset, err);
+    rc = rc ? rc : count_lines(lines, options, &all_lines, err);
+    rc = rc ? rc
+            : table_layout_detect(lines->block, lines->count, all_lines, options, layout, dataset,
+                                  err);
     if (rc)
         return rc;
     table_dialect_finish((struct table_dialect *)dialect);
@@ -207,11 +244,22 @@ static int table_open(const struct probe *probe, const struct read_options *opti
 {
     int rc = records_open(probe->path, options, table_header, sizeof(struct table_dialect), dataset,
                           err);
-    if (!rc && !options->labels)
+    if (rc == ERR_INPUT && !probe_is_text(probe))
+        return fail(err, ERR_INPUT,
+                    "holds binary data in none of the formats that 'warpkin info --help' lists; if "
+                    "it is a raw signal, name its type, as in --dtype i16");
+    if (rc)
+        return rc;
+    if (((const struct table_dialect *)records_dialect(dataset))->layout.has_instants)
+        return compose_instants(dataset, err);
+    if (!options->labels)
         doubt_labels(dataset);
-    if (!rc)
-        doubt_ends(dataset, options);
-    return rc;
+    doubt_ends(dataset, options);
+    if (!table_axes_are(options, "ct"))
+        return 0;
+    struct read_options all_rows = *options;
+    all_rows.channels = dataset->shape.count;
+    return compose_rows(dataset, &all_rows, err);
 }
 
 const struct format format_table = {"table", NULL, .open = table_open};

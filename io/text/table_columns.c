@@ -108,6 +108,15 @@ int table_ignore(struct table_layout *layout, int64_t column, struct error *err)
     return 0;
 }
 
+int64_t table_samples_through(const struct table_layout *layout, int64_t column)
+{
+    int64_t others = layout->skipped +
+                     (layout->label_column >= layout->skipped && layout->label_column <= column);
+    for (int i = 0; i < layout->ignored_count; i++)
+        others += layout->ignored[i] <= column && layout->ignored[i] != layout->label_column;
+    return column + 1 - others;
+}
+
 static int ignore_columns(const struct header *header, const char *list,
                           struct table_layout *layout, struct dataset *dataset, struct error *err)
 {
@@ -175,13 +184,17 @@ int table_choose_columns(const struct sample *sample, const struct read_options 
     int rc = options->ignored_columns
                  ? ignore_columns(&header, options->ignored_columns, layout, dataset, err)
                  : 0;
-    dataset->has_labels = !labels_option_is_none(options);
+    bool is_signal = table_is_signal(options), is_lone = table_samples_through(layout, last) == 1;
+    dataset->has_labels = !labels_option_is_none(options) &&
+                          (options->labels ? !(is_signal && is_lone) : !is_signal && !is_lone);
     if (!rc && dataset->has_labels)
         rc = place_label(&header, options->labels ? options->labels : "first", last, layout, err);
     if (dataset->has_labels)
         dataset_explain(dataset, "label in column %" PRId64, layout->label_column + 1);
     else
         dataset_explain(dataset, "no label column");
-    doubt_samples(&header, layout, dataset);
+    layout->width = max64(table_samples_through(layout, last), 0);
+    if (layout->width > 1)
+        doubt_samples(&header, layout, dataset);
     return rc;
 }

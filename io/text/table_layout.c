@@ -23,7 +23,8 @@ bool table_line_is_empty(struct text line, const struct table_layout *layout)
 }
 
 /* The separator that leaves the most numbers and the fewest words. */
-static void choose_separator(const struct line *lines, int64_t count, struct table_layout *layout,
+static void choose_separator(const struct line *lines, int64_t count,
+                             const struct read_options *options, struct table_layout *layout,
                              struct dataset *dataset)
 {
     static const struct {
@@ -45,6 +46,15 @@ static void choose_separator(const struct line *lines, int64_t count, struct tab
             best = i;
         }
     }
+    bool may_be_lone = choices[best].separator == ',' && options->decimal != DECIMAL_POINT &&
+                       (table_is_signal(options) || !options->labels);
+    enum lone_commas commas = may_be_lone ? table_find_lone_commas(lines, count) : COMMAS_SEPARATE;
+    if (commas == COMMAS_ARE_DECIMAL ||
+        (commas && (options->decimal == DECIMAL_COMMA || table_axes_are(options, "t"))))
+        best = 0;
+    else if (commas)
+        dataset_warn(dataset, "was read as two columns of whole numbers, but may be one with "
+                              "decimal commas; say which with --decimal point or --decimal comma");
     layout->separator = choices[best].separator;
     dataset_explain(dataset, "separated by %s", choices[best].name);
 }
@@ -207,11 +217,21 @@ static int choose_decimal_mark(const struct sample *sample, const struct read_op
     return 0;
 }
 
-int table_layout_detect(const struct line *lines, int64_t count, const struct read_options *options,
-                        struct table_layout *layout, struct dataset *dataset, struct error *err)
+/* Instants at the start that are wholly missing passed for empty rows. */
+static void take_missing_rows(const struct line *lines, const struct read_options *options,
+                              struct table_layout *layout)
+{
+    while (layout->first_row > 0 && lines[layout->first_row - 1].number > options->skipped_lines &&
+           table_row_is_missing(lines[layout->first_row - 1].text, layout))
+        layout->first_row--;
+}
+
+int table_layout_detect(const struct line *lines, int64_t count, int64_t all_lines,
+                        const struct read_options *options, struct table_layout *layout,
+                        struct dataset *dataset, struct error *err)
 {
     *layout = (struct table_layout){0};
-    choose_separator(lines, count, layout, dataset);
+    choose_separator(lines, count, options, layout, dataset);
     struct sample sample = {0};
     for (int64_t i = 0; i < count && sample.count < SAMPLE_ROWS; i++) {
         if (lines[i].number <= options->skipped_lines || table_line_is_empty(lines[i].text, layout))
@@ -231,5 +251,16 @@ int table_layout_detect(const struct line *lines, int64_t count, const struct re
     if (sample.first_data > (sample.header != NULL) || options->skipped_lines)
         dataset_explain(dataset, "text above line %" PRId64 " ignored",
                         lines[layout->first_row].number);
-    return table_choose_columns(&sample, options, layout, dataset, err);
+    rc = table_choose_columns(&sample, options, layout, dataset, err);
+    rc = rc ? rc : table_choose_rows(options, all_lines - layout->first_row, layout, err);
+    if (!rc && table_is_signal(options))
+        table_doubt_signal(&sample, layout, dataset);
+    if (!rc && layout->has_instants) {
+        dataset->has_labels = false;
+        dataset_explain(dataset, "a row for each instant");
+        take_missing_rows(lines, options, layout);
+    } else if (!rc && options->role != ROLE_SET && !table_axes_are(options, "ct")) {
+        dataset_explain(dataset, "a row for each series");
+    }
+    return rc;
 }

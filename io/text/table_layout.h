@@ -14,6 +14,8 @@ struct table_layout {
     int64_t ignored[MOST_IGNORED];
     int ignored_count;
     int64_t first_row; /* the index among the lines given of the first series */
+    int64_t width;     /* how many columns are samples */
+    bool has_instants; /* a row is an instant, not a series */
 };
 
 static inline bool table_is_sample(const struct table_layout *layout, int64_t column)
@@ -28,12 +30,24 @@ static inline bool table_is_sample(const struct table_layout *layout, int64_t co
 int table_ignore(struct table_layout *layout, int64_t column, struct error *err);
 
 /* Says in `dataset` what it understood. Where the lines allow two readings it fails, naming the
- * option that settles it. */
-int table_layout_detect(const struct line *lines, int64_t count, const struct read_options *options,
-                        struct table_layout *layout, struct dataset *dataset, struct error *err);
+ * option that settles it. `all_lines` is about how many the whole file has. */
+int table_layout_detect(const struct line *lines, int64_t count, int64_t all_lines,
+                        const struct read_options *options, struct table_layout *layout,
+                        struct dataset *dataset, struct error *err);
 
 /* Whether a line is a comment, or only separators as a spreadsheet saves an empty row. */
 bool table_line_is_empty(struct text line, const struct table_layout *layout);
+
+/* Whether a line has every field of a row, and each is a missing value. */
+bool table_row_is_missing(struct text line, const struct table_layout *layout);
+
+bool table_axes_are(const struct read_options *options, const char *axes);
+
+/* Whether the options make a table a signal, which has no labels by default. */
+bool table_is_signal(const struct read_options *options);
+
+/* How many samples there are up to and including `column`. */
+int64_t table_samples_through(const struct table_layout *layout, int64_t column);
 
 /* Whether a column of this name is likely to hold labels. */
 bool table_names_a_label(struct text name);

@@ -28,4 +28,16 @@ int64_t table_usual_fields(const struct sample *sample);
 int table_choose_columns(const struct sample *sample, const struct read_options *options,
                          struct table_layout *layout, struct dataset *dataset, struct error *err);
 
+/* Decides whether the rows, of which there are about `rows`, are instants. */
+int table_choose_rows(const struct read_options *options, int64_t rows, struct table_layout *layout,
+                      struct error *err);
+
+/* Warns if a signal's first column looks like time stamps or labels. */
+void table_doubt_signal(const struct sample *sample, const struct table_layout *layout,
+                        struct dataset *dataset);
+
+/* One column with decimal commas looks like two of whole numbers. */
+enum lone_commas { COMMAS_SEPARATE, COMMAS_MAY_BE_DECIMAL, COMMAS_ARE_DECIMAL };
+enum lone_commas table_find_lone_commas(const struct line *lines, int64_t count);
+
 #endif

@@ -13,18 +13,24 @@ struct survey {
     uint64_t checksum;
 };
 
-static int survey_piece(void *context, struct range rows, double *values, struct error *err)
+static int survey_part(void *context, const struct part *part, struct error *err)
 {
     (void)err;
     struct survey *survey = context;
-    for (int64_t i = rows.begin; i < rows.end; i++) {
-        int64_t count = shape_length(survey->shape, i) * survey->shape->channels;
-        survey->checksum += samples_checksum(values, count, i);
-        for (const double *end = values + count; values < end; values++) {
-            survey->least = *values < survey->least ? *values : survey->least;
-            survey->greatest = *values > survey->greatest ? *values : survey->greatest;
+    const int64_t length = shape_length(survey->shape, part->series),
+                  count = range_size(part->time);
+    double least = survey->least, greatest = survey->greatest;
+    for (int64_t c = 0; c < survey->shape->channels; c++) {
+        const double *values = part->values + c * part->stride;
+        survey->checksum +=
+            samples_checksum_part(values, count, part->series, c * length + part->time.begin);
+        for (int64_t t = 0; t < count; t++) {
+            least = values[t] < least ? values[t] : least;
+            greatest = values[t] > greatest ? values[t] : greatest;
         }
     }
+    survey->least = least;
+    survey->greatest = greatest;
     return 0;
 }
 
@@ -68,10 +74,13 @@ static int run_info(struct job *job, struct error *err)
     struct input input;
     struct dataset *dataset = &input.dataset;
     struct survey survey = {&dataset->shape, INFINITY, -INFINITY, 0};
-    int rc = input_open(job, 0, NULL, job->options.operands, &job->options.reading, &input, err);
-    if (!rc)
-        rc = dataset_visit(dataset, (struct range){0, dataset->shape.count}, survey_piece, &survey,
-                           err);
+    struct read_options reading = job->options.reading;
+    reading.reads_in_parts = true;
+    int rc = input_open(job, 0, NULL, job->options.operands, &reading, &input, err);
+    if (!rc) {
+        const struct range all = {0, shape_start(&dataset->shape, dataset->shape.count)};
+        rc = dataset_visit_samples(dataset, all, survey_part, &survey, err);
+    }
     rc = rc ? rc : report_dataset(job, dataset, &survey, err);
     dataset_close(dataset);
     return rc;

@@ -81,17 +81,14 @@ static int make_room(struct labels *labels, struct error *err)
     return 0;
 }
 
-int labels_append(struct labels *labels, struct text label, struct error *err)
+int labels_append_name(struct labels *labels, struct text name, struct error *err)
 {
-    label = text_trim(label);
-    if (text_size(label) == 0 || memchr(label.begin, '\0', text_size(label)))
+    if (text_size(name) == 0 || memchr(name.begin, '\0', text_size(name)))
         return fail(err, ERR_INPUT, "series %" PRId64 " has no label; give it one, or drop it",
                     labels->count);
     int rc = make_room(labels, err);
     if (rc)
         return rc;
-    char spelling[NUMBER_TEXT_SIZE];
-    struct text name = canonical(label, spelling);
     int64_t *slot = find_slot(labels, name);
     if (*slot == 0) {
         if (labels->class_count == INT32_MAX)
@@ -105,6 +102,12 @@ int labels_append(struct labels *labels, struct text label, struct error *err)
     }
     labels->classes[labels->count++] = (int32_t)(*slot - 1);
     return 0;
+}
+
+int labels_append(struct labels *labels, struct text label, struct error *err)
+{
+    char spelling[NUMBER_TEXT_SIZE];
+    return labels_append_name(labels, canonical(text_trim(label), spelling), err);
 }
 
 int64_t labels_find(const struct labels *labels, const char *name)
@@ -130,8 +133,10 @@ int label_compare(const char *a, const char *b)
 bool labels_are_integers(const struct labels *labels)
 {
     int64_t value = 0;
+    char spelling[NUMBER_TEXT_SIZE];
     for (int64_t i = 0; i < labels->class_count; i++)
-        if (!label_as_integer(labels->names[i], &value))
+        if (!label_as_integer(labels->names[i], &value) ||
+            !text_is(canonical(text_of(labels->names[i]), spelling), labels->names[i]))
             return false;
     return true;
 }

@@ -25,6 +25,9 @@ struct labels {
 /* Adds the next series' label. An empty one is ERR_INPUT. */
 int labels_append(struct labels *labels, struct text label, struct error *err);
 
+/* The same for a name, which is kept as it is: 007 is not 7. */
+int labels_append_name(struct labels *labels, struct text name, struct error *err);
+
 /* The class that has this name in `labels`, or NO_CLASS. */
 int64_t labels_find(const struct labels *labels, const char *name);
 

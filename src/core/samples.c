@@ -19,25 +19,48 @@ int64_t samples_first_nonfinite(const double *values, int64_t count)
     return -1;
 }
 
-int64_t samples_interpolate(double *values, int64_t count)
+static double between(struct anchor left, struct anchor right, int64_t at)
 {
-    int64_t known = -1;
-    for (int64_t i = 0; i < count; i++) {
+    if (isnan(left.value) || isnan(right.value))
+        return isnan(left.value) ? right.value : left.value;
+    double share = (double)(at - left.at) / (double)(right.at - left.at);
+    /* Halving first keeps the difference of two huge samples finite. */
+    return 2 * (left.value / 2 + share * (right.value / 2 - left.value / 2));
+}
+
+int64_t samples_interpolate_between(double *values, struct range time, struct anchor before,
+                                    struct anchor after)
+{
+    int64_t gap = 0;
+    for (int64_t i = 0; i < range_size(time); i++) {
         if (isinf(values[i]))
             return i;
         if (isnan(values[i]))
             continue;
-        for (int64_t gap = known + 1; gap < i; gap++) {
-            double share = (double)(gap - known) / (double)(i - known);
-            /* Halving first keeps the difference of two huge samples finite. */
-            double half = known < 0 ? 0 : share * (values[i] / 2 - values[known] / 2);
-            values[gap] = known < 0 ? values[i] : 2 * (values[known] / 2 + half);
-        }
-        known = i;
+        const struct anchor known = {time.begin + i, values[i]};
+        for (; gap < i; gap++)
+            values[gap] = between(before, known, time.begin + gap);
+        before = known;
+        gap++;
     }
-    for (int64_t gap = known + 1; gap < count && known >= 0; gap++)
-        values[gap] = values[known];
-    return known < 0 ? 0 : -1;
+    for (; gap < range_size(time); gap++)
+        values[gap] = between(before, after, time.begin + gap);
+    return isnan(before.value) && isnan(after.value) ? 0 : -1;
+}
+
+int64_t samples_interpolate(double *values, int64_t count)
+{
+    const struct anchor none = {-1, NAN};
+    return samples_interpolate_between(values, (struct range){0, count}, none, none);
+}
+
+void samples_transpose(const double *from, int64_t rows, int64_t columns, double *to)
+{
+    enum { CACHED_ROWS = 256 };
+    for (int64_t first = 0; first < rows; first += CACHED_ROWS)
+        for (int64_t column = 0; column < columns; column++)
+            for (int64_t row = first; row < min64(first + CACHED_ROWS, rows); row++)
+                to[column * rows + row] = from[row * columns + column];
 }
 
 double samples_magnitude(const double *values, int64_t count)

@@ -7,20 +7,31 @@
 
 #include "core/memory.h"
 
-int shape_check(const struct shape *shape, struct error *err)
+static int check_limits(const struct shape *shape, int64_t longest, struct error *err)
 {
     if (shape->count < 1 || shape->channels < 1 || shape->min_length < 1)
         return fail(err, ERR_INPUT,
                     "holds no series, or a series with no values; check how it was made");
-    double values = (double)shape->count * (double)shape->channels * (double)shape->max_length;
+    double samples = shape->starts ? (double)shape->starts[shape->count]
+                                   : (double)shape->count * (double)shape->max_length;
     char text[SHAPE_TEXT_SIZE];
-    if (shape->max_length > MAX_LENGTH || shape->channels > MAX_CHANNELS ||
-        values > (double)MAX_VALUES)
+    if (shape->max_length > longest || shape->channels > MAX_CHANNELS ||
+        samples * (double)shape->channels > (double)MAX_VALUES)
         return fail(err, ERR_INPUT,
                     "the shape %s is beyond the limits (2^20 channels, length 2^28, 2^50 values); "
                     "check the sizes, or split the data",
                     shape_text(shape, text));
     return 0;
+}
+
+int shape_check(const struct shape *shape, struct error *err)
+{
+    return check_limits(shape, MAX_LENGTH, err);
+}
+
+int shape_check_long(const struct shape *shape, struct error *err)
+{
+    return check_limits(shape, MAX_VALUES, err);
 }
 
 int shape_append(struct shape *shape, int64_t *capacity, int64_t length, struct error *err)

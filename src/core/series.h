@@ -67,6 +67,9 @@ static inline void *series_values(const struct series_set *set, int64_t index)
 /* Refuses an empty shape, or one beyond the limits, with ERR_INPUT. */
 int shape_check(const struct shape *shape, struct error *err);
 
+/* The same without the limit on length, for series that are read in parts. */
+int shape_check_long(const struct shape *shape, struct error *err);
+
 /* Adds a series while a shape is being discovered. `capacity` starts at 0. */
 int shape_append(struct shape *shape, int64_t *capacity, int64_t length, struct error *err);
 

@@ -1,0 +1,12 @@
+/* binary.h - when a file is raw binary of the type that --dtype names. */
+#ifndef IO_ARRAYS_BINARY_H
+#define IO_ARRAYS_BINARY_H
+#include "io/format.h"
+
+/* ERR_USAGE unless `name` is NULL or a type. */
+int binary_check_type(const char *name, struct error *err);
+
+/* Whether --dtype overrules the format that a file was probed to have. */
+bool binary_takes(const struct probe *probe);
+
+#endif

@@ -1,0 +1,120 @@
+/* Whether a table's rows are series or instants, and doubts about a table that is a signal. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/memory.h"
+#include "io/text/fields.h"
+#include "io/text/table_sample.h"
+
+enum { FEWEST_TELLING_ROWS = 4 };
+
+bool table_axes_are(const struct read_options *options, const char *axes)
+{
+    return strcmp(options->axes, axes) == 0;
+}
+
+bool table_is_signal(const struct read_options *options)
+{
+    return options->role != ROLE_SET || table_axes_are(options, "t") ||
+           table_axes_are(options, "tc") || table_axes_are(options, "ct");
+}
+
+int table_choose_rows(const struct read_options *options, int64_t rows, struct table_layout *layout,
+                      struct error *err)
+{
+    const int64_t width = layout->width;
+    const int64_t channels = max64(options->channels, options->channels_in_each);
+    bool is_free =
+        layout->label_column == NO_COLUMN && !table_axes_are(options, "st") && !options->label_file;
+    if (table_axes_are(options, "t") && width > 1 && rows > 1)
+        return fail(err, ERR_INPUT,
+                    "has %" PRId64 " columns of samples, and --axes time stands for one; use "
+                    "--axes time,channel, or --ignore-columns",
+                    width);
+    if (table_axes_are(options, "tc") || (width == 1 && (is_free || table_axes_are(options, "t"))))
+        layout->has_instants = width > 0;
+    else if (!is_free || table_axes_are(options, "ct") || (channels && channels != width))
+        layout->has_instants = false;
+    else if (options->role == ROLE_SUBJECT)
+        layout->has_instants = width > 0 && rows > width;
+    else
+        layout->has_instants = options->role == ROLE_QUERY && width == options->subject_channels;
+    return 0;
+}
+
+struct first_column {
+    int64_t column;
+    bool rises, is_whole, others_are_whole;
+};
+
+static struct first_column survey(const struct sample *sample, const struct table_layout *layout)
+{
+    struct first_column first = {layout->skipped, true, true, true};
+    while (!table_is_sample(layout, first.column))
+        first.column++;
+    double previous = -INFINITY, value = 0;
+    for (int i = sample->first_data; i < sample->count; i++) {
+        struct text rest = sample->rows[i]->text;
+        for (int64_t column = 0; rest.begin; column++) {
+            struct text field = field_next(&rest, layout->separator);
+            if (!table_is_sample(layout, column) ||
+                !field_to_sample(field, layout->decimal_mark, &value) || isnan(value))
+                continue;
+            *(column == first.column ? &first.is_whole : &first.others_are_whole) &=
+                value == floor(value);
+            if (column == first.column) {
+                first.rises &= value > previous;
+                previous = value;
+            }
+        }
+    }
+    return first;
+}
+
+void table_doubt_signal(const struct sample *sample, const struct table_layout *layout,
+                        struct dataset *dataset)
+{
+    if (layout->width < 2 || layout->label_column != NO_COLUMN)
+        return;
+    const struct first_column first = survey(sample, layout);
+    const int rows = sample->count - sample->first_data;
+    if (layout->has_instants && first.rises && rows >= FEWEST_TELLING_ROWS)
+        dataset_warn(dataset,
+                     "column %" PRId64 " only rises, as time stamps do, but was read as a channel; "
+                     "if it is none, use --ignore-columns %" PRId64,
+                     first.column + 1, first.column + 1);
+    else if (first.is_whole && !first.others_are_whole && rows > 1)
+        dataset_warn(dataset,
+                     "column %" PRId64 " holds whole numbers, unlike the others, but was read as "
+                     "samples; if it holds labels, use --labels first",
+                     first.column + 1);
+}
+
+bool table_row_is_missing(struct text line, const struct table_layout *layout)
+{
+    struct census census = table_census(line, layout->separator);
+    return census.words == 0 && census.numbers == 0 && census.fields >= layout->columns &&
+           (text_size(text_trim(line)) > 0 || layout->columns > 1);
+}
+
+enum lone_commas table_find_lone_commas(const struct line *lines, int64_t count)
+{
+    enum lone_commas found = COMMAS_SEPARATE;
+    for (int64_t i = 0; i < count && i < 16 * (int64_t)SAMPLE_ROWS; i++) {
+        struct text line = text_trim(lines[i].text);
+        struct census census = table_census(line, ',');
+        double value = 0;
+        if (line_is_comment(line) || (census.numbers == 0 && census.fields == 1))
+            continue;
+        if (!field_to_sample(line, ',', &value) || (census.fields > 1 && census.numbers < 2))
+            return COMMAS_SEPARATE;
+        const char *comma = memchr(line.begin, ',', text_size(line));
+        /* No whole number is written as 05. */
+        if (comma && comma + 2 < line.end && comma[1] == '0')
+            found = COMMAS_ARE_DECIMAL;
+        else if (comma && found == COMMAS_SEPARATE)
+            found = COMMAS_MAY_BE_DECIMAL;
+    }
+    return found;
+}
