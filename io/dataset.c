@@ -12,6 +12,7 @@
 #include "io/arrays/binary.h"
 #include "io/compose/compose.h"
 #include "io/format.h"
+#include "io/nanopore/events.h"
 
 const char *labels_option_name(const struct read_options *options)
 {
@@ -61,12 +62,16 @@ int dataset_open(struct dataset *dataset, struct names files, const struct read_
         dataset->has_labels = false;
         labels_free(&dataset->labels);
     }
+    if (!rc && dataset->shape.count == 0 && dataset->warning[0])
+        rc = fail(err, ERR_INPUT, "holds no series (%s); check how it was made", dataset->warning);
     if (!rc && options->channels)
         rc = compose_rows(dataset, options, err);
     if (!rc && options->padding == PADDING_NAN)
         rc = compose_without_padding(dataset, err);
     bool may_be_long = options->role == ROLE_SUBJECT || options->reads_in_parts;
     rc = rc ? rc : (may_be_long ? shape_check_long : shape_check)(&dataset->shape, err);
+    if (!rc && events_are_wanted(dataset, options))
+        rc = events_replace_samples(dataset, options, err);
     if (rc) {
         error_prefix(err, "%s", dataset->name);
         return rc;
@@ -117,19 +122,24 @@ static int check_channel(const struct dataset *dataset, int64_t series, int64_t 
                                           isnan(values[length - 1]), err);
 }
 
+int dataset_check_piece(const struct dataset *dataset, struct range rows, double *values,
+                        struct error *err)
+{
+    const struct shape *shape = &dataset->shape;
+    int rc = 0;
+    for (int64_t i = rows.begin; i < rows.end && !rc; i++)
+        for (int64_t c = 0; c < shape->channels && !rc; c++, values += shape_length(shape, i))
+            rc = check_channel(dataset, i, c, values, err);
+    return rc;
+}
+
 static int check_then_visit(void *context, struct range rows, double *values, struct error *err)
 {
     struct checked_visit *self = context;
-    const struct shape *shape = &self->dataset->shape;
-    double *channel = values;
-    for (int64_t i = rows.begin; i < rows.end; i++) {
-        for (int64_t c = 0; c < shape->channels; c++, channel += shape_length(shape, i)) {
-            int rc = check_channel(self->dataset, i, c, channel, err);
-            if (rc)
-                return rc;
-        }
-    }
-    int rc = self->visit(self->context, rows, values, err);
+    int rc = dataset_check_piece(self->dataset, rows, values, err);
+    if (rc)
+        return rc;
+    rc = self->visit(self->context, rows, values, err);
     self->visitor_failed = rc != 0;
     return rc;
 }
@@ -155,14 +165,28 @@ void dataset_close(struct dataset *dataset)
     *dataset = (struct dataset){0};
 }
 
+__attribute__((format(printf, 4, 0))) static void
+append(char *list, size_t size, const char *separator, const char *format, va_list arguments)
+{
+    struct error note;
+    error_set_list(&note, format, arguments);
+    text_append(list, size, separator, note.message);
+}
+
 void dataset_explain(struct dataset *dataset, const char *format, ...)
 {
-    char note[sizeof dataset->layout];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(note, sizeof note, format, arguments);
+    append(dataset->layout, sizeof dataset->layout, ", ", format, arguments);
     va_end(arguments);
-    text_append(dataset->layout, sizeof dataset->layout, ", ", note);
+}
+
+void dataset_warn_also(struct dataset *dataset, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    append(dataset->warning, sizeof dataset->warning, "; ", format, arguments);
+    va_end(arguments);
 }
 
 void dataset_warn(struct dataset *dataset, const char *format, ...)

@@ -83,7 +83,7 @@ struct reader {
     /* NULL unless the samples are derived from something else. */
     struct origin (*origin)(const struct reader *, const struct shape *, int64_t series,
                             struct range time);
-    double *held; /* without read_time, the series that parts were last taken from */
+    void *held; /* what parts were last taken from; without read_time, a whole series */
     int64_t held_series;
 };
 
@@ -102,7 +102,8 @@ struct dataset {
 
     struct reader *reader;
     int64_t piece_values; /* if not 0, reading fewer at a time is slow */
-    bool comes_in_batches, interpolates;
+    bool comes_in_batches, interpolates, holds_raw_reads;
+    bool may_be_empty; /* as one of several files: all its series may have been left out */
 };
 
 /* Close the data set even on failure. */
@@ -162,6 +163,10 @@ void reader_forget(struct reader *reader);
 /* For formats. Accepts NULL. */
 void reader_close(struct reader *reader);
 
+/* For formats: the checks of dataset_visit, which fill in what is missing if they may. */
+int dataset_check_piece(const struct dataset *dataset, struct range rows, double *values,
+                        struct error *err);
+
 /* Explains a sample that is not finite; `ends_missing` is whether its channel's last is NaN. */
 int dataset_refuse_sample(const struct dataset *dataset, int64_t series, int64_t channel,
                           struct anchor sample, bool ends_missing, struct error *err);
@@ -177,6 +182,10 @@ bool labels_option_is_none(const struct read_options *options);
 void dataset_explain(struct dataset *dataset, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void dataset_warn(struct dataset *dataset, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* For formats: add to the warning. */
+void dataset_warn_also(struct dataset *dataset, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 #endif

@@ -14,8 +14,9 @@
 
 /* The first to recognise a file takes it. A table has no mark of its own, so it takes the rest. */
 static const struct format *const marked_formats[] = {
-    &format_har,    &format_mat73, &format_mat,   &format_npy, &format_npz, &format_hdf5,
-    &format_binary, &format_idx,   &format_cifar, &format_ts,  &format_arff};
+    &format_har,   &format_folder, &format_mat73, &format_mat,  &format_npy, &format_npz,
+    &format_fast5, &format_hdf5,   &format_slow5, &format_pod5, &format_edf, &format_binary,
+    &format_idx,   &format_cifar,  &format_fasta, &format_ts,   &format_arff};
 
 bool probe_has_extension(const struct probe *probe, const char *extension)
 {
@@ -151,5 +152,7 @@ int format_open(const char *name, const struct read_options *options, struct dat
         probe.format = &format_binary;
     rc = rc ? rc : open_probed(&probe, options, dataset, err);
     free(probe.path);
-    return rc ? rc : shape_check_long(&dataset->shape, err);
+    return rc || (dataset->may_be_empty && dataset->shape.count == 0)
+               ? rc
+               : shape_check_long(&dataset->shape, err);
 }

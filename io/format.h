@@ -31,7 +31,8 @@ struct format {
 };
 
 extern const struct format format_har, format_mat73, format_mat, format_npy, format_npz, format_idx,
-    format_hdf5, format_binary, format_cifar, format_ts, format_arff, format_table;
+    format_hdf5, format_binary, format_cifar, format_ts, format_arff, format_folder, format_fast5,
+    format_slow5, format_pod5, format_edf, format_fasta, format_table;
 
 /* Splits `name` into path and member, and finds its format. Free the path even on failure. */
 int probe_file(const char *name, struct probe *probe, struct error *err);

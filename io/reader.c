@@ -34,7 +34,7 @@ static int hold(struct reader *reader, const struct shape *shape, int64_t series
 {
     const struct range row = {series, series + 1};
     reader_forget(reader);
-    reader->held = allocate(shape_values(shape, row), sizeof *reader->held, "a whole series", err);
+    reader->held = allocate(shape_values(shape, row), sizeof(double), "a whole series", err);
     reader->held_series = series;
     int rc = reader->held ? reader->read(reader, shape, row, reader->held, err) : ERR_RESOURCE;
     if (rc)
@@ -50,7 +50,7 @@ int reader_read_time(struct reader *reader, const struct shape *shape, int64_t s
     int rc = reader->held && reader->held_series == series ? 0 : hold(reader, shape, series, err);
     int64_t length = shape_length(shape, series), count = range_size(time);
     for (int64_t c = 0; c < shape->channels && !rc; c++)
-        memcpy(values + c * count, reader->held + c * length + time.begin,
+        memcpy(values + c * count, (double *)reader->held + c * length + time.begin,
                (size_t)count * sizeof *values);
     return rc;
 }

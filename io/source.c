@@ -181,6 +181,11 @@ int source_measure(struct source *source, int64_t *size, struct error *err)
     return 0;
 }
 
+int source_changed(struct error *err)
+{
+    return fail(err, ERR_INPUT, "changed while it was being read; run again once it is complete");
+}
+
 void source_close(struct source *source)
 {
     if (source)

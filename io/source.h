@@ -36,6 +36,9 @@ int source_seek(struct source *source, int64_t offset, struct error *err);
 /* Compressed data is read through for this, which also tests its checksum. */
 int source_measure(struct source *source, int64_t *size, struct error *err);
 
+/* The failure of finding a file other than it was on opening. */
+int source_changed(struct error *err);
+
 /* Accepts NULL. */
 void source_close(struct source *source);
 

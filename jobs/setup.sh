@@ -90,6 +90,21 @@ install_debian() {
     apt-get install -qq -y --no-install-recommends "${debian[@]}" >/dev/null
 }
 
+# conda-forge has none of these, and nor has every Debian or Ubuntu: a build goes on without them.
+install_debian_extras() {
+    local cc=${CC:-cc}
+    debian=()
+    compiles "$cc" edflib.h -ledf 2>/dev/null || debian+=(libedf-dev)
+    compiles "$cc" slow5/slow5.h 2>/dev/null || debian+=(libslow5-dev)
+    compiles "$cc" stddef.h -lstreamvbyte 2>/dev/null || debian+=(libstreamvbyte-dev)
+    compiles "$cc" stddef.h -l:libvbz_hdf_plugin.so.0 2>/dev/null || debian+=(libvbz-hdf-plugin0)
+    ((${#debian[@]})) || return 0
+    echo "setup: installing ${debian[*]}" >&2
+    install_debian || echo "setup: going on without them; their formats will be refused" >&2
+}
+
+may_use_apt() { ((EUID == 0)) && command -v apt-get >/dev/null && [[ ! -f $conda_env/.complete ]]; }
+
 install_conda() {
     local action=create
     [[ ! -f $conda_env/.complete ]] || action=install
@@ -131,9 +146,10 @@ if ((${#names[@]})); then
     survey
     manager=$(type -P micromamba mamba conda | head -n 1 || true)
     manager=${manager:-${MAMBA_EXE:-${CONDA_EXE:-}}}
-    if ((EUID == 0)) && command -v apt-get >/dev/null && [[ ! -f $conda_env/.complete ]]; then
+    if may_use_apt; then
         echo "setup: installing ${debian[*]}" >&2
         install_debian
+        [[ $purpose != build ]] || install_debian_extras
     elif [[ -n $manager ]]; then
         echo "setup: installing a conda-forge environment into .deps/conda" >&2
         echo "setup: make will use its compiler and MPI until you delete that folder" >&2
@@ -143,6 +159,9 @@ if ((${#names[@]})); then
     wants_optional=no
     survey
     ((${#names[@]} == 0)) || explain
+fi
+if [[ $purpose != build ]] && may_use_apt; then
+    install_debian_extras
 fi
 [[ ! -f tests/requirements-$purpose.txt ]] || install_python_packages
 (($# == 0)) || exec "$@"

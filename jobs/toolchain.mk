@@ -31,11 +31,11 @@ HDF5_FLAGS := $(call ask,h5cc -shlib -show -c any.c; h5cc -shlib -show)
 endif
 # A parallel build of HDF5 includes mpi.h.
 IO_CFLAGS := $(call system_headers,$(sort $(HDF5_FLAGS))) $(MPI_CFLAGS)
-IO_LIBS := $(call with_rpath,$(sort $(filter -L%,$(HDF5_FLAGS)))) -lhdf5 -lz
+IO_LIBS := $(call with_rpath,$(sort $(filter -L%,$(HDF5_FLAGS)))) -lhdf5 -lz -ldl
 # Where GNU libiconv lies beside HDF5, as in conda, its header hides the C library's.
 IO_LIBS += $(if $(wildcard $(patsubst -L%,%/libiconv.so,$(filter -L%,$(HDF5_FLAGS)))),-liconv)
 
-# Libraries for single formats are used if they are there; MATIO=0 or LIBZIP=0 leaves one out.
+# Libraries for single formats are used if they are there; MATIO=0 and the like leave one out.
 # $(call optional,NAME,pkg-config name)
 define optional
 $(1) ?= $$(if $$(call ask,pkg-config --modversion $(2)),1,0)
@@ -46,6 +46,22 @@ endif
 endef
 $(eval $(call optional,MATIO,matio))
 $(eval $(call optional,LIBZIP,libzip))
+
+# These have no pkg-config file, so CPPFLAGS and LDFLAGS say where they are.
+# $(call links,header,a call,libraries)
+links = $(call ask,echo 'int main(void) { return $(2); }' \
+	| $(CC) $(CPPFLAGS) -include $(1) -x c - -o /dev/null $(LDFLAGS) $(3) && echo 1)
+EDFLIB_LIBS ?= -ledf
+# Debian's slow5lib leaves it to the program to link StreamVByte; its own build includes that.
+SLOW5_LIBS ?= -lslow5 -lz -lm $(if $(filter /%,$(call ask,$(CC) -print-file-name=libstreamvbyte.so)),-lstreamvbyte)
+ifndef EDFLIB
+EDFLIB := $(call links,edflib.h,edflib_version(),$(EDFLIB_LIBS))
+endif
+ifndef SLOW5
+SLOW5 := $(call links,slow5/slow5.h,slow5_close(0),$(SLOW5_LIBS))
+endif
+IO_CFLAGS += $(foreach name,EDFLIB SLOW5,$(if $(filter 1,$($(name))),-DHAVE_$(name)))
+IO_LIBS += $(foreach name,EDFLIB SLOW5,$(if $(filter 1,$($(name))),$($(name)_LIBS)))
 
 NVCC ?= $(firstword $(call ask,command -v nvcc) \
 	$(wildcard $(CUDA_HOME:%=%/bin/nvcc) /usr/local/cuda/bin/nvcc))

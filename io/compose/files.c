@@ -56,6 +56,8 @@ static int read_in_turn(struct reader *reader, const struct shape *shape, struct
     int rc = 0;
     for (int i = part_holding(self, rows.begin); !rc && rows.begin < rows.end; i++) {
         const struct range own = {rows.begin, min64(rows.end, self->firsts[i + 1])};
+        if (range_size(own) == 0)
+            continue;
         rc = read_part(turn_to(self, i),
                        (struct range){own.begin - self->firsts[i], own.end - self->firsts[i]},
                        values, err);
@@ -274,7 +276,7 @@ static int open_parts(struct files_reader *self, struct names files,
     struct read_options each = *options;
     each.channels = 0; /* rows are gathered after the files are joined */
     each.channels_in_each = options->combine == COMBINE_CHANNELS ? 0 : options->channels;
-    dataset->fits_f32 = dataset->comes_in_batches = true;
+    dataset->fits_f32 = dataset->comes_in_batches = dataset->holds_raw_reads = true;
     for (int i = 0; i < files.count; i++) {
         struct dataset *part = &self->parts[self->count++];
         part->name = copy_text(files.items[i], strlen(files.items[i]), err);
@@ -291,6 +293,7 @@ static int open_parts(struct files_reader *self, struct names files,
             self->base.origin = origin_in_turn;
         dataset->fingerprint = 3 * dataset->fingerprint + part->fingerprint;
         dataset->fits_f32 &= part->fits_f32;
+        dataset->holds_raw_reads &= part->holds_raw_reads;
         dataset->comes_in_batches &= part->comes_in_batches;
         dataset->piece_values = max64(dataset->piece_values, part->piece_values);
         if (part->warning[0])

@@ -34,6 +34,12 @@ static const char *split_in(const char *folder)
     return NULL;
 }
 
+static const char *split_folder(const char *top, const char *split, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/%s", top, split);
+    return path;
+}
+
 static int read_column(const char *folder, const char *stem, const char *split,
                        const struct dataset *dataset, struct labels *labels, struct error *err)
 {
@@ -72,13 +78,8 @@ static int har_open(const struct probe *probe, const struct read_options *option
         return open_split(probe->path, split, options, dataset, err);
     char folders[SPLITS][PATH_MAX];
     const char *both[SPLITS];
-    for (int i = 0; i < SPLITS; i++) {
-        snprintf(folders[i], PATH_MAX, "%s/%s", probe->path, splits[i]);
-        both[i] = folders[i];
-        if (!split_in(both[i]))
-            return fail(err, ERR_INPUT,
-                        "is a folder, but not that of UCI HAR; name the files in it");
-    }
+    for (int i = 0; i < SPLITS; i++)
+        both[i] = split_folder(probe->path, splits[i], folders[i]);
     struct read_options pooled = *options;
     pooled.combine = COMBINE_SERIES;
     int rc = compose_files((struct names){both, SPLITS}, &pooled, dataset, err);
@@ -89,7 +90,11 @@ static int har_open(const struct probe *probe, const struct read_options *option
 
 static bool har_recognise(const struct probe *probe)
 {
-    return probe->is_folder;
+    char path[PATH_MAX];
+    bool has_both = probe->is_folder;
+    for (int i = 0; i < SPLITS && has_both; i++)
+        has_both = split_in(split_folder(probe->path, splits[i], path));
+    return has_both || (probe->is_folder && split_in(probe->path));
 }
 
 const struct format format_har = {"UCI HAR", har_recognise, .open = har_open};

@@ -83,7 +83,8 @@ static int gather_labels(struct dataset *dataset, const struct read_options *opt
 int compose_rows(struct dataset *dataset, const struct read_options *options, struct error *err)
 {
     int64_t channels = options->channels, capacity = 0;
-    if (dataset->shape.channels == channels)
+    /* One --channels serves both inputs, and bases and reads have their own. */
+    if (dataset->shape.channels == channels || dataset->labels_are_names)
         return 0;
     if (dataset->shape.channels != 1 || dataset->shape.count % channels)
         return fail(err, ERR_INPUT,

@@ -212,24 +212,40 @@ static bool get_attribute(hid_t file, const char *name, hid_t type, void *value)
     return done;
 }
 
+bool hdf5_get_number(hid_t object, const char *name, double *value)
+{
+    return get_attribute(object, name, H5T_NATIVE_DOUBLE, value);
+}
+
+bool hdf5_get_text(hid_t object, const char *name, char *text, size_t size)
+{
+    hid_t attribute =
+        H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    hid_t stored = attribute < 0 ? attribute : H5Aget_type(attribute);
+    bool is_text = stored >= 0 && H5Tget_class(stored) == H5T_STRING;
+    bool is_variable = is_text && H5Tis_variable_str(stored) > 0;
+    hid_t type = is_text ? H5Tcopy(H5T_C_S1) : H5I_INVALID_HID;
+    char *found = NULL;
+    bool done = type >= 0 && H5Tset_size(type, is_variable ? H5T_VARIABLE : size) >= 0 &&
+                H5Tset_cset(type, H5Tget_cset(stored)) >= 0 &&
+                get_attribute(object, name, type, is_variable ? (void *)&found : text);
+    if (done && is_variable)
+        snprintf(text, size, "%s", found ? found : "");
+    H5free_memory(found);
+    hdf5_release(type);
+    hdf5_release(stored);
+    hdf5_release(attribute);
+    return done;
+}
+
 bool hdf5_text_is(hid_t object, const char *name, const char *expected)
 {
     char found[32] = "";
-    hid_t type = H5Tcopy(H5T_C_S1);
-    bool equal = type >= 0 && H5Tset_size(type, sizeof found) >= 0 &&
-                 get_attribute(object, name, type, found) && strcmp(found, expected) == 0;
-    hdf5_release(type);
-    return equal;
+    return hdf5_get_text(object, name, found, sizeof found) && strcmp(found, expected) == 0;
 }
 
 bool hdf5_has_stamp(hid_t file, const char *kind, int *format_version)
 {
-    char *found = NULL;
-    hid_t type = hdf5_text_type(H5T_VARIABLE);
-    bool has = type >= 0 && get_attribute(file, "format", type, &found) && found &&
-               strcmp(found, kind) == 0 &&
-               get_attribute(file, "format_version", H5T_NATIVE_INT, format_version);
-    H5free_memory(found);
-    hdf5_release(type);
-    return has;
+    return hdf5_text_is(file, "format", kind) &&
+           get_attribute(file, "format_version", H5T_NATIVE_INT, format_version);
 }

@@ -40,7 +40,12 @@ bool hdf5_finish_file(hid_t *file);
 
 bool hdf5_set_text(hid_t file, const char *name, const char *value);
 
-/* Whether an attribute is this short ASCII string of fixed size. */
+bool hdf5_get_number(hid_t object, const char *name, double *value);
+
+/* Reads a string of fixed or variable size, and cuts it to fit. */
+bool hdf5_get_text(hid_t object, const char *name, char *text, size_t size);
+
+/* Whether an attribute is this short string. */
 bool hdf5_text_is(hid_t object, const char *name, const char *expected);
 
 /* Records the kind of file, its format's version and the program's. */

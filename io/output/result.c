@@ -16,6 +16,11 @@ bool path_is_hdf5(const char *path)
     return text_ends_with(text_of(path), ".h5") || text_ends_with(text_of(path), ".hdf5");
 }
 
+bool path_is_paf(const char *path)
+{
+    return text_ends_with(text_of(path), ".paf");
+}
+
 bool result_path_is_valid(const char *path)
 {
     return path_is_standard_output(path) || text_ends_with(text_of(path), ".csv") ||
@@ -28,7 +33,9 @@ int result_open(const char *path, const struct column *columns, int column_count
     *result = NULL;
     if (!path)
         return 0;
-    const struct result_writer *writer = path_is_hdf5(path) ? &result_hdf5 : &result_csv;
+    const struct result_writer *writer = path_is_hdf5(path)  ? &result_hdf5
+                                         : path_is_paf(path) ? &result_paf
+                                                             : &result_csv;
     struct result *self = *result = allocate(1, writer->size, "the result", err);
     if (!self)
         return ERR_RESOURCE;

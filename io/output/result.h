@@ -1,4 +1,4 @@
-/* result.h - a table of results, streamed to CSV or HDF5 and published atomically. */
+/* result.h - a table of results, streamed to CSV, HDF5 or PAF and published atomically. */
 #ifndef IO_OUTPUT_RESULT_H
 #define IO_OUTPUT_RESULT_H
 #include <stdbool.h>
@@ -46,10 +46,11 @@ struct result_writer {
     void (*release)(struct result *);
 };
 
-extern const struct result_writer result_csv, result_hdf5;
+extern const struct result_writer result_csv, result_hdf5, result_paf;
 
 bool path_is_standard_output(const char *path);
 bool path_is_hdf5(const char *path);
+bool path_is_paf(const char *path);
 
 /* Whether `path` is "-" or has the extension of a result file. */
 bool result_path_is_valid(const char *path);

@@ -178,11 +178,6 @@ static int index_block(struct records *self, const struct read_options *options,
     return first.rc;
 }
 
-static int changed_meanwhile(struct error *err)
-{
-    return fail(err, ERR_INPUT, "changed while it was being read; run again once it is complete");
-}
-
 /* Parses those of `rows` that the block holds; its first line is series self->next.series. */
 static int parse_block(struct records *self, const struct shape *shape, struct range rows,
                        double *values, struct error *err)
@@ -219,7 +214,7 @@ static int records_read(struct reader *reader, const struct shape *shape, struct
                                err);
         if (!rc)
             rc = self->lines.count > 0 ? parse_block(self, shape, rows, values, err)
-                                       : changed_meanwhile(err);
+                                       : source_changed(err);
     }
     if (rows.end == shape->count)
         lines_release_buffer(&self->lines);

@@ -1,0 +1,34 @@
+/* reads.h - files of raw nanopore reads: what fast5 and SLOW5 have in common. */
+#ifndef IO_NANOPORE_READS_H
+#define IO_NANOPORE_READS_H
+#include "io/format.h"
+#include "io/source.h"
+
+struct raw_read {
+    struct text id; /* valid until the next call; NULL after the last read */
+    int64_t place;  /* whatever finds it again */
+    int64_t length;
+};
+
+/* Each format's own state begins with this. Messages leave the file's name to the caller. */
+struct read_file {
+    int (*next)(struct read_file *, struct raw_read *, struct error *);
+    /* Fills `length` values, in pA. */
+    int (*load)(struct read_file *, int64_t place, int64_t length, double *values, struct error *);
+    void (*close)(struct read_file *);
+};
+
+/* Close the file, if it is set, even on failure. */
+typedef int read_file_opener(const char *path, struct read_file **, struct error *);
+
+read_file_opener fast5_open, slow5_file_open;
+
+struct calibration {
+    double offset, range, digitisation;
+};
+
+/* Turns raw values into pA. */
+int reads_calibrate(struct calibration calibration, double *values, int64_t count,
+                    struct error *err);
+
+#endif

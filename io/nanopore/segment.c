@@ -1,0 +1,88 @@
+#include "io/nanopore/segment.h"
+
+#include <math.h>
+
+enum { WINDOW = 3, PEAK_REACH = 2 };
+
+static const double threshold = 3, noise_floor = 1, tie = 1 + 1e-9;
+
+struct moments {
+    double mean, variance;
+};
+
+static inline struct moments moments_of(const double *values, int64_t count)
+{
+    double sum = 0, squares = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += values[i];
+    const double mean = sum / (double)count;
+    for (int64_t i = 0; i < count; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    return (struct moments){mean, squares / (double)count};
+}
+
+/* A t statistic of the windows before and from a sample. */
+static double contrast(const double *signal, int64_t length, int64_t at)
+{
+    if (at < WINDOW || at + WINDOW > length)
+        return 0;
+    const struct moments before = moments_of(signal + at - WINDOW, WINDOW),
+                         after = moments_of(signal + at, WINDOW);
+    return fabs(before.mean - after.mean) /
+           sqrt((before.variance + after.variance + noise_floor) / WINDOW);
+}
+
+/* Whole-numbered samples give ties. The earlier wins, whatever rounding says. */
+static bool is_cut(const double *signal, int64_t length, int64_t at)
+{
+    const double own = contrast(signal, length, at);
+    bool is_peak = own > threshold;
+    for (int64_t step = 1; step <= PEAK_REACH && is_peak; step++)
+        is_peak = own * tie >= contrast(signal, length, at + step) &&
+                  own > contrast(signal, length, at - step) * tie;
+    return is_peak;
+}
+
+/* Passes over up to `count` events from *at on, and returns how many there were. */
+static int64_t advance(const double *signal, int64_t length, int64_t *at, int64_t count)
+{
+    int64_t passed = 0;
+    for (; passed < count && *at < length; passed++)
+        do
+            ++*at;
+        while (*at < length && !is_cut(signal, length, *at));
+    return passed;
+}
+
+struct kept_events segment_choose(const double *signal, int64_t length,
+                                  const struct event_options *options)
+{
+    const int64_t most = options->most ? min64(options->most, length + 1) : length;
+    int64_t skipped = min64(options->skipped, length), at = 0;
+    if (skipped == AUTOMATIC_SKIP && options->most) {
+        int64_t found = advance(signal, length, &at, 2 * (int64_t)USUAL_SKIP + most);
+        skipped = (found - most) / 2;
+    }
+    struct kept_events kept = {{0, 0}, 0, false};
+    for (int64_t i = 0; i < skipped && !kept.is_short; i++) {
+        (void)advance(signal, length, &kept.span.end, 1);
+        kept.is_short = kept.span.end == length;
+        kept.span.begin = kept.is_short ? kept.span.begin : kept.span.end;
+    }
+    kept.span.end = kept.span.begin;
+    kept.count = advance(signal, length, &kept.span.end, most);
+    kept.is_short |= kept.count < options->most;
+    return kept;
+}
+
+void segment_measure(const double *signal, int64_t length, int64_t start, int64_t count,
+                     double *means, double *deviations)
+{
+    for (int64_t i = 0, end = start; i < count; i++, start = end) {
+        (void)advance(signal, length, &end, 1);
+        const struct moments event = moments_of(signal + start, end - start);
+        means[i] = event.mean;
+        if (deviations)
+            deviations[i] = sqrt(event.variance);
+    }
+}

@@ -1,0 +1,24 @@
+/* segment.h - cuts a current, in pA, into events: runs of near-constant level. */
+#ifndef IO_NANOPORE_SEGMENT_H
+#define IO_NANOPORE_SEGMENT_H
+#include "io/dataset.h"
+
+/* The start of a read is its adapter and stall, which match no reference. */
+enum { USUAL_SKIP = 300 };
+
+/* Which of a signal's events are kept. */
+struct kept_events {
+    struct range span; /* their samples */
+    int64_t count;     /* at least 1 */
+    bool is_short;     /* the signal has fewer than were asked for */
+};
+
+struct kept_events segment_choose(const double *signal, int64_t length,
+                                  const struct event_options *options);
+
+/* Writes the means of `count` events from the sample `start` on, and their deviations unless that
+ * is NULL. */
+void segment_measure(const double *signal, int64_t length, int64_t start, int64_t count,
+                     double *means, double *deviations);
+
+#endif

@@ -1,0 +1,114 @@
+/* SLOW5 and BLOW5, through slow5lib. Reads are found again by offset, so no index file is needed.
+ */
+#include "io/nanopore/reads.h"
+
+#ifdef HAVE_SLOW5
+#include <slow5/slow5.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/memory.h"
+
+struct slow5_reads {
+    struct read_file base;
+    slow5_file_t *file;
+    slow5_rec_t *record;
+};
+
+static int slow5_failure(int code, struct error *err)
+{
+    if (code == SLOW5_ERR_VERSION)
+        return fail(
+            err, ERR_INPUT,
+            "is a later version of SLOW5 than this slow5lib reads; rebuild with a newer one");
+    return fail(err, ERR_INPUT,
+                "is truncated or damaged (slow5lib: error %d); copy or write it again", code);
+}
+
+static int slow5_next(struct read_file *file, struct raw_read *read, struct error *err)
+{
+    struct slow5_reads *self = (struct slow5_reads *)file;
+    *read = (struct raw_read){.place = ftello(self->file->fp)};
+    int code = read->place < 0 ? SLOW5_ERR_IO : slow5_get_next(&self->record, self->file);
+    if (code < 0)
+        return code == SLOW5_ERR_EOF ? 0 : slow5_failure(code, err);
+    read->id = text_of(self->record->read_id);
+    read->length = (int64_t)self->record->len_raw_signal;
+    return 0;
+}
+
+static int slow5_load(struct read_file *file, int64_t place, int64_t length, double *values,
+                      struct error *err)
+{
+    const struct slow5_reads *self = (struct slow5_reads *)file;
+    struct raw_read read = {0};
+    if (ftello(self->file->fp) != place && fseeko(self->file->fp, place, SEEK_SET))
+        return slow5_failure(SLOW5_ERR_IO, err);
+    int rc = slow5_next(file, &read, err);
+    if (rc || read.length != length)
+        return rc ? rc : source_changed(err);
+    const slow5_rec_t *record = self->record;
+    for (int64_t i = 0; i < length; i++)
+        values[i] = record->raw_signal[i];
+    return reads_calibrate(
+        (struct calibration){record->offset, record->range, record->digitisation}, values, length,
+        err);
+}
+
+static void slow5_reads_close(struct read_file *file)
+{
+    struct slow5_reads *self = (struct slow5_reads *)file;
+    slow5_rec_free(self->record);
+    if (self->file)
+        (void)slow5_close(self->file); /* it was only read */
+    free(self);
+}
+
+/* slow5lib goes by a file's name, and takes text whose last line is cut short for whole. */
+static int inspect(const char *path, bool *is_binary, struct error *err)
+{
+    static const char binary_end[] = SLOW5_BINARY_EOF;
+    char first = 0, last[sizeof binary_end];
+    struct source *source = NULL;
+    int rc = source_open(path, &source, err);
+    rc = rc ? rc : source_read_at(source, 0, &first, 1, err);
+    rc = rc ? rc
+            : source_read_at(source, max64(source->size - COUNT_OF(last), 0), last, sizeof last,
+                             err);
+    source_close(source);
+    *is_binary = first != '#';
+    if (!rc &&
+        (*is_binary ? memcmp(last, binary_end, sizeof last) != 0 : last[sizeof last - 1] != '\n'))
+        rc = fail(err, ERR_INPUT, "is truncated: its end is missing; copy or write it again");
+    return rc;
+}
+
+int slow5_file_open(const char *path, struct read_file **file, struct error *err)
+{
+    struct slow5_reads *self = allocate(1, sizeof *self, "a reader", err);
+    if (!self)
+        return ERR_RESOURCE;
+    self->base = (struct read_file){slow5_next, slow5_load, slow5_reads_close};
+    *file = &self->base;
+    bool is_binary = false;
+    int rc = inspect(path, &is_binary, err);
+    if (rc)
+        return rc;
+    slow5_set_log_level(SLOW5_LOG_OFF);
+    slow5_set_exit_condition(SLOW5_EXIT_OFF);
+    self->file = slow5_open_with(path, "r", is_binary ? SLOW5_FORMAT_BINARY : SLOW5_FORMAT_ASCII);
+    return self->file ? 0 : slow5_failure(slow5_errno, err);
+}
+
+#else
+
+int slow5_file_open(const char *path, struct read_file **file, struct error *err)
+{
+    (void)path;
+    (void)file;
+    return fail(err, ERR_INPUT,
+                "is SLOW5 or BLOW5, and this warpkin was built without slow5lib; convert it to "
+                "fast5, or install slow5lib (Debian: libslow5-dev) and rebuild");
+}
+
+#endif
