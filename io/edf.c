@@ -171,19 +171,6 @@ static int edf_open(const struct probe *probe, const struct read_options *option
     return rc;
 }
 
-#else
-
-static int edf_open(const struct probe *probe, const struct read_options *options,
-                    struct dataset *dataset, struct error *err)
-{
-    (void)probe;
-    (void)options;
-    (void)dataset;
-    return fail(err, ERR_INPUT,
-                "is EDF or BDF, and this warpkin was built without edflib; convert it elsewhere, "
-                "or install edflib (Debian: libedf-dev) and rebuild");
-}
-
 #endif
 
 /* A table too may start with a zero and blanks, but has no date and time further on. */
@@ -196,4 +183,11 @@ static bool edf_recognise(const struct probe *probe)
            (!memcmp(head, "0       ", 8) && (is_dated || probe_has_extension(probe, ".edf")));
 }
 
+#ifdef HAVE_EDFLIB
 const struct format format_edf = {"EDF", edf_recognise, .open = edf_open, .needs_seeking = true};
+#else
+const struct format format_edf = {
+    "EDF", edf_recognise,
+    .refusal = "is EDF or BDF, and this warpkin was built without edflib; convert it elsewhere, or "
+               "install edflib (Debian: libedf-dev) and rebuild"};
+#endif

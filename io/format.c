@@ -101,6 +101,8 @@ int probe_file(const char *name, struct probe *probe, struct error *err)
         if (marked_formats[i]->recognise(probe))
             format = marked_formats[i];
     probe->format = format;
+    if (format->refusal)
+        return fail(err, ERR_INPUT, "%s", format->refusal);
     if (probe->member && !format->open_archive)
         return fail(err, ERR_INPUT, "is a %s file, which has no named parts; leave out ':%s'",
                     format->name, probe->member);

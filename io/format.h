@@ -26,6 +26,7 @@ struct format {
     int (*open)(const struct probe *, const struct read_options *, struct dataset *,
                 struct error *);
     int (*open_archive)(const struct probe *, struct archive **, struct error *);
+    const char *refusal;   /* in place of both, why it cannot be read */
     bool needs_seeking;    /* so it cannot be gzipped */
     bool comes_in_batches; /* several files are always more series, never more channels */
 };

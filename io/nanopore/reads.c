@@ -226,19 +226,11 @@ static bool pod5_recognise(const struct probe *probe)
     return !memcmp(probe->head, "\213POD\r\n\32\n", 8);
 }
 
-static int pod5_refuse(const struct probe *probe, const struct read_options *options,
-                       struct dataset *dataset, struct error *err)
-{
-    (void)probe;
-    (void)options;
-    (void)dataset;
-    return fail(err, ERR_INPUT, "is POD5, which is not read; convert it to BLOW5 or fast5");
-}
-
 const struct format format_folder = {"folder", folder_recognise, .open = reads_open,
                                      .comes_in_batches = true};
 const struct format format_fast5 = {"fast5", fast5_recognise, .open = reads_open,
                                     .needs_seeking = true, .comes_in_batches = true};
 const struct format format_slow5 = {"SLOW5", slow5_recognise, .open = reads_open,
                                     .needs_seeking = true, .comes_in_batches = true};
-const struct format format_pod5 = {"POD5", pod5_recognise, .open = pod5_refuse};
+const struct format format_pod5 = {
+    "POD5", pod5_recognise, .refusal = "is POD5, which is not read; convert it to BLOW5 or fast5"};

@@ -15,6 +15,38 @@ struct slow5_reads {
     slow5_rec_t *record;
 };
 
+/* slow5lib is written for a StreamVByte in which this gives 16-bit samples. Debian links it to the
+ * usual one, whose 32-bit samples overrun its buffer; a program's own definition comes first. */
+void zigzag_delta_decode(const uint32_t *steps, int16_t *samples, size_t count, int32_t previous);
+
+__attribute__((weak)) void zigzag_delta_decode(const uint32_t *steps, int16_t *samples,
+                                               size_t count, int32_t previous)
+{
+    uint32_t sum = (uint32_t)previous;
+    for (size_t i = 0; i < count; i++) {
+        sum += (steps[i] >> 1) ^ (0U - (steps[i] & 1));
+        samples[i] = (int16_t)sum;
+    }
+}
+
+/* A slow5lib that expected the usual one after all would give wrong samples without a word. */
+static int check_codec(struct error *err)
+{
+    static const int16_t signal[] = {500, -3, INT16_MAX, INT16_MIN, 7};
+    size_t packed_size = 0, size = 0;
+    void *packed =
+        slow5_ptr_compress_solo(SLOW5_COMPRESS_SVB_ZD, signal, sizeof signal, &packed_size);
+    void *unpacked =
+        packed ? slow5_ptr_depress_solo(SLOW5_COMPRESS_SVB_ZD, packed, packed_size, &size) : NULL;
+    bool is_same = unpacked && size == sizeof signal && memcmp(unpacked, signal, size) == 0;
+    free(unpacked);
+    free(packed);
+    return is_same ? 0
+                   : fail(err, ERR_OTHER,
+                          "this slow5lib does not unpack what it packs; rebuild with one that was "
+                          "compiled from its own source");
+}
+
 static int slow5_failure(int code, struct error *err)
 {
     if (code == SLOW5_ERR_VERSION)
@@ -90,12 +122,14 @@ int slow5_file_open(const char *path, struct read_file **file, struct error *err
         return ERR_RESOURCE;
     self->base = (struct read_file){slow5_next, slow5_load, slow5_reads_close};
     *file = &self->base;
-    bool is_binary = false;
-    int rc = inspect(path, &is_binary, err);
-    if (rc)
-        return rc;
     slow5_set_log_level(SLOW5_LOG_OFF);
     slow5_set_exit_condition(SLOW5_EXIT_OFF);
+    bool is_binary = false;
+    int rc = inspect(path, &is_binary, err);
+    if (!rc && is_binary)
+        rc = check_codec(err);
+    if (rc)
+        return rc;
     self->file = slow5_open_with(path, "r", is_binary ? SLOW5_FORMAT_BINARY : SLOW5_FORMAT_ASCII);
     return self->file ? 0 : slow5_failure(slow5_errno, err);
 }
@@ -106,9 +140,10 @@ int slow5_file_open(const char *path, struct read_file **file, struct error *err
 {
     (void)path;
     (void)file;
-    return fail(err, ERR_INPUT,
-                "is SLOW5 or BLOW5, and this warpkin was built without slow5lib; convert it to "
-                "fast5, or install slow5lib (Debian: libslow5-dev) and rebuild");
+    return fail(
+        err, ERR_INPUT,
+        "is SLOW5 or BLOW5, and this warpkin was built without slow5lib; convert it to "
+        "fast5, or install slow5lib (Debian: libslow5-dev and libstreamvbyte-dev) and rebuild");
 }
 
 #endif
