@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/labels.h"
+#include "core/samples.h"
 #include "core/series.h"
 
 enum answer { ANSWER_DETECT, ANSWER_YES, ANSWER_NO };
@@ -36,6 +37,7 @@ struct read_options {
     int64_t skipped_lines;       /* at the top of a table */
     char axes[AXES_SIZE]; /* s, c or t for each axis of an array, with at most one s; or empty */
     int64_t channels;     /* rows to a series, or 0 */
+    int64_t channels_in_each; /* the same, as one of several files in turn is told it */
     enum answer header;
     enum decimal decimal;
     enum combine combine;
@@ -48,9 +50,10 @@ struct read_options {
     const char *signals;      /* an EDF file's: names or numbers, with commas; may be NULL */
     const char *model;        /* the k-mer model that turns bases into levels; may be NULL */
     struct event_options events;
-    bool spread;        /* events and bases get a second channel */
-    bool as_decoy;      /* the twin of a set that has one */
-    bool wants_labels;  /* if not, labels and groups may be left unread */
+    bool spread;         /* events and bases get a second channel */
+    bool as_decoy;       /* the twin of a set that has one */
+    bool reads_in_parts; /* so that any role may be longer than MAX_LENGTH */
+    bool wants_labels;   /* if not, labels and groups may be left unread */
     bool checks_labels; /* then still read enough of a text file's to see whether they look wrong */
     int threads;
 };
@@ -61,12 +64,27 @@ struct names {
     int count;
 };
 
+/* Where some samples come from, in the units of what was read: bases, or a read's raw samples. */
+struct origin {
+    int64_t length;
+    struct range span; /* of bases, on the forward strand */
+    bool is_reverse;
+};
+
 /* Each format's own state begins with this. */
 struct reader {
     /* `rows` is not empty. The values need not be finite. */
     int (*read)(struct reader *, const struct shape *, struct range rows, double *values,
                 struct error *);
     void (*close)(struct reader *);
+    /* May be NULL. Reads the part `time`, not empty, of each channel of one series. */
+    int (*read_time)(struct reader *, const struct shape *, int64_t series, struct range time,
+                     double *values, struct error *);
+    /* NULL unless the samples are derived from something else. */
+    struct origin (*origin)(const struct reader *, const struct shape *, int64_t series,
+                            struct range time);
+    void *held; /* what parts were last taken from; without read_time, a whole series */
+    int64_t held_series;
 };
 
 struct dataset {
@@ -84,7 +102,8 @@ struct dataset {
 
     struct reader *reader;
     int64_t piece_values; /* if not 0, reading fewer at a time is slow */
-    bool comes_in_batches, interpolates;
+    bool comes_in_batches, interpolates, holds_raw_reads;
+    bool may_be_empty; /* as one of several files: all its series may have been left out */
 };
 
 /* Close the data set even on failure. */
@@ -115,13 +134,6 @@ typedef int part_visitor(void *context, const struct part *, struct error *);
 int dataset_visit_samples(struct dataset *dataset, struct range samples, part_visitor *visit,
                           void *context, struct error *err);
 
-/* Where some samples come from, in the units of what was read: bases, or a read's raw samples. */
-struct origin {
-    int64_t length;
-    struct range span; /* of bases, on the forward strand */
-    bool is_reverse;
-};
-
 /* Whether the origin of samples can differ from their own place. */
 bool dataset_is_derived(const struct dataset *dataset);
 
@@ -137,6 +149,28 @@ void dataset_close(struct dataset *dataset);
 int reader_visit(struct reader *reader, const struct shape *shape, struct range rows,
                  int64_t piece_values, piece_visitor *visit, void *context, struct error *err);
 
+/* For formats: read_time, or for a reader without it a part of the series, which it then holds. */
+int reader_read_time(struct reader *reader, const struct shape *shape, int64_t series,
+                     struct range time, double *values, struct error *err);
+
+/* For formats: the `read` of a reader that has read_time, and no quicker way. */
+int reader_read_each(struct reader *reader, const struct shape *shape, struct range rows,
+                     double *values, struct error *err);
+
+/* For formats: frees the series that is held. */
+void reader_forget(struct reader *reader);
+
+/* For formats. Accepts NULL. */
+void reader_close(struct reader *reader);
+
+/* For formats: the checks of dataset_visit, which fill in what is missing if they may. */
+int dataset_check_piece(const struct dataset *dataset, struct range rows, double *values,
+                        struct error *err);
+
+/* Explains a sample that is not finite; `ends_missing` is whether its channel's last is NaN. */
+int dataset_refuse_sample(const struct dataset *dataset, int64_t series, int64_t channel,
+                          struct anchor sample, bool ends_missing, struct error *err);
+
 /* For formats: the column or array that the options name as the labels, or NULL. Only tables heed
  * first and last, since the other input may be one. */
 const char *labels_option_name(const struct read_options *options);
@@ -148,6 +182,10 @@ bool labels_option_is_none(const struct read_options *options);
 void dataset_explain(struct dataset *dataset, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void dataset_warn(struct dataset *dataset, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* For formats: add to the warning. */
+void dataset_warn_also(struct dataset *dataset, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 #endif

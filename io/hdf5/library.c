@@ -88,35 +88,43 @@ void hdf5_release(hid_t id)
         memcpy(cause, earlier, sizeof cause);
 }
 
-static bool select_part(hid_t dataset, int axis, struct range rows, hid_t *in_file,
-                        hid_t *in_memory)
+static bool select_box(hid_t dataset, int axis, int count, const struct range *box, hid_t *in_file,
+                       hid_t *in_memory)
 {
     hsize_t start[H5S_MAX_RANK] = {0}, sizes[H5S_MAX_RANK];
     *in_file = H5Dget_space(dataset);
     int rank = *in_file < 0 ? -1 : H5Sget_simple_extent_dims(*in_file, sizes, NULL);
-    if (rank <= axis) /* a scalar is read whole */
+    if (rank < axis + count || rank == 0) /* a scalar is read whole */
         return rank == 0 && (*in_memory = H5Screate(H5S_SCALAR)) >= 0;
-    start[axis] = (hsize_t)rows.begin;
-    sizes[axis] = (hsize_t)range_size(rows);
+    for (int i = 0; i < count; i++) {
+        start[axis + i] = (hsize_t)box[i].begin;
+        sizes[axis + i] = (hsize_t)range_size(box[i]);
+    }
     *in_memory = H5Screate_simple(rank, sizes, NULL);
     return *in_memory >= 0 &&
            H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0;
 }
 
-bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range rows, void *values)
+bool hdf5_read_box(hid_t dataset, hid_t memory_type, int axis, int count, const struct range *box,
+                   void *values)
 {
     hid_t in_file = 0, in_memory = 0;
-    bool done = select_part(dataset, axis, rows, &in_file, &in_memory) &&
+    bool done = select_box(dataset, axis, count, box, &in_file, &in_memory) &&
                 H5Dread(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
     hdf5_release(in_memory);
     hdf5_release(in_file);
     return done;
 }
 
+bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range rows, void *values)
+{
+    return hdf5_read_box(dataset, memory_type, axis, 1, &rows, values);
+}
+
 bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values)
 {
     hid_t in_file = 0, in_memory = 0;
-    bool done = select_part(dataset, 0, rows, &in_file, &in_memory) &&
+    bool done = select_box(dataset, 0, 1, &rows, &in_file, &in_memory) &&
                 H5Dwrite(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
     hdf5_release(in_memory);
     hdf5_release(in_file);
@@ -204,24 +212,40 @@ static bool get_attribute(hid_t file, const char *name, hid_t type, void *value)
     return done;
 }
 
+bool hdf5_get_number(hid_t object, const char *name, double *value)
+{
+    return get_attribute(object, name, H5T_NATIVE_DOUBLE, value);
+}
+
+bool hdf5_get_text(hid_t object, const char *name, char *text, size_t size)
+{
+    hid_t attribute =
+        H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    hid_t stored = attribute < 0 ? attribute : H5Aget_type(attribute);
+    bool is_text = stored >= 0 && H5Tget_class(stored) == H5T_STRING;
+    bool is_variable = is_text && H5Tis_variable_str(stored) > 0;
+    hid_t type = is_text ? H5Tcopy(H5T_C_S1) : H5I_INVALID_HID;
+    char *found = NULL;
+    bool done = type >= 0 && H5Tset_size(type, is_variable ? H5T_VARIABLE : size) >= 0 &&
+                H5Tset_cset(type, H5Tget_cset(stored)) >= 0 &&
+                get_attribute(object, name, type, is_variable ? (void *)&found : text);
+    if (done && is_variable)
+        snprintf(text, size, "%s", found ? found : "");
+    H5free_memory(found);
+    hdf5_release(type);
+    hdf5_release(stored);
+    hdf5_release(attribute);
+    return done;
+}
+
 bool hdf5_text_is(hid_t object, const char *name, const char *expected)
 {
     char found[32] = "";
-    hid_t type = H5Tcopy(H5T_C_S1);
-    bool equal = type >= 0 && H5Tset_size(type, sizeof found) >= 0 &&
-                 get_attribute(object, name, type, found) && strcmp(found, expected) == 0;
-    hdf5_release(type);
-    return equal;
+    return hdf5_get_text(object, name, found, sizeof found) && strcmp(found, expected) == 0;
 }
 
 bool hdf5_has_stamp(hid_t file, const char *kind, int *format_version)
 {
-    char *found = NULL;
-    hid_t type = hdf5_text_type(H5T_VARIABLE);
-    bool has = type >= 0 && get_attribute(file, "format", type, &found) && found &&
-               strcmp(found, kind) == 0 &&
-               get_attribute(file, "format_version", H5T_NATIVE_INT, format_version);
-    H5free_memory(found);
-    hdf5_release(type);
-    return has;
+    return hdf5_text_is(file, "format", kind) &&
+           get_attribute(file, "format_version", H5T_NATIVE_INT, format_version);
 }

@@ -23,6 +23,10 @@ void hdf5_release(hid_t id);
 bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range rows, void *values);
 bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values);
 
+/* Reads the parts `box` of `count` axes from `axis` on, and all of the others. */
+bool hdf5_read_box(hid_t dataset, hid_t memory_type, int axis, int count, const struct range *box,
+                   void *values);
+
 /* A UTF-8 string of fixed size, padded with zeros. */
 hid_t hdf5_text_type(size_t size);
 
@@ -36,7 +40,12 @@ bool hdf5_finish_file(hid_t *file);
 
 bool hdf5_set_text(hid_t file, const char *name, const char *value);
 
-/* Whether an attribute is this short ASCII string of fixed size. */
+bool hdf5_get_number(hid_t object, const char *name, double *value);
+
+/* Reads a string of fixed or variable size, and cuts it to fit. */
+bool hdf5_get_text(hid_t object, const char *name, char *text, size_t size);
+
+/* Whether an attribute is this short string. */
 bool hdf5_text_is(hid_t object, const char *name, const char *expected);
 
 /* Records the kind of file, its format's version and the program's. */
