@@ -148,6 +148,12 @@ int team_sum(struct team *team, int rc, uint64_t *values, int count, struct erro
                : reduce_everywhere(team, values, count, MPI_UINT64_T, MPI_SUM, err);
 }
 
+int team_fill(struct team *team, int rc, double *values, int count, struct error *err)
+{
+    rc = team_agree(team, rc, err);
+    return rc || team->size == 1 ? rc : reduce_everywhere(team, values, count, MPI_DOUBLE, MPI_SUM, err);
+}
+
 static int gather(struct team *team, int rc, const void *own, int size, bool on_node, void **all,
                   struct error *err)
 {
@@ -181,13 +187,53 @@ int team_gather_node(struct team *team, int rc, const void *own, int size, void 
     return gather(team, rc, own, size, true, all, err);
 }
 
+/* MPI counts in int, so long messages go in pieces. */
+enum { PIECE_BYTES = 1 << 30 };
+
+static int pass_to_leader(struct team *team, int sender, const char *own, char *into, int64_t size,
+                          struct error *err)
+{
+    int rc = 0;
+    for (int64_t done = 0; done < size && !rc; done += PIECE_BYTES) {
+        const int piece = (int)min64(PIECE_BYTES, size - done);
+        MPI_Request request = MPI_REQUEST_NULL;
+        int code = into ? MPI_Irecv(into + done, piece, MPI_BYTE, sender, 0, team->mpi->world, &request)
+                        : MPI_Isend(own + done, piece, MPI_BYTE, 0, 0, team->mpi->world, &request);
+        rc = await(team, code, &request, "collect results", err);
+    }
+    return rc;
+}
+
+int team_collect(struct team *team, int rc, const void *own, int64_t count, int size, void **all,
+                 int64_t *total, struct error *err)
+{
+    void *gathered = NULL;
+    rc = team_gather(team, rc, &count, sizeof count, &gathered, err);
+    const int64_t *counts = gathered;
+    int64_t sum = 0;
+    for (int rank = 0; rank < team->size && !rc && counts; rank++)
+        sum += counts[rank];
+    char *into = *all = !rc && counts ? allocate(sum, (size_t)size, "every rank's results", err) : NULL;
+    rc = team_agree(team, !rc && counts && !into ? ERR_RESOURCE : rc, err);
+    if (!rc && !into)
+        rc = pass_to_leader(team, team->rank, own, NULL, count * size, err);
+    else if (!rc && count > 0)
+        memcpy(into, own, (size_t)(count * size));
+    for (int rank = 1; rank < team->size && !rc && into; rank++) {
+        into += counts[rank - 1] * size;
+        rc = pass_to_leader(team, rank, NULL, into, counts[rank] * size, err);
+    }
+    *total = rc ? 0 : sum;
+    free(gathered);
+    return rc;
+}
+
 int team_share(struct team *team, int rc, void *bytes, int64_t size, struct error *err)
 {
-    const int64_t piece = 1 << 30; /* MPI counts in int */
     rc = team_agree(team, rc, err);
-    for (int64_t done = 0; done < size && team->size > 1 && !rc; done += piece) {
+    for (int64_t done = 0; done < size && team->size > 1 && !rc; done += PIECE_BYTES) {
         MPI_Request request = MPI_REQUEST_NULL;
-        int code = MPI_Ibcast((char *)bytes + done, (int)min64(piece, size - done), MPI_BYTE, 0,
+        int code = MPI_Ibcast((char *)bytes + done, (int)min64(PIECE_BYTES, size - done), MPI_BYTE, 0,
                               team->mpi->world, &request);
         rc = await(team, code, &request, "share data", err);
     }

@@ -35,6 +35,14 @@ int team_max(struct team *team, int rc, double *values, int count, struct error 
 /* Every rank gets the sums, modulo 2^64. */
 int team_sum(struct team *team, int rc, uint64_t *values, int count, struct error *err);
 
+/* Each value is set on one rank and +0 on the others. Every rank gets them all. */
+int team_fill(struct team *team, int rc, double *values, int count, struct error *err);
+
+/* Rank 0 gets every rank's items, in rank order, in `*all`, which it frees. Elsewhere there are
+ * none. */
+int team_collect(struct team *team, int rc, const void *own, int64_t count, int size, void **all,
+                 int64_t *total, struct error *err);
+
 /* Rank 0 gets every rank's `size` bytes, in rank order, in `*all`, which it frees. */
 int team_gather(struct team *team, int rc, const void *own, int size, void **all,
                 struct error *err);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "cmd/device.h"
 #include "core/clock.h"
@@ -181,11 +180,7 @@ int experiment_read(struct experiment *self, struct input *input, struct range r
     const struct preparation preparation = preparation_for(self, false);
     if (input != &self->train || own.begin < 0 || own.end > shard->shape.count)
         return input_read(self->job, input, rows, &preparation, set, err);
-    int rc = series_set_create(set, &input->dataset.shape, rows, shard->precision, err);
-    if (!rc)
-        memcpy(set->values, series_values(shard, own.begin),
-               (size_t)shape_values(&shard->shape, own) * precision_size(shard->precision));
-    return rc;
+    return series_set_copy(set, shard, own, err);
 }
 
 int experiment_compare(struct experiment *self, const struct batch *batch, struct error *err)

@@ -2,18 +2,46 @@
 #include <stdlib.h>
 
 #include "cmd/commands.h"
+#include "cmd/neighbors.h"
 #include "cmd/paths.h"
+#include "core/path.h"
 
 struct listing {
     struct experiment experiment;
     int64_t k;
     struct result *result;
+    const struct found *found; /* being listed */
 };
 
-static int add_entry(void *context, const struct found *found, int64_t entry, const char *path,
-                     struct error *err)
+static struct path_sizes path_sizes(const struct experiment *experiment)
+{
+    const struct shape *train = &experiment->train.dataset.shape;
+    const int64_t length = experiment->queries->dataset.shape.max_length;
+    return (struct path_sizes){metric_paths(&experiment->metric, train->channels),
+                               length + train->max_length, train->max_length,
+                               path_bytes(length, train->max_length, train->channels)};
+}
+
+static int trace_entry(void *context, int64_t entry, int64_t path, unsigned char *steps,
+                       struct error *err)
 {
     const struct listing *self = context;
+    const struct experiment *experiment = &self->experiment;
+    const struct series_set *shard = &experiment->shard;
+    const struct neighbor *neighbor = &self->found->lists[entry];
+    const int64_t member = neighbor->id - shard->first_id, channels = shard->shape.channels;
+    if (member < 0 || member >= shard->shape.count)
+        return 0;
+    return path_find(&experiment->metric,
+                     (struct path_side){self->found->queries, entry / self->k, path, 0},
+                     (struct path_side){shard, member, path, neighbor->shift},
+                     channels / metric_paths(&experiment->metric, channels), steps, err);
+}
+
+static int add_entry(void *context, int64_t entry, const char *path, struct error *err)
+{
+    const struct listing *self = context;
+    const struct found *found = self->found;
     const struct neighbor *neighbor = &found->lists[entry];
     union cell row[] = {{.integer = found->rows.begin + entry / self->k},
                         {.integer = entry % self->k + 1},
@@ -28,13 +56,18 @@ static int add_entry(void *context, const struct found *found, int64_t entry, co
 static int list_neighbors(void *context, const struct found *found, struct error *err)
 {
     struct listing *self = context;
-    const struct job *job = self->experiment.job;
-    if (job->options.paths)
-        return paths_trace(&self->experiment, found, self->k, add_entry, self, err);
+    struct job *job = self->experiment.job;
+    const int64_t entries = range_size(found->rows) * self->k;
+    self->found = found;
     int rc = 0;
-    for (int64_t entry = 0; entry < range_size(found->rows) * self->k && job_leads(job) && !rc;
-         entry++)
-        rc = add_entry(self, found, entry, NULL, err);
+    if (job->options.paths) {
+        const struct tracing tracing = {path_sizes(&self->experiment), entries, trace_entry,
+                                        .consume = add_entry, .context = self};
+        rc = team_share(&job->team, 0, found->lists, entries * (int64_t)sizeof *found->lists, err);
+        return paths_trace(job, rc, &tracing, err);
+    }
+    for (int64_t entry = 0; entry < entries && job_leads(job) && !rc; entry++)
+        rc = add_entry(self, entry, NULL, err);
     return rc;
 }
 
@@ -49,7 +82,7 @@ static int open_result(struct listing *self, struct job *job, struct error *err)
         columns[count++] = (struct column){"shift", .type = COLUMN_INTEGER};
     if (job->options.paths)
         columns[count++] =
-            (struct column){"path", COLUMN_LONG_TEXT, paths_text_size(&self->experiment)};
+            (struct column){"path", COLUMN_LONG_TEXT, paths_text_size(path_sizes(&self->experiment))};
     if (job_leads(job) && !job->options.output)
         job_warn("the neighbours will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
     return job_open_result(job, columns, count, &self->result, err);

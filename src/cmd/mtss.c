@@ -1,10 +1,11 @@
-/* Runs classify for a command line written for MTSS, and answers in MTSS's lines and units. */
+/* Runs classify or search for a command line written for MTSS, and answers in MTSS's lines and units. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "cmd/classify.h"
 #include "cmd/commands.h"
 #include "cmd/mtss_arguments.h"
+#include "cmd/search/search.h"
 #include "core/memory.h"
 
 static struct mtss_request request;
@@ -25,7 +26,7 @@ static int check_size(const struct dataset *dataset, int64_t count, int64_t leng
 {
     const struct shape *shape = &dataset->shape;
     char text[SHAPE_TEXT_SIZE];
-    if (shape->count == count && shape->min_length == length && shape->max_length == length)
+    if (shape->count == count && shape->min_length == length && shape->max_length == length && shape->channels == request.channels)
         return 0;
     return fail(err, ERR_INPUT,
                 "%s: holds %s (series x channels x length), but -i and -o say %" PRId64
@@ -75,6 +76,11 @@ static int by_fold(const void *left, const void *right)
     return (difference > 0) - (difference < 0);
 }
 
+static int flush_output(struct error *err)
+{
+    return fflush(stdout) || ferror(stdout) ? atomic_write_failure("standard output", err) : 0;
+}
+
 static int scored(void *context, const struct scores *scores, struct error *err)
 {
     const struct transcript *self = context;
@@ -94,11 +100,42 @@ static int scored(void *context, const struct scores *scores, struct error *err)
     printf("\n%s %sAccuracy mean: %f\n%s Error rate mean: %f\n\n%s Execution time mean: %f ms\n",
            kind, rotates ? "" : "Regular ", accuracy, kind, 100 - accuracy, kind,
            1000 * self->job->phase_seconds[PHASE_COMPUTE]);
-    return fflush(stdout) || ferror(stdout) ? atomic_write_failure("standard output", err) : 0;
+    return flush_output(err);
+}
+
+struct best_window {
+    int64_t start;
+    double distance;
+};
+
+static int search_opened(void *context, const struct dataset *subject, const struct dataset *query,
+                         struct error *err)
+{
+    (void)context;
+    int rc = check_size(subject, 1, request.sizes.values[0], err);
+    return rc ? rc : check_size(query, 1, request.sizes.values[1], err);
+}
+
+static void matched(void *context, int64_t start, double distance)
+{
+    *(struct best_window *)context = (struct best_window){start, distance};
+}
+
+static int run_search(struct job *job, struct error *err)
+{
+    struct best_window best = {0};
+    int rc = search_run(job, &(struct search_observer){search_opened, matched, &best}, err);
+    if (rc || !job_leads(job))
+        return rc;
+    printf("\tMin. index value %" PRId64 ", min. value: %f\n\n\tExecution time: %f ms\n", best.start,
+           best.distance, 1000 * job->phase_seconds[PHASE_COMPUTE]);
+    return flush_output(err);
 }
 
 static int run_mtss(struct job *job, struct error *err)
 {
+    if (request.searches)
+        return run_search(job, err);
     struct transcript transcript = {.job = job};
     int rc =
         classify_run(job, &(struct classify_observer){opened, predicted, scored, &transcript}, err);
@@ -108,13 +145,15 @@ static int run_mtss(struct job *job, struct error *err)
 
 const struct command command_mtss = {
     .name = "mtss",
-    .usage = "-t CLASSIFICATION -i ... -f ... -o ... -m ...",
+    .usage = "-t CLASSIFICATION|SUBSEQ_SEARCH -i ... -f ... -o ... -m ...",
     .purpose = "Run a command line written for MTSS",
     .details =
         "  -i CPU CHANNELS READ_MODE, or -i GPU CHANNELS THREADS READ_MODE (THREADS is not used)\n"
         "  -f FILES...          mode 0: DATA LABEL; 1: one for each channel; 2: TRAIN TEST\n"
         "  -k FOLDS [SHUFFLE]   cross-validate; in mode 2, on both files together\n"
         "  -o SERIES LENGTH     with -k; or else -o TRAIN TEST LENGTH\n"
+        "  to search: -f TARGET QUERY -o LENGTH QUERY_LENGTH; mode 0 has a line for each instant,\n"
+        "                       and mode 1 for each channel\n"
         "  -m 0|1|2 DTW|ED      dependent, independent, or rotation invariant\n"
         "  -d DEVICE            the first GPU to use\n"
         "  -v N                 print every N-th prediction, or with 0 none",

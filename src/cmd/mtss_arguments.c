@@ -77,6 +77,21 @@ static int translate_files(struct names files, int64_t mode, int64_t channels,
     return rc;
 }
 
+static int translate_search(struct names files, int64_t mode, const struct mtss_request *request,
+                            struct options *options, struct error *err)
+{
+    if (files.count != 2 || mode > 1 || request->sizes.count != 2 || options->split.folds ||
+        options->metric.rotate)
+        return misuse("for a search -f TARGET QUERY, -o LENGTH QUERY_LENGTH, read mode 0 or 1, "
+                      "-m 0 or 1, and no -k", err);
+    options->search.method = METHOD_WINDOW;
+    options->reading = (struct read_options){.labels = "none", .header = ANSWER_NO};
+    if (request->channels > 1) /* one channel may be a row or a column in either mode */
+        memcpy(options->reading.axes, mode == 0 ? "tc" : "ct", sizeof "tc");
+    int rc = names_add(&options->search.subject, files.items[0], err);
+    return rc ? rc : names_add(&options->search.query, files.items[1], err);
+}
+
 static int translate_metric(struct names words, struct metric *metric, struct error *err)
 {
     if (words.count != 2 || strlen(words.items[0]) != 1 || !strchr("012", *words.items[0]))
@@ -101,8 +116,8 @@ static int translate_settings(const struct names words[FLAGS], struct options *o
         (folds.count && folds.values[0] < 2))
         return misuse("-k FOLDS [SHUFFLE], with at least two folds", err);
     options->split = (struct split){folds.values[0], folds.values[1] != 0, (uint64_t)time(NULL)};
-    if (!read_numbers(words[SIZES], 0, 2 + !folds.count, 3, &request->sizes))
-        return misuse("-o SERIES LENGTH with -k, or else -o TRAIN TEST LENGTH", err);
+    if (!read_numbers(words[SIZES], 0, 2 + (!folds.count && !request->searches), 3, &request->sizes))
+        return misuse(request->searches ? "-o LENGTH QUERY_LENGTH" : "-o SERIES LENGTH with -k, or else -o TRAIN TEST LENGTH", err);
     if (!read_numbers(words[DEVICE], 0, words[DEVICE].items != NULL, 1, &device) ||
         device.values[0] > INT_MAX / 2 ||
         !read_numbers(words[VERBOSITY], 0, words[VERBOSITY].items != NULL, 1, &every))
@@ -120,11 +135,9 @@ int mtss_translate(char *const *arguments, struct options *options, struct mtss_
     if (rc)
         return rc;
     struct text task = text_of(words[TASK].count == 1 ? words[TASK].items[0] : "");
-    if (text_is(task, "SUBSEQ_SEARCH"))
-        return fail(err, ERR_USAGE,
-                    "this warpkin has no subsequence search; use -t CLASSIFICATION");
-    if (!text_is(task, "CLASSIFICATION"))
-        return misuse("-t CLASSIFICATION", err);
+    request->searches = text_is(task, "SUBSEQ_SEARCH");
+    if (!request->searches && !text_is(task, "CLASSIFICATION"))
+        return misuse("-t CLASSIFICATION or -t SUBSEQ_SEARCH", err);
     struct text device = text_of(words[INPUT].count ? words[INPUT].items[0] : "");
     bool on_gpu = text_is(device, "GPU");
     struct counts input;
@@ -138,6 +151,8 @@ int mtss_translate(char *const *arguments, struct options *options, struct mtss_
     options->summary_to_stderr = true;
     request->channels = input.values[0];
     rc = translate_settings(words, options, request, err);
+    if (!rc && request->searches)
+        return translate_search(words[FILES], input.values[input.count - 1], request, options, err);
     if (!rc && request->sizes.count == 3 && input.values[input.count - 1] != 2)
         rc = misuse("-k FOLDS and -o SERIES LENGTH in read modes 0 and 1", err);
     return rc ? rc

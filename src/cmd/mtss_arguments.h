@@ -6,6 +6,7 @@
 /* What the options have no place for. */
 struct mtss_request {
     struct counts sizes; /* after -o */
+    bool searches;
     int64_t channels;
     int64_t every; /* print each so-manyth prediction; 0 for none */
 };

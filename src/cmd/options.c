@@ -57,6 +57,36 @@ static const struct option table[] = {
      FIELD(ties), .choices = tie_names},
     {TAKES_CLASSIFYING, "--radius", NULL, "R[,R...]|auto", "Sakoe-Chiba radii, in samples or as P%",
      FIELD(radii), read_radii},
+    {TAKES_SEARCH, "--subject", NULL, "FILE...", "the long signal, in one record or many",
+     FIELD(search.subject), .takes_files = true},
+    {TAKES_SEARCH, "--query", NULL, "FILE...", "what to look for", FIELD(search.query), .takes_files = true},
+    {TAKES_SEARCH, "--method", NULL, "NAME", "free ends (default), window, or seeded (not exact)",
+     FIELD(search.method), .choices = method_names},
+    {TAKES_SEARCH, "--top", NULL, "N", "at most so many matches for each query", FIELD(search.top), read_positive},
+    {TAKES_SEARCH, "--max-distance", NULL, "D", "only matches within this distance", FIELD(search.max_distance), read_amount},
+    {TAKES_SEARCH, "--fdr", NULL, "Q", "only discoveries at this false discovery rate", FIELD(search.fdr), read_share},
+    {TAKES_SEARCH, "--max-p", NULL, "P", "only matches up to this p value", FIELD(search.max_p), read_share},
+    {TAKES_SEARCH, "--paths", NULL, NULL, "add the warping path to each match", FIELD(paths)},
+    {TAKES_SEARCH, "--steps", NULL, "bounded|classic", "of a path with free ends (default bounded)",
+     FIELD(search.steps), .choices = steps_names},
+    {TAKES_SEARCH, "--stay", NULL, "COST", "of not advancing in the subject (default 0.1)", FIELD(search.stay), read_amount},
+    {TAKES_SEARCH, "--skip", NULL, "COST", "of advancing by two samples (default 0.1)", FIELD(search.skip), read_amount},
+    {TAKES_SEARCH, "--query-norm", NULL, "HOW", "none, each, all, running or percentile",
+     FIELD(search.query_norm), .choices = query_norm_names},
+    {TAKES_SEARCH, "--subject-norm", NULL, "HOW", "none, whole or percentile",
+     FIELD(search.subject_norm), .choices = subject_norm_names},
+    {TAKES_SEARCH, "--percentile", NULL, "P", "scale by this one and 100 - P (default 16)",
+     FIELD(search.percentile), read_amount},
+    {TAKES_SEARCH, "--seeds", NULL, "block|coarse", "for event data, or smooth (default auto)",
+     FIELD(search.seeds), .choices = seeds_names},
+    {TAKES_SEARCH, "--seed-share", NULL, "S", "of the subject to search exactly (default 0.125)",
+     FIELD(search.seed_share), read_share},
+    {TAKES_SEARCH, "--decoys", NULL, "KIND", "reversed, surrogate or subject (default auto)",
+     FIELD(search.decoys), .choices = decoys_names},
+    {TAKES_SEARCH, "--surrogates", NULL, "K", "decoys for each query (default 40)", FIELD(search.surrogates), read_positive},
+    {TAKES_SEARCH, "--seed", NULL, "S", "for drawing surrogates (default 0)", FIELD(seed), read_whole},
+    {TAKES_SEARCH, "--subject-axes", NULL, "A,B,...", "--axes for the subject alone", FIELD(search.subject_axes), read_axes},
+    {TAKES_SEARCH, "--query-axes", NULL, "A,B,...", "--axes for the queries alone", FIELD(search.query_axes), read_axes},
     {TAKES_SYNTHETIC, "--count", "-n", "N", "series (default 1000)", FIELD(count), read_positive},
     {TAKES_SYNTHETIC, "--channels", NULL, "C", "channels (default 1)", FIELD(channels),
      read_positive},
@@ -142,6 +172,8 @@ static const struct option table[] = {
      FIELD(threads), read_threads},
     {TAKES_RESULT, "-o", "--output", "FILE", "the table: FILE.csv, FILE.h5, or - for CSV here",
      FIELD(output), read_result_path},
+    {TAKES_SEARCH, "-o", "--output", "FILE", "FILE.csv, FILE.h5, FILE.paf, or - for CSV here",
+     FIELD(output), read_match_path},
     {TAKES_STORE, "-o", "--output", "FILE.h5", "the data set to write", FIELD(output),
      read_store_path},
     {TAKES_QUIET, "--quiet", "-q", NULL, "show no progress", FIELD(quiet)},
@@ -262,7 +294,7 @@ int options_parse(const struct command *command, char *const *arguments, struct 
                                 .channels = 1,
                                 .length = 128,
                                 .classes = 3,
-                                .seconds = 0.3,
+                                .seconds = 0.3, .search = UNSET_SEARCH_REQUEST,
                                 .reading.events = {.skipped = AUTOMATIC_SKIP, .most = 256}};
     if (command->translate)
         return command->translate(arguments, options, err);
@@ -293,6 +325,8 @@ void options_free(struct options *options)
     free((void *)options->operands.items);
     free((void *)options->train.items);
     free((void *)options->test.items);
+    free((void *)options->search.subject.items);
+    free((void *)options->search.query.items);
 }
 
 void options_print_help(const struct command *command, FILE *stream)
@@ -305,6 +339,16 @@ void options_print_help(const struct command *command, FILE *stream)
         if (option->group & command->groups)
             fprintf(stream, "  %-24s %s\n", call, option->help);
     }
+}
+
+struct read_options options_reading(const struct options *options, enum role role)
+{
+    struct read_options reading = options->reading;
+    const char *axes = role == ROLE_SUBJECT ? options->search.subject_axes : options->search.query_axes;
+    reading.role = role;
+    if (*axes)
+        memcpy(reading.axes, axes, sizeof reading.axes);
+    return reading;
 }
 
 struct metric options_metric(const struct options *options, int which, int64_t length)

@@ -3,6 +3,7 @@
 #define CMD_OPTIONS_H
 #include <stdio.h>
 
+#include "cmd/search/request.h"
 #include "core/folds.h"
 #include "core/metric.h"
 #include "core/vote.h"
@@ -28,6 +29,7 @@ enum option_group {
     TAKES_STORED_PRECISION = 1 << 15,
     TAKES_RADIUS = 1 << 16,
     TAKES_ROTATION = 1 << 17,
+    TAKES_SEARCH = 1 << 18,
     /* What every command that is built on experiment.h takes. */
     TAKES_EXPERIMENT = TAKES_METRIC | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING |
                        TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
@@ -60,6 +62,7 @@ struct options {
     struct metric metric; /* without its radius, which may depend on the data */
     struct radii_request radii;
     struct split split;
+    struct search_request search;
     enum weighting weighting;
     enum tie_rule ties;
     bool by_group, paths, summary_to_stderr;
@@ -103,6 +106,9 @@ static inline bool options_keep_groups(const struct options *options)
 void options_free(struct options *options);
 
 void options_print_help(const struct command *command, FILE *stream);
+
+/* How to read a subject, or its queries. */
+struct read_options options_reading(const struct options *options, enum role role);
 
 /* The metric, with one of the radii asked for; a percentage is of `length`. */
 struct metric options_metric(const struct options *options, int which, int64_t length);

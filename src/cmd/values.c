@@ -28,6 +28,13 @@ int read_result_path(const char *text, void *into, struct error *err)
                   "a name that ends in .csv or .h5, or - for standard output", err);
 }
 
+int read_match_path(const char *text, void *into, struct error *err)
+{
+    *(const char **)into = text;
+    return expect(result_path_is_valid(text) || path_is_paf(text),
+                  "a name that ends in .csv, .h5 or .paf, or - for standard output", err);
+}
+
 int read_store_path(const char *text, void *into, struct error *err)
 {
     *(const char **)into = text;
@@ -55,11 +62,26 @@ int read_threads(const char *text, void *into, struct error *err)
                   "a whole number from 1 to 1024", err);
 }
 
+static bool parse_amount(const char *text, double *value)
+{
+    return number_parse(text_of(text), value) && *value >= 0 && isfinite(*value);
+}
+
 int read_seconds(const char *text, void *into, struct error *err)
 {
-    double *seconds = into;
-    return expect(number_parse(text_of(text), seconds) && *seconds >= 0 && isfinite(*seconds),
-                  "a number of seconds", err);
+    return expect(parse_amount(text, into), "a number of seconds", err);
+}
+
+int read_amount(const char *text, void *into, struct error *err)
+{
+    return expect(parse_amount(text, into), "a number, 0 or more", err);
+}
+
+int read_share(const char *text, void *into, struct error *err)
+{
+    double *share = into;
+    return expect(parse_amount(text, share) && *share > 0 && *share <= 1,
+                  "a number above 0 and up to 1, such as 0.05", err);
 }
 
 int read_one_count(const char *text, void *into, struct error *err)

@@ -22,6 +22,14 @@ int matches_append(struct matches *list, const struct match *more, int64_t count
     return 0;
 }
 
+void matches_shrink(struct matches *list)
+{
+    struct match *items =
+        list->count > 0 ? realloc(list->items, (size_t)list->count * sizeof *items) : NULL;
+    if (items)
+        *list = (struct matches){items, list->count, list->count};
+}
+
 static int by_place(const void *left, const void *right)
 {
     const struct match *a = left, *b = right;

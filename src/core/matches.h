@@ -24,8 +24,11 @@ struct matches {
 int matches_append(struct matches *list, const struct match *more, int64_t count,
                    struct error *err);
 
-/* Drops those that are certain to be dropped. All are of one query, whose other matches lie
- * wholly outside `alone`. */
+/* Gives back the memory that the list does not use, if it can. */
+void matches_shrink(struct matches *list);
+
+/* Drops those that are certain to be dropped, given that no match outside the list has a sample in
+ * `alone`. */
 int matches_thin(struct matches *list, struct range alone, struct error *err);
 
 /* Makes the choice for each query, keeps at most `most` of each, and orders them by query and

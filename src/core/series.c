@@ -143,6 +143,17 @@ int series_set_create(struct series_set *set, const struct shape *whole, struct 
     return rc;
 }
 
+int series_set_copy(struct series_set *set, const struct series_set *whole, struct range rows,
+                    struct error *err)
+{
+    int rc = series_set_create(set, &whole->shape, rows, whole->precision, err);
+    set->first_id += whole->first_id;
+    if (!rc)
+        memcpy(set->values, series_values(whole, rows.begin),
+               (size_t)shape_values(&whole->shape, rows) * precision_size(whole->precision));
+    return rc;
+}
+
 void series_set_store(struct series_set *set, int64_t index, const double *values)
 {
     int64_t count = shape_length(&set->shape, index) * set->shape.channels;

@@ -131,6 +131,10 @@ static inline struct series_set series_view(const struct series_set *kind, int64
 int series_set_create(struct series_set *set, const struct shape *whole, struct range rows,
                       enum precision precision, struct error *err);
 
+/* The same, with the values of `rows` of a set in memory. */
+int series_set_copy(struct series_set *set, const struct series_set *whole, struct range rows,
+                    struct error *err);
+
 /* Rounds one series to the set's precision and stores it. */
 void series_set_store(struct series_set *set, int64_t index, const double *values);
 

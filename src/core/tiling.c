@@ -60,6 +60,7 @@ static void add_run(struct tiling *tiling, const struct allotment *allotment, in
                           {tiling->count, tiling->count + range_size(taken)}};
     tiling->own.end = tiling->count + own.end - taken.begin;
     tiling->count += range_size(taken);
+    tiling->positions += min64(own.end * size, positions) - own.begin * size;
 }
 
 int tiling_create(struct tiling *tiling, const struct allotment *allotment, int64_t length,

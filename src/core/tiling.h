@@ -18,6 +18,7 @@ struct tiling {
     int64_t total;        /* in the whole subject */
     int64_t first, count; /* the rank's, numbered through the whole subject */
     struct range own;     /* indices of those that are not there only as neighbours */
+    int64_t positions;    /* in those */
     struct tile_run *runs;
     int64_t run_count;
 };

@@ -1,0 +1,227 @@
+/* --top and --max-distance, exactly as if every position had been ranked.
+ *
+ * A match that is taken overlaps the best matches of only a few tiles. So the N-th to be taken is no
+ * worse than a known place in the ranking of tiles, and only tiles that reach that place are
+ * searched again, position by position. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/search/sweep.h"
+#include "core/memory.h"
+#include "core/parallel.h"
+
+/* Windows are searched in growing parts, each pruned by what the earlier ones found. */
+enum { WINDOW_PARTS = 4, GROWTH_BITS = 3, THINNED_AT = 1 << 20 };
+
+struct ranking {
+    struct sweep sweep;
+    int64_t places;         /* tiles to keep for each query; 0 if --top can rule none out */
+    struct neighbor *heaps; /* this rank's, then room for every rank's merged */
+    struct hit *limits;     /* for each query: nothing after this is reported */
+    struct matches found;
+
+    const struct scan *scan; /* being read */
+    const struct hit *hits;
+    struct matches *lists; /* for each of its stretches */
+};
+
+static int64_t places_needed(const struct search *search)
+{
+    const struct shape *records = search->allotment.records;
+    const int64_t tiles = records->count + shape_start(records, records->count) /
+                                               (TILE_LENGTHS * search->queries.shape.min_length);
+    /* A match overlaps those at fewer than twice its reach of consecutive positions. */
+    const int64_t touched = 1 + ceil_div(2 * matching_reach(&search->matching, 2), (int64_t)2 * TILE_LENGTHS);
+    const int64_t places = (min64(search->request->top, INT_MAX) - 1) * touched + 1;
+    return places <= min64(tiles, INT_MAX) ? places : 0;
+}
+
+static int offer_tiles(void *context, int64_t query, struct error *err)
+{
+    (void)err;
+    const struct ranking *self = context;
+    const struct track *track = &self->sweep.tracks[query];
+    struct neighbor *heap = self->heaps + query * self->places;
+    for (int64_t tile = track->chosen.begin; tile < track->chosen.end; tile++)
+        if (track->hits[tile].cost < INFINITY)
+            topk_offer(heap, self->places,
+                       (struct neighbor){track->hits[tile].cost, track->hits[tile].position, 0});
+    struct neighbor *list = heap + self->sweep.queries.shape.count * self->places;
+    topk_sort_heap(memcpy(list, heap, (size_t)self->places * sizeof *heap), self->places);
+    return 0;
+}
+
+/* Collective. */
+static int lower_limits(struct ranking *self, int rc, struct error *err)
+{
+    struct job *job = self->sweep.search->job;
+    const int64_t count = self->sweep.queries.shape.count;
+    rc = rc ? rc : in_parallel(job->threads, count, offer_tiles, self, err);
+    struct neighbor *lists = rc ? NULL : self->heaps + count * self->places;
+    job_enter(job, PHASE_REDUCE);
+    rc = team_merge_topk(&job->team, rc, lists, count, self->places, err);
+    for (int64_t q = 0; q < count && !rc && lists; q++) {
+        const struct neighbor last = lists[(q + 1) * self->places - 1];
+        if (last.id != NO_NEIGHBOR)
+            self->limits[q] = (struct hit){last.cost, last.id};
+    }
+    rc = team_share(&job->team, rc, self->limits, count * (int64_t)sizeof *self->limits, err);
+    job_enter(job, PHASE_COMPUTE);
+    return rc;
+}
+
+/* Collective. */
+static int scan_tiles(struct ranking *self, int rc, struct error *err)
+{
+    struct sweep *sweep = &self->sweep;
+    const int parts = sweep->search->matching.windows && self->places ? WINDOW_PARTS : 1;
+    rc = sweep_seed(sweep, rc, err);
+    for (int part = 0; part < parts; part++) {
+        for (int64_t q = 0; q < sweep->queries.shape.count && !rc; q++) {
+            struct track *track = &sweep->tracks[q];
+            const int64_t divisor = (int64_t)1 << GROWTH_BITS * (parts - 1 - part);
+            track->chosen = (struct range){part ? track->chosen.end : 0,
+                                           ceil_div(track->tiling->count, divisor)};
+            sweep->terms[q].ceiling = self->limits[q].cost;
+        }
+        rc = rc ? rc : sweep_scan(sweep, err);
+        rc = self->places ? lower_limits(self, rc, err) : rc;
+    }
+    return rc;
+}
+
+static bool is_within(struct hit limit, double cost, int64_t position)
+{
+    return cost < INFINITY && !hit_precedes(limit, (struct hit){cost, position});
+}
+
+static int want_reaching(void *context, int64_t query, struct error *err)
+{
+    (void)err;
+    const struct ranking *self = context;
+    struct track *track = &self->sweep.tracks[query];
+    const struct hit limit = self->limits[query];
+    track->chosen = (struct range){0, track->tiling->count};
+    self->sweep.terms[query].ceiling = limit.cost;
+    for (int64_t tile = 0; tile < track->chosen.end; tile++)
+        track->wanted[tile] = is_within(limit, track->hits[tile].cost, track->hits[tile].position);
+    return 0;
+}
+
+static int list_matches(void *context, int64_t index, struct error *err)
+{
+    const struct ranking *self = context;
+    const struct search *search = self->sweep.search;
+    const struct stretch *stretch = &self->scan->stretches[index];
+    const int64_t length = shape_length(&self->scan->queries->shape, stretch->query);
+    const int64_t reach = matching_reach(&search->matching, length);
+    const struct range positions = stretch->positions;
+    const struct hit *hit = self->hits + stretch->first_hit;
+    struct matches *list = &self->lists[index];
+    int rc = 0;
+    for (int64_t at = positions.begin; at < positions.end && !rc; at++, hit++) {
+        if (!is_within(self->limits[stretch->query], hit->cost, at))
+            continue;
+        const struct match match = {.query = self->scan->queries->first_id + stretch->query,
+                                    .span = {hit->position, at + (search->matching.windows ? length : 1)},
+                                    .cost = hit->cost};
+        rc = matches_append(list, &match, 1, err);
+    }
+    rc = rc ? rc : matches_thin(list, (struct range){positions.begin + reach, positions.end - reach}, err);
+    matches_shrink(list);
+    return rc;
+}
+
+static int scan_in_detail(struct ranking *self, const struct scan *scan, struct error *err)
+{
+    const struct search *search = self->sweep.search;
+    self->scan = scan;
+    self->lists = allocate(scan->count, sizeof *self->lists, "matches", err);
+    if (!self->lists)
+        return ERR_RESOURCE;
+    int rc = search->whole.scanner->scan(search->whole.scanner, scan, &self->hits, err);
+    rc = rc ? rc : in_parallel(search->job->threads, scan->count, list_matches, self, err);
+    for (struct matches *list = self->lists; list < self->lists + scan->count; list++) {
+        rc = rc ? rc : matches_append(&self->found, list->items, list->count, err);
+        free(list->items);
+    }
+    free(self->lists);
+    return rc;
+}
+
+/* Thins what this rank has found, where nothing is still to come before `frontier`. */
+static int thin_found(struct ranking *self, int64_t frontier, struct error *err)
+{
+    const struct search *search = self->sweep.search;
+    const int64_t length = self->sweep.queries.shape.max_length;
+    const int64_t reach = matching_reach(&search->matching, length);
+    const struct range share = search->allotment.share;
+    return matches_thin(&self->found,
+                        (struct range){share.begin + TILE_LENGTHS * length + reach,
+                                       min64(frontier, share.end) - reach},
+                        err);
+}
+
+static int find_matches(struct ranking *self, struct error *err)
+{
+    struct sweep *sweep = &self->sweep;
+    const struct view view = {sweep->search->whole.scanner, &sweep->queries, .in_detail = true};
+    struct scan all = {0};
+    int rc = in_parallel(sweep->search->job->threads, sweep->queries.shape.count, want_reaching,
+                         self, err);
+    rc = rc ? rc : stretches_plan(sweep, view, &all, err);
+    struct stretch *next = sweep->stretches.items;
+    for (int64_t left = all.count, thinned = 0; left > 0 && !rc;) {
+        struct scan slice = all;
+        slice.stretches = next;
+        slice.count = 0;
+        for (const int64_t before = next->first_hit; left > 0 && next->first_hit - before < DETAIL_HITS;
+             left--, slice.count++)
+            next++->first_hit -= before;
+        rc = scan_in_detail(self, &slice, err);
+        if (!rc && self->found.count > 2 * thinned + THINNED_AT) {
+            rc = thin_found(self, next[-1].positions.end, err);
+            thinned = self->found.count;
+        }
+    }
+    return rc || sweep->search->job->team.size == 1 ? rc : thin_found(self, INT64_MAX, err);
+}
+
+static int start_batch(struct ranking *self, struct range batch, struct error *err)
+{
+    const struct search *search = self->sweep.search;
+    const int64_t count = range_size(batch);
+    struct series_set queries = {0};
+    int rc = series_set_copy(&queries, &search->queries, batch, err);
+    rc = rc ? rc : sweep_start(&self->sweep, &queries, err);
+    series_set_free(&queries);
+    self->heaps = allocate(2 * count * self->places, sizeof *self->heaps, "the best tiles", err);
+    self->limits = allocate(count, sizeof *self->limits, "the best tiles", err);
+    if (rc || !self->heaps || !self->limits)
+        return rc ? rc : ERR_RESOURCE;
+    topk_clear(self->heaps, count * self->places);
+    for (int64_t q = 0; q < count; q++)
+        self->limits[q] = (struct hit){search_ceiling(search), INT64_MAX};
+    return 0;
+}
+
+int search_by_distance(struct search *search, int rc, struct error *err)
+{
+    struct ranking self = {{.search = search}, .places = places_needed(search)};
+    rc = subject_load(search, rc, &search->subject, err);
+    for (struct range batch = {0, 0}; batch.end < search->queries.shape.count && !rc;) {
+        job_enter(search->job, PHASE_COMPUTE);
+        batch = sweep_batch(search, batch.end, 1, 3 * self.places);
+        rc = scan_tiles(&self, start_batch(&self, batch, err), err);
+        rc = rc ? rc : find_matches(&self, err);
+        rc = match_table_add(search, rc, &self.found, err);
+        if (!rc)
+            sweep_finish(&self.sweep);
+        free(self.heaps);
+        free(self.limits);
+    }
+    sweep_close(&self.sweep);
+    free(self.found.items);
+    return rc;
+}

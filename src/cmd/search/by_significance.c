@@ -1,0 +1,174 @@
+/* --fdr and --max-p. The ranks exchange counts of grades, and only discoveries reach rank 0. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cmd/search/decoys.h"
+#include "cmd/search/grading.h"
+#include "core/memory.h"
+
+/* Tests that a rank keeps before it knows which are discoveries: so many, and one for so many of its
+ * samples. If more are discoveries, the queries are searched for again. */
+enum { KEPT_TESTS = 1 << 16, SAMPLES_FOR_A_KEPT_TEST = 64 };
+
+enum { FEWEST_TILES = 64, STARTS_AT_A_TIME = 1 << 18 };
+
+/* Where queries typically cost so much less than decoys, most tiles hold something like them. */
+static const double COMMON_MATCH_LOG_RATIO = 0.5;
+
+struct verdict {
+    struct grading decoys, targets;
+    double p[GRADES], q[GRADES];
+};
+
+static int grade_decoys(struct search *search, int rc, struct grading *decoys, struct error *err)
+{
+    decoys->of_decoys = true;
+    decoys->worst = -1;
+    const bool has_twin = search->request->decoys == DECOYS_SUBJECT;
+    if (has_twin) {
+        struct read_options reading = options_reading(&search->job->options, ROLE_SUBJECT);
+        reading.as_decoy = true;
+        struct input twin;
+        rc = input_open(search->job, rc, NULL, search->request->subject, &reading, &twin, err);
+        rc = rc ? rc : subject_load(search, rc, &twin, err);
+        dataset_close(&twin.dataset);
+        rc = grading_run(search, rc, decoys, err);
+    }
+    rc = subject_load(search, rc, &search->subject, err);
+    return has_twin ? rc : grading_run(search, rc, decoys, err);
+}
+
+/* The worst grade whose value is within a limit, or -1. NaN is no limit. */
+static int32_t worst_within(const double values[GRADES], double limit)
+{
+    int32_t grade = GRADES - 1;
+    while (grade >= 0 && values[grade] > limit)
+        grade--;
+    return grade;
+}
+
+/* Leaves this rank's discoveries in targets.kept. */
+static int grade_targets(struct search *search, int rc, struct verdict *self, struct error *err)
+{
+    const struct search_request *request = search->request;
+    struct grading *targets = &self->targets;
+    significance_p(&self->decoys.tally, self->p);
+    targets->worst = worst_within(self->p, fmin(request->fdr, request->max_p)); /* q is above p */
+    targets->most = KEPT_TESTS + range_size(search->allotment.share) / SAMPLES_FOR_A_KEPT_TEST;
+    rc = grading_run(search, rc, targets, err);
+    significance_q(&targets->tally, self->p, self->q);
+    int32_t worst = (int32_t)min64(worst_within(self->q, request->fdr),
+                                   worst_within(self->p, request->max_p));
+    while (worst >= 0 && targets->tally.graded[worst] == 0)
+        worst--;
+    double lost_some = worst > targets->worst;
+    rc = team_max(&search->job->team, rc, &lost_some, 1, err);
+    grading_narrow(targets, worst);
+    if (rc || lost_some == 0)
+        return rc;
+    targets->most = INT64_MAX;
+    search->due += (double)shape_start(&search->queries.shape, search->queries.shape.count);
+    return grading_run(search, rc, targets, err);
+}
+
+static struct stretch stretch_to_end(const struct search *search, const struct match *match,
+                                     int64_t index)
+{
+    const struct shape *records = search->allotment.records;
+    const int64_t last = match->span.end - 1, begin = shape_start(records, shape_find(records, last));
+    const int64_t length = shape_length(&search->queries.shape, match->query);
+    return (struct stretch){
+        match->query,
+        begin + matching_earliest(&search->matching, length, TILE_LENGTHS * length, last - begin),
+        {last, last + 1}, 1, index};
+}
+
+static int find_starts(const struct search *search, const struct matches *list, struct error *err)
+{
+    struct stretch *stretches =
+        allocate(min64(list->count, STARTS_AT_A_TIME), sizeof *stretches, "matches", err);
+    struct terms *terms = allocate(search->queries.shape.count, sizeof *terms, "matches", err);
+    int rc = stretches && terms ? 0 : ERR_RESOURCE;
+    for (int64_t q = 0; q < search->queries.shape.count && !rc; q++)
+        terms[q].ceiling = INFINITY;
+    for (int64_t first = 0; first < list->count && !rc; first += STARTS_AT_A_TIME) {
+        const struct scan scan = {&search->queries, terms, NULL, stretches,
+                                  min64(STARTS_AT_A_TIME, list->count - first), true};
+        for (int64_t i = 0; i < scan.count; i++)
+            stretches[i] = stretch_to_end(search, &list->items[first + i], i);
+        const struct hit *hits = NULL;
+        rc = search->whole.scanner->scan(search->whole.scanner, &scan, &hits, err);
+        for (int64_t i = 0; i < scan.count && !rc; i++)
+            list->items[first + i].span.begin = hits[i].position;
+    }
+    free(stretches);
+    free(terms);
+    return rc;
+}
+
+static void drop_distant(const struct search *search, struct matches *list)
+{
+    const double ceiling = search_ceiling(search);
+    int64_t count = 0;
+    for (int64_t i = 0; i < list->count; i++)
+        if (list->items[i].cost <= ceiling)
+            list->items[count++] = list->items[i];
+    list->count = count;
+}
+
+static void report_verdict(const struct search *search, const struct verdict *self)
+{
+    struct job *job = search->job;
+    const struct search_request *request = search->request;
+    const struct tally_of_grades *targets = &self->targets.tally, *decoys = &self->decoys.tally;
+    const double least_p = 1 / (double)(decoys->tests + 1);
+    const double fewest = fmax(1, ceil(least_p * (double)targets->tests / request->fdr));
+    uint64_t unrivalled = 0;
+    for (int grade = 0; grade < GRADES && decoys->graded[grade] == 0; grade++)
+        unrivalled += targets->graded[grade];
+    decoys_report(search);
+    job_report(job, "tests", "%" PRIu64, targets->tests);
+    job_report(job, "decoy_tests", "%" PRIu64, decoys->tests);
+    job_report(job, "least_p", "%.3g", least_p);
+    if (!isnan(request->fdr))
+        job_report(job, "fewest_discoveries", "%.0f", fewest);
+    if (!job_leads(job))
+        return;
+    if (least_p > fmin(request->fdr, request->max_p))
+        job_warn("with %" PRIu64 " decoy tests no p is below %.3g, so nothing can be called; ask for "
+                 "more with --surrogates", decoys->tests, least_p);
+    else if (search->reported == 0 && fewest > fmax(1, (double)unrivalled))
+        job_warn("these decoys are too few to call fewer than %.0f matches, and %" PRIu64 " beat them "
+                 "all; to call a lone match use --surrogates %.0f",
+                 fewest, unrivalled, ceil(2 / request->fdr));
+    if (self->targets.fewest_tiles < FEWEST_TILES)
+        job_warn("a query has only %" PRId64 " tiles of the subject to set its scale, so p and q are "
+                 "rough; they were checked from %d on",
+                 self->targets.fewest_tiles, FEWEST_TILES);
+    if (self->decoys.typical_cost - self->targets.typical_cost > COMMON_MATCH_LOG_RATIO)
+        job_warn("most of the subject resembles the queries, as heartbeats do their own recording, so "
+                 "few matches stand out; to list them use --top or --max-distance instead");
+}
+
+int search_by_significance(struct search *search, int rc, struct error *err)
+{
+    struct verdict *self = allocate(1, sizeof *self, "counts of tests", err);
+    rc = team_agree(&search->job->team, rc ? rc : self ? 0 : ERR_RESOURCE, err);
+    if (!rc && self) {
+        rc = grade_decoys(search, rc, &self->decoys, err);
+        rc = grade_targets(search, rc, self, err);
+        job_enter(search->job, PHASE_COMPUTE);
+        drop_distant(search, &self->targets.kept);
+        rc = rc || search->matching.windows ? rc : find_starts(search, &self->targets.kept, err);
+        search->p = self->p;
+        search->q = self->q;
+        rc = match_table_add(search, rc, &self->targets.kept, err);
+        search->p = search->q = NULL;
+        progress_clear(&search->progress);
+        if (!rc)
+            report_verdict(search, self);
+        free(self->targets.kept.items);
+    }
+    free(self);
+    return rc;
+}

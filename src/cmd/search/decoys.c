@@ -1,0 +1,116 @@
+#include "cmd/search/decoys.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "core/parallel.h"
+#include "core/samples.h"
+#include "core/surrogate.h"
+
+enum { SURROGATES = 40, MOST_SURROGATES = 1 << 20, QUERIES_FOR_REVERSAL = 40 };
+
+static const double SYMMETRIC = 0.8;
+
+/* A random walk of n samples has a smoothness of about 1 - 4 / n, however long it is. */
+static const double WANDERING = 10;
+
+static void warn_of_failures(const struct search *search)
+{
+    const enum decoys kind = search->request->decoys;
+    const struct traits traits = search->traits;
+    if (kind == DECOYS_REVERSED && search->query.dataset.holds_events)
+        job_warn("on nanopore reads, reversed queries give about twice the false discoveries that q "
+                 "says; search a FASTA subject with --decoys subject");
+    if (kind == DECOYS_REVERSED && traits.symmetry > SYMMETRIC)
+        job_warn("the queries are nearly symmetric, so reversed they match too and hide the true "
+                 "matches; use --decoys surrogate");
+    if (kind == DECOYS_SURROGATE &&
+        (1 - traits.smoothness) * shape_mean_length(&search->queries.shape) < WANDERING)
+        job_warn("the queries wander like random walks, on which surrogates give more false "
+                 "discoveries than q says; with 40 or more queries use --decoys reversed");
+}
+
+int decoys_choose(struct search *search, struct error *err)
+{
+    struct search_request *request = search->request;
+    const struct dataset *subject = &search->subject.dataset;
+    if (request->decoys == DECOYS_SUBJECT && !subject->has_decoy)
+        return fail(err, ERR_USAGE,
+                    "%s: only FASTA has a decoy subject; use --decoys reversed or surrogate",
+                    subject->name);
+    if (request->surrogates > MOST_SURROGATES)
+        return fail(err, ERR_USAGE, "--surrogates is too large; use at most %d", MOST_SURROGATES);
+    if (!request->decoys)
+        request->decoys = request->surrogates                                   ? DECOYS_SURROGATE
+                          : subject->has_decoy                                  ? DECOYS_SUBJECT
+                          : search->queries.shape.count >= QUERIES_FOR_REVERSAL ? DECOYS_REVERSED
+                                                                                : DECOYS_SURROGATE;
+    if (job_leads(search->job))
+        warn_of_failures(search);
+    return 0;
+}
+
+int64_t decoys_for_each(const struct search *search)
+{
+    const struct search_request *request = search->request;
+    return request->decoys != DECOYS_SURROGATE ? 1
+           : request->surrogates               ? request->surrogates
+                                               : SURROGATES;
+}
+
+void decoys_report(const struct search *search)
+{
+    job_report(search->job, "decoys", "%s", decoys_names[search->request->decoys]);
+    job_report(search->job, "decoys_per_query", "%" PRId64, decoys_for_each(search));
+}
+
+struct making {
+    const struct search *search;
+    struct series_set *decoys;
+};
+
+/* A surrogate depends on its query's samples and the seed, not on where the query is in its file. */
+static int make_decoy(void *context, int64_t index, struct error *err)
+{
+    const struct making *self = context;
+    const struct series_set *queries = &self->search->queries;
+    const enum decoys kind = self->search->request->decoys;
+    const int64_t number = self->decoys->first_id + index, copies = decoys_for_each(self->search);
+    const int64_t length = shape_length(&queries->shape, number / copies);
+    const int64_t count = length * queries->shape.channels;
+    double *values = allocate(count, sizeof *values, "a decoy", err);
+    if (!values)
+        return ERR_RESOURCE;
+    for (int64_t i = 0; i < count; i++)
+        values[i] = series_sample(queries, series_values(queries, number / copies),
+                                  kind == DECOYS_REVERSED ? i + length - 1 - 2 * (i % length) : i);
+    int rc = 0;
+    if (kind == DECOYS_SURROGATE)
+        rc = surrogate_make(values, queries->shape.channels, length,
+                            random_start((uint64_t)self->search->job->options.seed,
+                                         samples_checksum(values, count, number % copies)),
+                            err);
+    series_set_store(self->decoys, index, values);
+    free(values);
+    return rc;
+}
+
+int decoys_make(const struct search *search, struct range batch, struct series_set *decoys,
+                struct error *err)
+{
+    const struct shape *queries = &search->queries.shape;
+    struct shape lengths = {.channels = queries->channels};
+    int64_t capacity = 0;
+    int rc = 0;
+    for (int64_t i = batch.begin; i < batch.end && !rc; i++)
+        rc = shape_append(&lengths, &capacity, shape_length(queries, i / decoys_for_each(search)), err);
+    rc = rc ? rc
+            : series_set_create(decoys, &lengths, (struct range){0, lengths.count},
+                                search->queries.precision, err);
+    decoys->first_id = batch.begin;
+    free(lengths.starts);
+    return rc ? rc
+              : in_parallel(search->job->threads, range_size(batch), make_decoy,
+                            &(struct making){search, decoys}, err);
+}

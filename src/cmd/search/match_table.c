@@ -1,0 +1,211 @@
+/* The table of matches. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cmd/paths.h"
+#include "cmd/search/search.h"
+#include "core/memory.h"
+#include "core/path.h"
+#include "core/significance.h"
+
+/* A row with its columns, so that one list of fields gives both. */
+struct row {
+    struct column columns[MAX_COLUMNS];
+    union cell cells[MAX_COLUMNS];
+    int count;
+    char numbers[2][24]; /* in place of names */
+};
+
+struct listing {
+    struct search *search;
+    struct matches all;
+};
+
+static void add_integer(struct row *row, const char *name, int64_t value)
+{
+    row->columns[row->count] = (struct column){name, .type = COLUMN_INTEGER};
+    row->cells[row->count++].integer = value;
+}
+
+static void add_real(struct row *row, const char *name, double value)
+{
+    row->columns[row->count] = (struct column){name, .type = COLUMN_REAL};
+    row->cells[row->count++].real = value;
+}
+
+static void add_text(struct row *row, struct column column, const char *value)
+{
+    row->columns[row->count] = column;
+    row->cells[row->count++].text = value;
+}
+
+static struct path_sizes path_sizes(const struct search *search)
+{
+    const struct shape *queries = &search->queries.shape;
+    const int64_t reach = matching_reach(&search->matching, queries->max_length);
+    return (struct path_sizes){metric_paths(&search->matching.metric, queries->channels),
+                               queries->max_length + reach, search->subject.dataset.shape.max_length,
+                               path_bytes(queries->max_length, reach, queries->channels)};
+}
+
+/* Names and origins are given where the input has them, and always for PAF. */
+static void add_source(const struct search *search, bool is_subject, int64_t series,
+                       struct range time, struct row *row, bool sizes_names)
+{
+    static const char *const names[][4] = {
+        {"query_name", "query_length", "query_start", "query_end"},
+        {"subject_name", "subject_length", "subject_start", "subject_end"}};
+    const struct options *options = &search->job->options;
+    const struct dataset *dataset = is_subject ? &search->subject.dataset : &search->query.dataset;
+    const bool for_paf = options->output && path_is_paf(options->output);
+    const bool is_named =
+        dataset->labels.count > 0 && (dataset->labels_are_names || options->reading.labels);
+    char *number = row->numbers[is_subject];
+    snprintf(number, sizeof row->numbers[0], "%" PRId64, series);
+    const size_t size = is_named && sizes_names ? labels_longest_name(&dataset->labels) : sizeof row->numbers[0];
+    if (is_named || for_paf)
+        add_text(row, (struct column){names[is_subject][0], COLUMN_TEXT, size},
+                 is_named ? labels_name_of(&dataset->labels, series) : number);
+    if (!dataset_is_derived(dataset) && !for_paf)
+        return;
+    const struct origin origin = dataset_origin(dataset, series, time);
+    add_integer(row, names[is_subject][1], origin.length);
+    add_integer(row, names[is_subject][2], origin.span.begin);
+    add_integer(row, names[is_subject][3], origin.span.end);
+    if (is_subject)
+        add_text(row, (struct column){"strand", COLUMN_TEXT, 1}, origin.is_reverse ? "-" : "+");
+}
+
+/* The match's record, and its samples within that. */
+static int64_t locate(const struct search *search, const struct match *match, struct range *time)
+{
+    const struct shape *records = &search->subject.dataset.shape;
+    const int64_t record = shape_find(records, match->span.begin), begin = shape_start(records, record);
+    *time = (struct range){match->span.begin - begin, match->span.end - begin};
+    return record;
+}
+
+/* Without a path, only the columns are of use. */
+static void fill_row(const struct search *search, const struct match *match, const char *path,
+                     struct row *row)
+{
+    struct range time;
+    const int64_t record = locate(search, match, &time);
+    row->count = 0;
+    add_integer(row, "query", match->query);
+    add_integer(row, "rank", match->rank);
+    add_integer(row, "subject", record);
+    add_integer(row, "start", time.begin);
+    add_integer(row, "end", time.end);
+    add_real(row, "distance", metric_distance(&search->matching.metric, match->cost));
+    if (request_tests(search->request)) {
+        add_real(row, "p", path ? search->p[match->grade] : 1);
+        add_real(row, "q", path ? search->q[match->grade] : 1);
+        add_real(row, "score", grade_score(match->grade));
+    }
+    add_source(search, false, match->query,
+               (struct range){0, shape_length(&search->queries.shape, match->query)}, row, !path);
+    add_source(search, true, record, time, row, !path);
+    if (search->job->options.paths)
+        add_text(row, (struct column){"path", COLUMN_LONG_TEXT, paths_text_size(path_sizes(search))},
+                 path);
+}
+
+int match_table_open(struct search *self, struct error *err)
+{
+    struct row row;
+    fill_row(self, &(struct match){.span = {0, 1}}, NULL, &row);
+    return job_open_result(self->job, row.columns, row.count, &self->result, err);
+}
+
+static int64_t start_of(void *context, int64_t entry)
+{
+    const struct listing *self = context;
+    struct range time;
+    (void)locate(self->search, &self->all.items[entry], &time);
+    return time.begin;
+}
+
+static int write_match(void *context, int64_t entry, const char *path, struct error *err)
+{
+    const struct listing *self = context;
+    const struct search *search = self->search;
+    const struct match *match = &self->all.items[entry];
+    if (search->observer)
+        search->observer->matched(search->observer->context, start_of(context, entry),
+                                  metric_distance(&search->matching.metric, match->cost));
+    struct row row;
+    fill_row(search, match, path, &row);
+    return result_add_row(search->result, row.cells, err);
+}
+
+static int trace_match(void *context, int64_t entry, int64_t path, unsigned char *steps,
+                       struct error *err)
+{
+    const struct listing *self = context;
+    const struct search *search = self->search;
+    const struct match *match = &self->all.items[entry];
+    if (match->owner != search->job->team.rank)
+        return 0;
+    const struct series_set *queries = &search->queries;
+    const int64_t length = range_size(match->span), channels = queries->shape.channels;
+    const struct series_set piece = series_view(
+        queries, length, allocate(length * channels, precision_size(queries->precision), "a match", err));
+    if (!piece.values)
+        return ERR_RESOURCE;
+    struct metric metric = search_metric(search, length);
+    metric.radius = search->matching.windows ? metric.radius : NO_BAND;
+    recording_window(&search->whole.recording, match->span.begin, length, metric.znorm, piece.values);
+    const struct path_side query = {queries, match->query, path, 0}, other = {&piece, 0, path, 0};
+    int rc = search->matching.windows || search->matching.steps == STEPS_CLASSIC
+                 ? path_find(&metric, query, other, channels / metric_paths(&metric, channels), steps, err)
+                 : path_find_bounded(&search->matching, query, other, steps, err);
+    free(piece.values);
+    return rc;
+}
+
+/* Collective. */
+static int write_with_paths(struct listing *self, int rc, struct error *err)
+{
+    struct job *job = self->search->job;
+    struct matches *all = &self->all;
+    rc = team_share(&job->team, rc, &all->count, sizeof all->count, err);
+    if (!rc && !job_leads(job) && !(all->items = allocate(all->count, sizeof *all->items, "matches", err)))
+        rc = ERR_RESOURCE;
+    rc = team_share(&job->team, rc, all->items, all->count * (int64_t)sizeof *all->items, err);
+    const struct tracing tracing = {path_sizes(self->search), all->count, trace_match, start_of, write_match, self};
+    return paths_trace(job, rc, &tracing, err);
+}
+
+static int by_grade(const void *left, const void *right)
+{
+    const struct match *a = left, *b = right;
+    return a->grade != b->grade   ? compare64(a->grade, b->grade)
+           : a->query != b->query ? compare64(a->query, b->query)
+                                  : compare64(a->rank, b->rank);
+}
+
+int match_table_add(struct search *search, int rc, struct matches *own, struct error *err)
+{
+    struct job *job = search->job;
+    struct listing self = {.search = search};
+    struct matches *all = &self.all;
+    job_enter(job, PHASE_REDUCE);
+    for (int64_t i = 0; i < own->count; i++)
+        own->items[i].owner = job->team.rank;
+    void *gathered = NULL;
+    rc = team_collect(&job->team, rc, own->items, own->count, sizeof *own->items, &gathered, &all->count, err);
+    all->items = gathered;
+    own->count = 0;
+    rc = rc ? rc : matches_choose(all, search->request->top, err);
+    if (!rc && all->count > 0 && request_tests(search->request))
+        qsort(all->items, (size_t)all->count, sizeof *all->items, by_grade);
+    search->reported += all->count;
+    job_enter(job, PHASE_WRITE);
+    if (job->options.paths)
+        rc = write_with_paths(&self, rc, err);
+    for (int64_t i = 0; i < all->count && !rc && !job->options.paths; i++)
+        rc = write_match(&self, i, "", err);
+    free(all->items);
+    return team_agree(&job->team, rc, err);
+}

@@ -1,0 +1,116 @@
+/* Reads the queries and normalises them. Every rank does the same. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/search/scaling.h"
+#include "core/memory.h"
+#include "core/samples.h"
+
+/* Welford's running statistics. */
+struct moments {
+    double count, mean, squares;
+};
+
+struct loading {
+    struct search *search;
+    struct moments *moments; /* for each channel */
+    double *spare;
+    double raw_magnitude;
+};
+
+static void moments_add(struct moments *moments, const double *values, int64_t count)
+{
+    for (int64_t t = 0; t < count; t++) {
+        double step = values[t] - moments->mean;
+        moments->count++;
+        moments->mean += step / moments->count;
+        moments->squares += step * (values[t] - moments->mean);
+    }
+}
+
+static int survey_piece(void *context, struct range rows, double *values, struct error *err)
+{
+    (void)err;
+    const struct loading *self = context;
+    const struct shape *shape = &self->search->query.dataset.shape;
+    for (int64_t i = rows.begin; i < rows.end; i++)
+        for (int64_t c = 0; c < shape->channels; c++, values += shape_length(shape, i))
+            moments_add(&self->moments[c], values, shape_length(shape, i));
+    return 0;
+}
+
+static void normalise(const struct loading *self, int64_t channel, double *values, int64_t length)
+{
+    const struct search_request *request = self->search->request;
+    struct moments *moments = &self->moments[channel];
+    if (request->query_norm == QUERY_NORM_EACH)
+        samples_znorm(values, length);
+    if (request->query_norm == QUERY_NORM_NONE || request->query_norm == QUERY_NORM_EACH)
+        return;
+    if (request->query_norm == QUERY_NORM_RUNNING)
+        moments_add(moments, values, length);
+    const struct scaling scaling =
+        request->query_norm == QUERY_NORM_PERCENTILE
+            ? scaling_by_percentiles(memcpy(self->spare, values, (size_t)length * sizeof *values),
+                                     length, request->percentile)
+            : scaling_of(moments->mean, sqrt(moments->squares / moments->count));
+    for (int64_t t = 0; t < length; t++)
+        values[t] = (values[t] - scaling.centre) * scaling.factor;
+}
+
+static void add_traits(const struct loading *self, const double *values, int64_t length)
+{
+    const struct shape *shape = &self->search->query.dataset.shape;
+    const double weight = 1 / ((double)shape->count * (double)shape->channels * (double)length);
+    double *z = memcpy(self->spare, values, (size_t)length * sizeof *values), steps = 0, mirrored = 0;
+    samples_znorm(z, length);
+    for (int64_t t = 0; t < length; t++) {
+        steps += t ? (z[t] - z[t - 1]) * (z[t] - z[t - 1]) : 0;
+        mirrored += z[t] * z[length - 1 - t];
+    }
+    self->search->traits.smoothness += weight * ((double)length - steps / 2);
+    self->search->traits.symmetry += weight * mirrored;
+}
+
+static int store_piece(void *context, struct range rows, double *values, struct error *err)
+{
+    (void)err;
+    struct loading *self = context;
+    struct input *input = &self->search->query;
+    const struct shape *shape = &input->dataset.shape;
+    for (int64_t i = rows.begin; i < rows.end; i++) {
+        const int64_t length = shape_length(shape, i), count = length * shape->channels;
+        input->checksum += samples_checksum(values, count, i);
+        self->raw_magnitude = fmax(self->raw_magnitude, samples_magnitude(values, count));
+        for (int64_t c = 0; c < shape->channels; c++) {
+            add_traits(self, values + c * length, length);
+            normalise(self, c, values + c * length, length);
+        }
+        input->magnitude = fmax(input->magnitude, samples_magnitude(values, count));
+        series_set_store(&self->search->queries, i, values);
+        values += count;
+    }
+    return 0;
+}
+
+int queries_load(struct search *self, struct error *err)
+{
+    struct dataset *dataset = &self->query.dataset;
+    const struct range all = {0, dataset->shape.count};
+    const enum query_norm norm = self->request->query_norm;
+    struct loading loading = {
+        self, allocate(dataset->shape.channels, sizeof *loading.moments, "statistics", err),
+        .spare = allocate(dataset->shape.max_length, sizeof *loading.spare, "a query", err)};
+    int rc = loading.moments && loading.spare ? 0 : ERR_RESOURCE;
+    rc = rc ? rc
+            : series_set_create(&self->queries, &dataset->shape, all,
+                                self->matching.metric.precision, err);
+    if (!rc && norm == QUERY_NORM_ALL)
+        rc = dataset_visit(dataset, all, survey_piece, &loading, err);
+    rc = rc ? rc : dataset_visit(dataset, all, store_piece, &loading, err);
+    if (!rc && norm != QUERY_NORM_NONE && norm != QUERY_NORM_EACH)
+        rc = scaling_check_raw(&self->query, loading.raw_magnitude, err);
+    free(loading.moments);
+    free(loading.spare);
+    return rc ? rc : scaling_check(self, &self->query, err);
+}

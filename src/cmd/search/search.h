@@ -1,0 +1,82 @@
+/* search.h - one search: its inputs, a rank's part of the subject, and the steps it goes through.
+ *
+ * Functions that take `rc` are collective, and return the same on every rank unless they say so. */
+#ifndef CMD_SEARCH_SEARCH_H
+#define CMD_SEARCH_SEARCH_H
+#include "cmd/input.h"
+#include "core/matches.h"
+#include "core/tiling.h"
+#include "kernels/backend.h"
+
+/* Samples, and a back end at work on them. */
+struct loaded {
+    struct recording recording;
+    struct scanner *scanner;
+};
+
+/* What the queries are like, on average. */
+struct traits {
+    double smoothness; /* the correlation of neighbouring samples */
+    double symmetry;   /* that of a query with its reverse */
+};
+
+/* For a caller that presents a search in its own way. Only rank 0's are called. */
+struct search_observer {
+    int (*opened)(void *context, const struct dataset *subject, const struct dataset *query,
+                  struct error *);
+    void (*matched)(void *context, int64_t start, double distance);
+    void *context;
+};
+
+struct search {
+    struct job *job;
+    struct search_request *request;
+    const struct search_observer *observer; /* may be NULL */
+    struct matching matching;
+    struct input subject, query;
+    struct series_set queries; /* all of them, normalised */
+    struct traits traits;
+    struct allotment allotment;
+    struct engine *engine;
+    struct loaded whole, halved; /* the latter only for coarse seeds */
+    double batch_work;           /* the same on every rank */
+
+    struct result *result;
+    const double *p, *q; /* by grade, when testing */
+    int64_t reported;
+    uint64_t cells, windows, measured; /* that this rank has covered; has computed */
+    struct progress progress;
+    double done, due; /* query samples that have been searched for, and will have been */
+};
+
+int search_run(struct job *job, const struct search_observer *observer, struct error *err);
+
+/* The work that a query makes on one rank, in the units of metric_pair_work. */
+double search_work(const struct search *self, int64_t length);
+
+/* The metric for a query of this length, with a radius that is below it. */
+struct metric search_metric(const struct search *self, int64_t length);
+
+/* The greatest cost that --max-distance allows. */
+double search_ceiling(const struct search *self);
+
+/* Reads, checks and normalises every query. Not collective. */
+int queries_load(struct search *self, struct error *err);
+
+/* Reads, checks and normalises this rank's part of the subject or of its decoy, in place of any
+ * earlier one, and hands it to the engine. */
+int subject_load(struct search *self, int rc, struct input *subject, struct error *err);
+
+void subject_unload(struct search *self);
+
+/* The two ways to find and report matches: by distance alone, or by significance. */
+int search_by_distance(struct search *self, int rc, struct error *err);
+int search_by_significance(struct search *self, int rc, struct error *err);
+
+/* Not collective. */
+int match_table_open(struct search *self, struct error *err);
+
+/* Gathers every rank's matches, chooses among them, and writes those. It empties the list. */
+int match_table_add(struct search *self, int rc, struct matches *own, struct error *err);
+
+#endif

@@ -1,0 +1,261 @@
+/* Reads a rank's part of the subject. To normalise it as a whole, the ranks first survey their
+ * shares, in ways whose result does not depend on where those were cut. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/search/scaling.h"
+#include "core/exact_sum.h"
+#include "core/memory.h"
+#include "core/quantile.h"
+#include "core/samples.h"
+
+enum { OPENING_SAMPLES = 15, PERCENTILE_SAMPLES = 1 << 14, VALUES_WORTH_A_THREAD = 1 << 15 };
+
+struct reading {
+    struct search *search;
+    struct input *input;
+    const struct shape *records;
+    int64_t total;
+    struct scaling *scalings; /* for each channel */
+    double raw_magnitude;
+
+    struct exact_sum *sums; /* for each channel: of the samples less the centre, and their squares */
+    double *picked;         /* [channel][picks], spread evenly below `among` */
+    int64_t picks, among, next_pick;
+};
+
+static int threads_for(const struct reading *self, const struct part *part)
+{
+    return (int)clamp64(range_size(part->time) * self->records->channels / VALUES_WORTH_A_THREAD, 1,
+                        self->search->job->threads);
+}
+
+static int64_t grains_in(const struct part *part)
+{
+    return ceil_div(range_size(part->time), PART_GRAIN);
+}
+
+static int pick_from(void *context, const struct part *part, struct error *err)
+{
+    (void)err;
+    struct reading *self = context;
+    const int64_t first = shape_start(self->records, part->series) + part->time.begin;
+    for (; self->next_pick < self->picks; self->next_pick++) {
+        const int64_t at = spaced_evenly(self->next_pick, self->picks, self->among) - first;
+        if (at >= range_size(part->time))
+            break;
+        for (int64_t c = 0; c < self->records->channels && at >= 0; c++)
+            self->picked[c * self->picks + self->next_pick] = part->values[c * part->stride + at];
+    }
+    return 0;
+}
+
+/* Picks up to `most` of the first `among` samples, as far as they lie in `own`. */
+static int pick(struct reading *self, int64_t most, int64_t among, struct range own,
+                struct error *err)
+{
+    self->among = min64(among, self->total);
+    self->picks = min64(most, self->among);
+    self->next_pick = 0;
+    self->picked = allocate(self->records->channels * self->picks, sizeof *self->picked,
+                            "samples of the subject", err);
+    if (!self->picked)
+        return ERR_RESOURCE;
+    return dataset_visit_samples(&self->input->dataset,
+                                 range_overlap(own, (struct range){0, self->among}), pick_from, self,
+                                 err);
+}
+
+/* Taking a typical sample off first keeps the digits that a large offset would use up. */
+static int centre_on_opening(struct reading *self, struct error *err)
+{
+    int rc = pick(self, OPENING_SAMPLES, OPENING_SAMPLES, (struct range){0, self->total}, err);
+    for (int64_t c = 0; c < self->records->channels && !rc; c++)
+        self->scalings[c].centre =
+            nth_least(self->picked + c * self->picks, self->picks, self->picks / 2);
+    return rc;
+}
+
+static int scale_by_percentiles(struct reading *self, int rc, struct error *err)
+{
+    struct search *search = self->search;
+    const int64_t channels = self->records->channels;
+    rc = rc ? rc
+            : pick(self, min64(PERCENTILE_SAMPLES, INT_MAX / channels), self->total,
+                   search->allotment.share, err);
+    rc = team_fill(&search->job->team, rc, self->picked, (int)(channels * self->picks), err);
+    for (int64_t c = 0; c < channels && !rc; c++)
+        self->scalings[c] = scaling_by_percentiles(self->picked + c * self->picks, self->picks,
+                                                   search->request->percentile);
+    return rc;
+}
+
+static int add_moments(void *context, const struct part *part, struct error *err)
+{
+    (void)err;
+    struct reading *self = context;
+    const int64_t grains = grains_in(part);
+#pragma omp parallel for num_threads(threads_for(self, part))
+    for (int64_t i = 0; i < grains * self->records->channels; i++) {
+        const int64_t c = i / grains;
+        const struct range grain =
+            range_from(i % grains * PART_GRAIN, PART_GRAIN, range_size(part->time));
+        double sum = 0, squares = 0;
+        for (int64_t t = grain.begin; t < grain.end; t++) {
+            double y = part->values[c * part->stride + t] - self->scalings[c].centre;
+            sum += y;
+            squares += y * y;
+        }
+#pragma omp critical(subject_moments)
+        if (isfinite(squares)) { /* if not, the subject is refused once it is read */
+            exact_sum_add(&self->sums[2 * c], sum);
+            exact_sum_add(&self->sums[2 * c + 1], squares);
+        }
+    }
+    return 0;
+}
+
+static int64_t start_of_grain(const struct reading *self, int64_t position)
+{
+    if (position == self->total)
+        return position;
+    return position -
+           (position - shape_start(self->records, shape_find(self->records, position))) % PART_GRAIN;
+}
+
+static int scale_as_a_whole(struct reading *self, int rc, struct error *err)
+{
+    const int64_t channels = self->records->channels;
+    const struct range share = self->search->allotment.share;
+    const struct range grains = {start_of_grain(self, share.begin), start_of_grain(self, share.end)};
+    rc = rc ? rc : centre_on_opening(self, err);
+    if (!rc && !(self->sums = allocate(2 * channels, sizeof *self->sums, "statistics", err)))
+        rc = ERR_RESOURCE;
+    rc = rc ? rc : dataset_visit_samples(&self->input->dataset, grains, add_moments, self, err);
+    rc = team_sum(&self->search->job->team, rc, (uint64_t *)self->sums,
+                  (int)(2 * channels * EXACT_SUM_WORDS), err);
+    for (int64_t c = 0; c < channels && !rc; c++) {
+        const double mean = exact_sum_value(&self->sums[2 * c]) / (double)self->total;
+        const double squares = exact_sum_value(&self->sums[2 * c + 1]) / (double)self->total;
+        self->scalings[c] =
+            scaling_of(self->scalings[c].centre + mean, sqrt(fmax(squares - mean * mean, 0)));
+    }
+    return rc;
+}
+
+static int store_part(void *context, const struct part *part, struct error *err)
+{
+    (void)err;
+    struct reading *self = context;
+    const struct recording *recording = &self->search->whole.recording;
+    const int64_t begin = shape_start(self->records, part->series), grains = grains_in(part);
+    const int64_t length = shape_length(self->records, part->series);
+    const struct range share = self->search->allotment.share;
+    uint64_t checksum = 0;
+    double raw = self->raw_magnitude, scaled = self->input->magnitude;
+#pragma omp parallel for num_threads(threads_for(self, part)) reduction(+ : checksum) reduction(max : raw, scaled)
+    for (int64_t i = 0; i < grains * recording->channels; i++) {
+        const int64_t c = i / grains, offset = i % grains * PART_GRAIN;
+        const struct range grain = range_from(part->time.begin + offset, PART_GRAIN, part->time.end);
+        const struct range own =
+            range_overlap(grain, (struct range){share.begin - begin, share.end - begin});
+        const struct scaling scaling = self->scalings[c];
+        double *values = part->values + c * part->stride + offset;
+        if (range_size(own) > 0)
+            checksum += samples_checksum_part(values + (own.begin - grain.begin), range_size(own),
+                                              part->series, c * length + own.begin);
+        raw = fmax(raw, samples_magnitude(values, range_size(grain)));
+        void *stored = recording_at(recording, c, begin + grain.begin);
+        for (int64_t t = 0; t < range_size(grain); t++) {
+            values[t] = (values[t] - scaling.centre) * scaling.factor;
+            sample_store(recording->precision, stored, t, values[t]);
+        }
+        scaled = fmax(scaled, samples_magnitude(values, range_size(grain)));
+    }
+    self->input->checksum += checksum;
+    self->input->magnitude = scaled;
+    self->raw_magnitude = raw;
+    return 0;
+}
+
+static int check_magnitudes(const struct reading *self, struct error *err)
+{
+    const struct search *search = self->search;
+    const enum precision precision = search->matching.metric.precision;
+    int rc = search->request->subject_norm == SUBJECT_NORM_NONE
+                 ? 0
+                 : scaling_check_raw(self->input, self->raw_magnitude, err);
+    rc = rc ? rc : scaling_check(search, self->input, err);
+    const double largest =
+        fmax(self->input->magnitude, search->matching.metric.znorm ? 0 : search->query.magnitude);
+    if (rc || largest == 0 || largest >= samples_smallest_safe(precision))
+        return rc;
+    return fail(err, ERR_INPUT,
+                "%s: no value is beyond %.2g, so squared differences would vanish in %s; %s",
+                self->input->dataset.name, largest, precision_names[precision],
+                precision == PRECISION_F32 ? "use --precision f64" : "rescale it");
+}
+
+static int read_part(struct search *self, int rc, struct input *subject, struct error *err)
+{
+    const struct shape *records = &subject->dataset.shape;
+    struct reading reading = {self, subject, records, shape_start(records, records->count),
+                              .scalings = allocate(records->channels, sizeof *reading.scalings, "statistics", err)};
+    rc = rc ? rc : reading.scalings ? 0 : ERR_RESOURCE;
+    for (int64_t c = 0; c < records->channels && !rc; c++)
+        reading.scalings[c] = scaling_of(0, 1);
+    if (self->request->subject_norm == SUBJECT_NORM_WHOLE)
+        rc = scale_as_a_whole(&reading, rc, err);
+    else if (self->request->subject_norm == SUBJECT_NORM_PERCENTILE)
+        rc = scale_by_percentiles(&reading, rc, err);
+    else if (!rc && self->matching.metric.znorm)
+        rc = centre_on_opening(&reading, err);
+    const struct range held = allotment_held(&self->allotment, self->queries.shape.max_length);
+    rc = rc ? rc
+            : recording_create(&self->whole.recording, self->matching.metric.precision,
+                               records->channels, held, err);
+    rc = rc ? rc : dataset_visit_samples(&subject->dataset, held, store_part, &reading, err);
+    rc = input_combine(self->job, rc, subject, err);
+    rc = team_max(&self->job->team, rc, &reading.raw_magnitude, 1, err);
+    rc = rc ? rc : check_magnitudes(&reading, err);
+    free(reading.scalings);
+    free(reading.sums);
+    free(reading.picked);
+    return rc;
+}
+
+static int open_scanner(const struct search *self, struct loaded *loaded, struct error *err)
+{
+    return self->engine->backend->open_scanner(self->engine, &loaded->recording, &self->matching,
+                                               &loaded->scanner, err);
+}
+
+int subject_load(struct search *self, int rc, struct input *subject, struct error *err)
+{
+    subject_unload(self);
+    job_enter(self->job, PHASE_READ);
+    rc = read_part(self, rc, subject, err);
+    job_enter(self->job, PHASE_LOAD);
+    rc = rc ? rc : open_scanner(self, &self->whole, err);
+    if (!rc && self->request->method == METHOD_SEEDED && self->request->seeds == SEEDS_COARSE) {
+        rc = recording_halve(&self->whole.recording, self->allotment.records,
+                             &self->halved.recording, err);
+        rc = rc ? rc : open_scanner(self, &self->halved, err);
+    }
+    return team_agree(&self->job->team, rc, err);
+}
+
+static void unload(struct loaded *loaded)
+{
+    scanner_close(loaded->scanner);
+    free(loaded->recording.values);
+    *loaded = (struct loaded){0};
+}
+
+void subject_unload(struct search *self)
+{
+    self->measured += self->whole.scanner ? self->whole.scanner->measured : 0;
+    unload(&self->whole);
+    unload(&self->halved);
+}

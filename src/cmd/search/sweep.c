@@ -1,0 +1,153 @@
+#include "cmd/search/sweep.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/clock.h"
+#include "core/memory.h"
+#include "core/parallel.h"
+
+/* With what else a tile needs, about 100 MB. */
+enum { BATCH_HITS = 1 << 21 };
+
+void *room_for(struct room *room, int64_t count, size_t size, struct error *err)
+{
+    void *items = grow(room->items, &room->capacity, count, size, "a batch of queries", err);
+    room->items = items ? items : room->items;
+    return items;
+}
+
+struct range sweep_batch(const struct search *search, int64_t first, int64_t copies, int64_t extra)
+{
+    const struct shape *queries = &search->queries.shape, *records = search->allotment.records;
+    const int64_t ranks = search->job->team.size, total = shape_start(records, records->count);
+    struct range batch = {first, first};
+    int64_t hits = 0;
+    double work = 0;
+    for (; batch.end < queries->count * copies && work < search->batch_work; batch.end++) {
+        const int64_t length = shape_length(queries, batch.end / copies);
+        const int64_t tiles = total / (TILE_LENGTHS * length) + records->count;
+        hits += tiles / ranks + min64(tiles, FULL_SAMPLE) / 2 + length * queries->channels + extra;
+        work += search_work(search, length);
+        if (hits > BATCH_HITS && batch.end > first)
+            break;
+    }
+    return batch;
+}
+
+static void end_batch(struct sweep *self)
+{
+    for (int64_t i = 0; i < self->tiling_count; i++)
+        free(self->tilings[i].runs);
+    self->tiling_count = 0;
+    free(self->tilings);
+    free(self->tracks);
+    free(self->terms);
+    free(self->fences);
+    self->fences = NULL;
+    series_set_free(&self->queries);
+}
+
+static int start_track(void *context, int64_t query, struct error *err)
+{
+    const struct sweep *self = context;
+    struct track *track = &self->tracks[query];
+    const int64_t count = track->tiling->count;
+    track->hits = (struct hit *)self->hits.items + track->first_hit;
+    track->wanted = (unsigned char *)self->wanted.items + track->first_hit;
+    track->chosen = (struct range){0, count};
+    memset(track->wanted, 1, (size_t)count);
+    self->terms[query] =
+        (struct terms){INFINITY, search_metric(self->search, track->tiling->length).radius};
+    if (!self->fences)
+        return 0;
+    return fences_build(&self->queries, query, self->terms[query].radius,
+                        self->fences + shape_values(&self->queries.shape, (struct range){0, query}),
+                        err);
+}
+
+int sweep_start(struct sweep *self, struct series_set *queries, struct error *err)
+{
+    end_batch(self);
+    self->queries = *queries;
+    *queries = (struct series_set){0};
+    const struct shape *shape = &self->queries.shape;
+    self->tilings = allocate(shape->count, sizeof *self->tilings, "a batch of queries", err);
+    self->tracks = allocate(shape->count + 1, sizeof *self->tracks, "a batch of queries", err);
+    self->terms = allocate(shape->count, sizeof *self->terms, "a batch of queries", err);
+    int rc = self->tilings && self->tracks && self->terms ? 0 : ERR_RESOURCE;
+    if (!rc && self->search->matching.windows &&
+        !(self->fences = allocate(shape_values(shape, (struct range){0, shape->count}),
+                                  sizeof *self->fences, "a batch of queries", err)))
+        rc = ERR_RESOURCE;
+    int64_t tiles = 0;
+    for (int64_t q = 0; q < shape->count && !rc; q++) {
+        if (q == 0 || shape_length(shape, q) != shape_length(shape, q - 1))
+            rc = tiling_create(&self->tilings[self->tiling_count++], &self->search->allotment,
+                               shape_length(shape, q), err);
+        self->tracks[q] = (struct track){&self->tilings[self->tiling_count - 1], .first_hit = tiles};
+        tiles += self->tracks[q].tiling->count;
+    }
+    if (!rc && !(room_for(&self->hits, tiles, sizeof(struct hit), err) &&
+                 room_for(&self->wanted, tiles, 1, err)))
+        rc = ERR_RESOURCE;
+    return rc ? rc : in_parallel(self->search->job->threads, shape->count, start_track, self, err);
+}
+
+int sweep_scan(struct sweep *self, struct error *err)
+{
+    return stretches_scan(self, (struct view){self->search->whole.scanner, .queries = &self->queries},
+                          err);
+}
+
+static int take_sample(void *context, int64_t query, struct error *err)
+{
+    (void)err;
+    const struct track *track = &((const struct sweep *)context)->tracks[query];
+    const struct range own = track->tiling->own;
+    for (int64_t i = 0; i < track->sample_size; i++) {
+        const int64_t tile = tiling_sampled(track->tiling, i, track->sample_size);
+        track->sample[i] = tile >= own.begin && tile < own.end ? track->hits[tile].cost : 0;
+    }
+    return 0;
+}
+
+int sweep_sample(struct sweep *self, int rc, int64_t most, struct error *err)
+{
+    struct job *job = self->search->job;
+    const int64_t count = self->queries.shape.count;
+    int64_t size = 0;
+    for (int64_t q = 0; q < count && !rc; q++)
+        size += self->tracks[q].sample_size = min64(most, self->tracks[q].tiling->total);
+    double *samples = rc ? NULL : room_for(&self->samples, size, sizeof *samples, err);
+    rc = rc ? rc : samples ? 0 : ERR_RESOURCE;
+    for (int64_t q = 0; q < count && !rc; q++)
+        self->tracks[q].sample = q ? self->tracks[q - 1].sample + self->tracks[q - 1].sample_size : samples;
+    rc = rc ? rc : in_parallel(job->threads, count, take_sample, self, err);
+    job_enter(job, PHASE_REDUCE);
+    rc = team_fill(&job->team, rc, samples, (int)size, err);
+    job_enter(job, PHASE_COMPUTE);
+    return rc;
+}
+
+void sweep_finish(struct sweep *self)
+{
+    struct search *search = self->search;
+    for (int64_t q = 0; q < self->queries.shape.count; q++) {
+        const struct tiling *tiling = self->tracks[q].tiling;
+        search->windows += (uint64_t)tiling->positions;
+        search->cells += (uint64_t)tiling->positions * (uint64_t)tiling->length;
+        search->done += (double)tiling->length;
+    }
+    progress_update(&search->progress, fmin(search->done / search->due, 1), clock_seconds());
+}
+
+void sweep_close(struct sweep *self)
+{
+    end_batch(self);
+    free(self->hits.items);
+    free(self->wanted.items);
+    free(self->samples.items);
+    free(self->stretches.items);
+    free(self->tiles.items);
+}
