@@ -129,7 +129,8 @@ static void rotation_close(struct engine *engine)
 int engine_add_rotation(struct engine **engine, struct error *err)
 {
     static const struct backend backend = {
-        "rotation", NULL, rotation_load, rotation_compare, rotation_compare_listed, rotation_close, NULL};
+        "rotation",     NULL, rotation_load, rotation_compare, rotation_compare_listed,
+        rotation_close, NULL};
     struct rotation *self = allocate(1, sizeof *self, "rotating", err);
     if (!self)
         return ERR_RESOURCE;

@@ -151,7 +151,8 @@ int team_sum(struct team *team, int rc, uint64_t *values, int count, struct erro
 int team_fill(struct team *team, int rc, double *values, int count, struct error *err)
 {
     rc = team_agree(team, rc, err);
-    return rc || team->size == 1 ? rc : reduce_everywhere(team, values, count, MPI_DOUBLE, MPI_SUM, err);
+    return rc || team->size == 1 ? rc
+                                 : reduce_everywhere(team, values, count, MPI_DOUBLE, MPI_SUM, err);
 }
 
 static int gather(struct team *team, int rc, const void *own, int size, bool on_node, void **all,
@@ -197,8 +198,9 @@ static int pass_to_leader(struct team *team, int sender, const char *own, char *
     for (int64_t done = 0; done < size && !rc; done += PIECE_BYTES) {
         const int piece = (int)min64(PIECE_BYTES, size - done);
         MPI_Request request = MPI_REQUEST_NULL;
-        int code = into ? MPI_Irecv(into + done, piece, MPI_BYTE, sender, 0, team->mpi->world, &request)
-                        : MPI_Isend(own + done, piece, MPI_BYTE, 0, 0, team->mpi->world, &request);
+        int code =
+            into ? MPI_Irecv(into + done, piece, MPI_BYTE, sender, 0, team->mpi->world, &request)
+                 : MPI_Isend(own + done, piece, MPI_BYTE, 0, 0, team->mpi->world, &request);
         rc = await(team, code, &request, "collect results", err);
     }
     return rc;
@@ -213,7 +215,8 @@ int team_collect(struct team *team, int rc, const void *own, int64_t count, int 
     int64_t sum = 0;
     for (int rank = 0; rank < team->size && !rc && counts; rank++)
         sum += counts[rank];
-    char *into = *all = !rc && counts ? allocate(sum, (size_t)size, "every rank's results", err) : NULL;
+    char *into = *all =
+        !rc && counts ? allocate(sum, (size_t)size, "every rank's results", err) : NULL;
     rc = team_agree(team, !rc && counts && !into ? ERR_RESOURCE : rc, err);
     if (!rc && !into)
         rc = pass_to_leader(team, team->rank, own, NULL, count * size, err);
@@ -233,8 +236,8 @@ int team_share(struct team *team, int rc, void *bytes, int64_t size, struct erro
     rc = team_agree(team, rc, err);
     for (int64_t done = 0; done < size && team->size > 1 && !rc; done += PIECE_BYTES) {
         MPI_Request request = MPI_REQUEST_NULL;
-        int code = MPI_Ibcast((char *)bytes + done, (int)min64(PIECE_BYTES, size - done), MPI_BYTE, 0,
-                              team->mpi->world, &request);
+        int code = MPI_Ibcast((char *)bytes + done, (int)min64(PIECE_BYTES, size - done), MPI_BYTE,
+                              0, team->mpi->world, &request);
         rc = await(team, code, &request, "share data", err);
     }
     return rc;

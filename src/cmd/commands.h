@@ -3,7 +3,7 @@
 #define CMD_COMMANDS_H
 #include "cmd/job.h"
 
-extern const struct command command_classify, command_knn, command_matrix, command_search, command_mtss,
-    command_info, command_convert, command_generate, command_bench;
+extern const struct command command_classify, command_knn, command_matrix, command_search,
+    command_mtss, command_info, command_convert, command_generate, command_bench;
 
 #endif

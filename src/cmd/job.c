@@ -49,9 +49,12 @@ static int check_output(const struct job *job, const struct command *command, st
     if (!options->output || writes_to_stdout(job))
         return 0;
     const char *const label_files[] = {options->train_labels, options->test_labels,
-                                       options->reading.label_file, options->reading.group_file, options->reading.model};
+                                       options->reading.label_file, options->reading.group_file,
+                                       options->reading.model};
     const struct names inputs[] = {options->train,
-                                   options->test, options->search.subject, options->search.query,
+                                   options->test,
+                                   options->search.subject,
+                                   options->search.query,
                                    {label_files, COUNT_OF(label_files)},
                                    command->groups & TAKES_READING ? options->operands
                                                                    : (struct names){0}};

@@ -81,8 +81,8 @@ static int open_result(struct listing *self, struct job *job, struct error *err)
     if (self->experiment.metric.rotate)
         columns[count++] = (struct column){"shift", .type = COLUMN_INTEGER};
     if (job->options.paths)
-        columns[count++] =
-            (struct column){"path", COLUMN_LONG_TEXT, paths_text_size(path_sizes(&self->experiment))};
+        columns[count++] = (struct column){"path", COLUMN_LONG_TEXT,
+                                           paths_text_size(path_sizes(&self->experiment))};
     if (job_leads(job) && !job->options.output)
         job_warn("the neighbours will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
     return job_open_result(job, columns, count, &self->result, err);

@@ -1,4 +1,5 @@
-/* Runs classify or search for a command line written for MTSS, and answers in MTSS's lines and units. */
+/* Runs classify or search for a command line written for MTSS, and answers in MTSS's lines and
+ * units. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -26,7 +27,8 @@ static int check_size(const struct dataset *dataset, int64_t count, int64_t leng
 {
     const struct shape *shape = &dataset->shape;
     char text[SHAPE_TEXT_SIZE];
-    if (shape->count == count && shape->min_length == length && shape->max_length == length && shape->channels == request.channels)
+    if (shape->count == count && shape->min_length == length && shape->max_length == length &&
+        shape->channels == request.channels)
         return 0;
     return fail(err, ERR_INPUT,
                 "%s: holds %s (series x channels x length), but -i and -o say %" PRId64
@@ -127,8 +129,8 @@ static int run_search(struct job *job, struct error *err)
     int rc = search_run(job, &(struct search_observer){search_opened, matched, &best}, err);
     if (rc || !job_leads(job))
         return rc;
-    printf("\tMin. index value %" PRId64 ", min. value: %f\n\n\tExecution time: %f ms\n", best.start,
-           best.distance, 1000 * job->phase_seconds[PHASE_COMPUTE]);
+    printf("\tMin. index value %" PRId64 ", min. value: %f\n\n\tExecution time: %f ms\n",
+           best.start, best.distance, 1000 * job->phase_seconds[PHASE_COMPUTE]);
     return flush_output(err);
 }
 

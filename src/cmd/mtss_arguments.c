@@ -83,7 +83,8 @@ static int translate_search(struct names files, int64_t mode, const struct mtss_
     if (files.count != 2 || mode > 1 || request->sizes.count != 2 || options->split.folds ||
         options->metric.rotate)
         return misuse("for a search -f TARGET QUERY, -o LENGTH QUERY_LENGTH, read mode 0 or 1, "
-                      "-m 0 or 1, and no -k", err);
+                      "-m 0 or 1, and no -k",
+                      err);
     options->search.method = METHOD_WINDOW;
     options->reading = (struct read_options){.labels = "none", .header = ANSWER_NO};
     if (request->channels > 1) /* one channel may be a row or a column in either mode */
@@ -116,8 +117,11 @@ static int translate_settings(const struct names words[FLAGS], struct options *o
         (folds.count && folds.values[0] < 2))
         return misuse("-k FOLDS [SHUFFLE], with at least two folds", err);
     options->split = (struct split){folds.values[0], folds.values[1] != 0, (uint64_t)time(NULL)};
-    if (!read_numbers(words[SIZES], 0, 2 + (!folds.count && !request->searches), 3, &request->sizes))
-        return misuse(request->searches ? "-o LENGTH QUERY_LENGTH" : "-o SERIES LENGTH with -k, or else -o TRAIN TEST LENGTH", err);
+    if (!read_numbers(words[SIZES], 0, 2 + (!folds.count && !request->searches), 3,
+                      &request->sizes))
+        return misuse(request->searches ? "-o LENGTH QUERY_LENGTH"
+                                        : "-o SERIES LENGTH with -k, or else -o TRAIN TEST LENGTH",
+                      err);
     if (!read_numbers(words[DEVICE], 0, words[DEVICE].items != NULL, 1, &device) ||
         device.values[0] > INT_MAX / 2 ||
         !read_numbers(words[VERBOSITY], 0, words[VERBOSITY].items != NULL, 1, &every))

@@ -59,18 +59,25 @@ static const struct option table[] = {
      FIELD(radii), read_radii},
     {TAKES_SEARCH, "--subject", NULL, "FILE...", "the long signal, in one record or many",
      FIELD(search.subject), .takes_files = true},
-    {TAKES_SEARCH, "--query", NULL, "FILE...", "what to look for", FIELD(search.query), .takes_files = true},
+    {TAKES_SEARCH, "--query", NULL, "FILE...", "what to look for", FIELD(search.query),
+     .takes_files = true},
     {TAKES_SEARCH, "--method", NULL, "NAME", "free ends (default), window, or seeded (not exact)",
      FIELD(search.method), .choices = method_names},
-    {TAKES_SEARCH, "--top", NULL, "N", "at most so many matches for each query", FIELD(search.top), read_positive},
-    {TAKES_SEARCH, "--max-distance", NULL, "D", "only matches within this distance", FIELD(search.max_distance), read_amount},
-    {TAKES_SEARCH, "--fdr", NULL, "Q", "only discoveries at this false discovery rate", FIELD(search.fdr), read_share},
-    {TAKES_SEARCH, "--max-p", NULL, "P", "only matches up to this p value", FIELD(search.max_p), read_share},
+    {TAKES_SEARCH, "--top", NULL, "N", "at most so many matches for each query", FIELD(search.top),
+     read_positive},
+    {TAKES_SEARCH, "--max-distance", NULL, "D", "only matches within this distance",
+     FIELD(search.max_distance), read_amount},
+    {TAKES_SEARCH, "--fdr", NULL, "Q", "only discoveries at this false discovery rate",
+     FIELD(search.fdr), read_share},
+    {TAKES_SEARCH, "--max-p", NULL, "P", "only matches up to this p value", FIELD(search.max_p),
+     read_share},
     {TAKES_SEARCH, "--paths", NULL, NULL, "add the warping path to each match", FIELD(paths)},
     {TAKES_SEARCH, "--steps", NULL, "bounded|classic", "of a path with free ends (default bounded)",
      FIELD(search.steps), .choices = steps_names},
-    {TAKES_SEARCH, "--stay", NULL, "COST", "of not advancing in the subject (default 0.1)", FIELD(search.stay), read_amount},
-    {TAKES_SEARCH, "--skip", NULL, "COST", "of advancing by two samples (default 0.1)", FIELD(search.skip), read_amount},
+    {TAKES_SEARCH, "--stay", NULL, "COST", "of not advancing in the subject (default 0.1)",
+     FIELD(search.stay), read_amount},
+    {TAKES_SEARCH, "--skip", NULL, "COST", "of advancing by two samples (default 0.1)",
+     FIELD(search.skip), read_amount},
     {TAKES_SEARCH, "--query-norm", NULL, "HOW", "none, each, all, running or percentile",
      FIELD(search.query_norm), .choices = query_norm_names},
     {TAKES_SEARCH, "--subject-norm", NULL, "HOW", "none, whole or percentile",
@@ -83,10 +90,14 @@ static const struct option table[] = {
      FIELD(search.seed_share), read_share},
     {TAKES_SEARCH, "--decoys", NULL, "KIND", "reversed, surrogate or subject (default auto)",
      FIELD(search.decoys), .choices = decoys_names},
-    {TAKES_SEARCH, "--surrogates", NULL, "K", "decoys for each query (default 40)", FIELD(search.surrogates), read_positive},
-    {TAKES_SEARCH, "--seed", NULL, "S", "for drawing surrogates (default 0)", FIELD(seed), read_whole},
-    {TAKES_SEARCH, "--subject-axes", NULL, "A,B,...", "--axes for the subject alone", FIELD(search.subject_axes), read_axes},
-    {TAKES_SEARCH, "--query-axes", NULL, "A,B,...", "--axes for the queries alone", FIELD(search.query_axes), read_axes},
+    {TAKES_SEARCH, "--surrogates", NULL, "K", "decoys for each query (default 40)",
+     FIELD(search.surrogates), read_positive},
+    {TAKES_SEARCH, "--seed", NULL, "S", "for drawing surrogates (default 0)", FIELD(seed),
+     read_whole},
+    {TAKES_SEARCH, "--subject-axes", NULL, "A,B,...", "--axes for the subject alone",
+     FIELD(search.subject_axes), read_axes},
+    {TAKES_SEARCH, "--query-axes", NULL, "A,B,...", "--axes for the queries alone",
+     FIELD(search.query_axes), read_axes},
     {TAKES_SYNTHETIC, "--count", "-n", "N", "series (default 1000)", FIELD(count), read_positive},
     {TAKES_SYNTHETIC, "--channels", NULL, "C", "channels (default 1)", FIELD(channels),
      read_positive},
@@ -294,7 +305,8 @@ int options_parse(const struct command *command, char *const *arguments, struct 
                                 .channels = 1,
                                 .length = 128,
                                 .classes = 3,
-                                .seconds = 0.3, .search = UNSET_SEARCH_REQUEST,
+                                .seconds = 0.3,
+                                .search = UNSET_SEARCH_REQUEST,
                                 .reading.events = {.skipped = AUTOMATIC_SKIP, .most = 256}};
     if (command->translate)
         return command->translate(arguments, options, err);
@@ -344,7 +356,8 @@ void options_print_help(const struct command *command, FILE *stream)
 struct read_options options_reading(const struct options *options, enum role role)
 {
     struct read_options reading = options->reading;
-    const char *axes = role == ROLE_SUBJECT ? options->search.subject_axes : options->search.query_axes;
+    const char *axes =
+        role == ROLE_SUBJECT ? options->search.subject_axes : options->search.query_axes;
     reading.role = role;
     if (*axes)
         memcpy(reading.axes, axes, sizeof reading.axes);

@@ -10,14 +10,14 @@ typedef int value_reader(const char *text, void *into, struct error *err);
 
 value_reader read_text;        /* const char * */
 value_reader read_result_path; /* const char * */
-value_reader read_match_path; /* the same, also PAF */
+value_reader read_match_path;  /* the same, also PAF */
 value_reader read_store_path;  /* const char * */
 value_reader read_whole;       /* int64_t, from 0 */
 value_reader read_positive;    /* int64_t, from 1 */
 value_reader read_threads;     /* int64_t */
 value_reader read_seconds;     /* double */
-value_reader read_amount; /* double, from 0 */
-value_reader read_share; /* double, above 0 and up to 1 */
+value_reader read_amount;      /* double, from 0 */
+value_reader read_share;       /* double, above 0 and up to 1 */
 value_reader read_one_count;   /* struct counts */
 value_reader read_count_list;  /* struct counts: distinct, from 1 */
 value_reader read_size_pair;   /* struct counts: AxB */

@@ -1,7 +1,7 @@
 /* --top and --max-distance, exactly as if every position had been ranked.
  *
- * A match that is taken overlaps the best matches of only a few tiles. So the N-th to be taken is no
- * worse than a known place in the ranking of tiles, and only tiles that reach that place are
+ * A match that is taken overlaps the best matches of only a few tiles. So the N-th to be taken is
+ * no worse than a known place in the ranking of tiles, and only tiles that reach that place are
  * searched again, position by position. */
 #include <limits.h>
 #include <stdlib.h>
@@ -29,10 +29,11 @@ struct ranking {
 static int64_t places_needed(const struct search *search)
 {
     const struct shape *records = search->allotment.records;
-    const int64_t tiles = records->count + shape_start(records, records->count) /
-                                               (TILE_LENGTHS * search->queries.shape.min_length);
-    /* A match overlaps those at fewer than twice its reach of consecutive positions. */
-    const int64_t touched = 1 + ceil_div(2 * matching_reach(&search->matching, 2), (int64_t)2 * TILE_LENGTHS);
+    const int64_t length = search->queries.shape.min_length, tile = TILE_LENGTHS * length;
+    const int64_t tiles = records->count + shape_start(records, records->count) / tile;
+    /* A match overlaps those at fewer than twice its reach of positions: for any length, in so many
+     * tiles. */
+    const int64_t touched = 1 + ceil_div(2 * matching_reach(&search->matching, length), tile);
     const int64_t places = (min64(search->request->top, INT_MAX) - 1) * touched + 1;
     return places <= min64(tiles, INT_MAX) ? places : 0;
 }
@@ -123,12 +124,15 @@ static int list_matches(void *context, int64_t index, struct error *err)
     for (int64_t at = positions.begin; at < positions.end && !rc; at++, hit++) {
         if (!is_within(self->limits[stretch->query], hit->cost, at))
             continue;
-        const struct match match = {.query = self->scan->queries->first_id + stretch->query,
-                                    .span = {hit->position, at + (search->matching.windows ? length : 1)},
-                                    .cost = hit->cost};
+        const struct match match = {
+            .query = self->scan->queries->first_id + stretch->query,
+            .span = {hit->position, at + (search->matching.windows ? length : 1)},
+            .cost = hit->cost};
         rc = matches_append(list, &match, 1, err);
     }
-    rc = rc ? rc : matches_thin(list, (struct range){positions.begin + reach, positions.end - reach}, err);
+    rc = rc ? rc
+            : matches_thin(list, (struct range){positions.begin + reach, positions.end - reach},
+                           err);
     matches_shrink(list);
     return rc;
 }
@@ -176,8 +180,8 @@ static int find_matches(struct ranking *self, struct error *err)
         struct scan slice = all;
         slice.stretches = next;
         slice.count = 0;
-        for (const int64_t before = next->first_hit; left > 0 && next->first_hit - before < DETAIL_HITS;
-             left--, slice.count++)
+        for (const int64_t before = next->first_hit;
+             left > 0 && next->first_hit - before < DETAIL_HITS; left--, slice.count++)
             next++->first_hit -= before;
         rc = scan_in_detail(self, &slice, err);
         if (!rc && self->found.count > 2 * thinned + THINNED_AT) {

@@ -6,8 +6,8 @@
 #include "cmd/search/grading.h"
 #include "core/memory.h"
 
-/* Tests that a rank keeps before it knows which are discoveries: so many, and one for so many of its
- * samples. If more are discoveries, the queries are searched for again. */
+/* Tests that a rank keeps before it knows which are discoveries: so many, and one for so many of
+ * its samples. If more are discoveries, the queries are searched for again. */
 enum { KEPT_TESTS = 1 << 16, SAMPLES_FOR_A_KEPT_TEST = 64 };
 
 enum { FEWEST_TILES = 64, STARTS_AT_A_TIME = 1 << 18 };
@@ -57,8 +57,8 @@ static int grade_targets(struct search *search, int rc, struct verdict *self, st
     targets->most = KEPT_TESTS + range_size(search->allotment.share) / SAMPLES_FOR_A_KEPT_TEST;
     rc = grading_run(search, rc, targets, err);
     significance_q(&targets->tally, self->p, self->q);
-    int32_t worst = (int32_t)min64(worst_within(self->q, request->fdr),
-                                   worst_within(self->p, request->max_p));
+    int32_t worst =
+        (int32_t)min64(worst_within(self->q, request->fdr), worst_within(self->p, request->max_p));
     while (worst >= 0 && targets->tally.graded[worst] == 0)
         worst--;
     double lost_some = worst > targets->worst;
@@ -75,12 +75,15 @@ static struct stretch stretch_to_end(const struct search *search, const struct m
                                      int64_t index)
 {
     const struct shape *records = search->allotment.records;
-    const int64_t last = match->span.end - 1, begin = shape_start(records, shape_find(records, last));
+    const int64_t last = match->span.end - 1,
+                  begin = shape_start(records, shape_find(records, last));
     const int64_t length = shape_length(&search->queries.shape, match->query);
     return (struct stretch){
         match->query,
         begin + matching_earliest(&search->matching, length, TILE_LENGTHS * length, last - begin),
-        {last, last + 1}, 1, index};
+        {last, last + 1},
+        1,
+        index};
 }
 
 static int find_starts(const struct search *search, const struct matches *list, struct error *err)
@@ -92,8 +95,12 @@ static int find_starts(const struct search *search, const struct matches *list, 
     for (int64_t q = 0; q < search->queries.shape.count && !rc; q++)
         terms[q].ceiling = INFINITY;
     for (int64_t first = 0; first < list->count && !rc; first += STARTS_AT_A_TIME) {
-        const struct scan scan = {&search->queries, terms, NULL, stretches,
-                                  min64(STARTS_AT_A_TIME, list->count - first), true};
+        const struct scan scan = {&search->queries,
+                                  terms,
+                                  NULL,
+                                  stretches,
+                                  min64(STARTS_AT_A_TIME, list->count - first),
+                                  true};
         for (int64_t i = 0; i < scan.count; i++)
             stretches[i] = stretch_to_end(search, &list->items[first + i], i);
         const struct hit *hits = NULL;
@@ -135,19 +142,24 @@ static void report_verdict(const struct search *search, const struct verdict *se
     if (!job_leads(job))
         return;
     if (least_p > fmin(request->fdr, request->max_p))
-        job_warn("with %" PRIu64 " decoy tests no p is below %.3g, so nothing can be called; ask for "
-                 "more with --surrogates", decoys->tests, least_p);
+        job_warn("with %" PRIu64
+                 " decoy tests no p is below %.3g, so nothing can be called; ask for "
+                 "more with --surrogates",
+                 decoys->tests, least_p);
     else if (search->reported == 0 && fewest > fmax(1, (double)unrivalled))
-        job_warn("these decoys are too few to call fewer than %.0f matches, and %" PRIu64 " beat them "
+        job_warn("these decoys are too few to call fewer than %.0f matches, and %" PRIu64
+                 " beat them "
                  "all; to call a lone match use --surrogates %.0f",
                  fewest, unrivalled, ceil(2 / request->fdr));
     if (self->targets.fewest_tiles < FEWEST_TILES)
-        job_warn("a query has only %" PRId64 " tiles of the subject to set its scale, so p and q are "
+        job_warn("a query has only %" PRId64
+                 " tiles of the subject to set its scale, so p and q are "
                  "rough; they were checked from %d on",
                  self->targets.fewest_tiles, FEWEST_TILES);
     if (self->decoys.typical_cost - self->targets.typical_cost > COMMON_MATCH_LOG_RATIO)
-        job_warn("most of the subject resembles the queries, as heartbeats do their own recording, so "
-                 "few matches stand out; to list them use --top or --max-distance instead");
+        job_warn(
+            "most of the subject resembles the queries, as heartbeats do their own recording, so "
+            "few matches stand out; to list them use --top or --max-distance instead");
 }
 
 int search_by_significance(struct search *search, int rc, struct error *err)

@@ -20,8 +20,9 @@ static void warn_of_failures(const struct search *search)
     const enum decoys kind = search->request->decoys;
     const struct traits traits = search->traits;
     if (kind == DECOYS_REVERSED && search->query.dataset.holds_events)
-        job_warn("on nanopore reads, reversed queries give about twice the false discoveries that q "
-                 "says; search a FASTA subject with --decoys subject");
+        job_warn(
+            "on nanopore reads, reversed queries give about twice the false discoveries that q "
+            "says; search a FASTA subject with --decoys subject");
     if (kind == DECOYS_REVERSED && traits.symmetry > SYMMETRIC)
         job_warn("the queries are nearly symmetric, so reversed they match too and hide the true "
                  "matches; use --decoys surrogate");
@@ -70,7 +71,8 @@ struct making {
     struct series_set *decoys;
 };
 
-/* A surrogate depends on its query's samples and the seed, not on where the query is in its file. */
+/* A surrogate depends on its query's samples and the seed, not on where the query is in its file.
+ */
 static int make_decoy(void *context, int64_t index, struct error *err)
 {
     const struct making *self = context;
@@ -104,7 +106,8 @@ int decoys_make(const struct search *search, struct range batch, struct series_s
     int64_t capacity = 0;
     int rc = 0;
     for (int64_t i = batch.begin; i < batch.end && !rc; i++)
-        rc = shape_append(&lengths, &capacity, shape_length(queries, i / decoys_for_each(search)), err);
+        rc = shape_append(&lengths, &capacity, shape_length(queries, i / decoys_for_each(search)),
+                          err);
     rc = rc ? rc
             : series_set_create(decoys, &lengths, (struct range){0, lengths.count},
                                 search->queries.precision, err);

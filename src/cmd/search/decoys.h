@@ -11,8 +11,8 @@ int64_t decoys_for_each(const struct search *search);
 
 void decoys_report(const struct search *search);
 
-/* Makes the queries to search with: `batch` counts through each query's decoys in turn. Free the set
- * even on failure. */
+/* Makes the queries to search with: `batch` counts through each query's decoys in turn. Free the
+ * set even on failure. */
 int decoys_make(const struct search *search, struct range batch, struct series_set *decoys,
                 struct error *err);
 

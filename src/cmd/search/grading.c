@@ -5,9 +5,9 @@
 
 #include "cmd/search/decoys.h"
 #include "cmd/search/sweep.h"
+#include "core/memory.h"
 #include "core/parallel.h"
 #include "core/quantile.h"
-#include "core/memory.h"
 
 struct pass {
     struct sweep sweep;

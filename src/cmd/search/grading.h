@@ -1,5 +1,5 @@
-/* grading.h - one pass of every query, or every decoy, over the subject that is loaded. Each tile is
- * a test; see core/significance.h. */
+/* grading.h - one pass of every query, or every decoy, over the subject that is loaded. Each tile
+ * is a test; see core/significance.h. */
 #ifndef CMD_SEARCH_GRADING_H
 #define CMD_SEARCH_GRADING_H
 #include "cmd/search/search.h"
@@ -14,8 +14,8 @@ struct grading {
     struct matches kept;
 
     /* Of all ranks. */
-    double typical_cost;   /* the mean over queries of their median log cost */
-    int64_t fewest_tiles;  /* that any query has, if it has some */
+    double typical_cost;  /* the mean over queries of their median log cost */
+    int64_t fewest_tiles; /* that any query has, if it has some */
     struct tally_of_grades tally;
 };
 

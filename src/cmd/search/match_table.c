@@ -44,7 +44,8 @@ static struct path_sizes path_sizes(const struct search *search)
     const struct shape *queries = &search->queries.shape;
     const int64_t reach = matching_reach(&search->matching, queries->max_length);
     return (struct path_sizes){metric_paths(&search->matching.metric, queries->channels),
-                               queries->max_length + reach, search->subject.dataset.shape.max_length,
+                               queries->max_length + reach,
+                               search->subject.dataset.shape.max_length,
                                path_bytes(queries->max_length, reach, queries->channels)};
 }
 
@@ -62,7 +63,8 @@ static void add_source(const struct search *search, bool is_subject, int64_t ser
         dataset->labels.count > 0 && (dataset->labels_are_names || options->reading.labels);
     char *number = row->numbers[is_subject];
     snprintf(number, sizeof row->numbers[0], "%" PRId64, series);
-    const size_t size = is_named && sizes_names ? labels_longest_name(&dataset->labels) : sizeof row->numbers[0];
+    const size_t size =
+        is_named && sizes_names ? labels_longest_name(&dataset->labels) : sizeof row->numbers[0];
     if (is_named || for_paf)
         add_text(row, (struct column){names[is_subject][0], COLUMN_TEXT, size},
                  is_named ? labels_name_of(&dataset->labels, series) : number);
@@ -80,7 +82,8 @@ static void add_source(const struct search *search, bool is_subject, int64_t ser
 static int64_t locate(const struct search *search, const struct match *match, struct range *time)
 {
     const struct shape *records = &search->subject.dataset.shape;
-    const int64_t record = shape_find(records, match->span.begin), begin = shape_start(records, record);
+    const int64_t record = shape_find(records, match->span.begin),
+                  begin = shape_start(records, record);
     *time = (struct range){match->span.begin - begin, match->span.end - begin};
     return record;
 }
@@ -107,7 +110,8 @@ static void fill_row(const struct search *search, const struct match *match, con
                (struct range){0, shape_length(&search->queries.shape, match->query)}, row, !path);
     add_source(search, true, record, time, row, !path);
     if (search->job->options.paths)
-        add_text(row, (struct column){"path", COLUMN_LONG_TEXT, paths_text_size(path_sizes(search))},
+        add_text(row,
+                 (struct column){"path", COLUMN_LONG_TEXT, paths_text_size(path_sizes(search))},
                  path);
 }
 
@@ -150,15 +154,18 @@ static int trace_match(void *context, int64_t entry, int64_t path, unsigned char
     const struct series_set *queries = &search->queries;
     const int64_t length = range_size(match->span), channels = queries->shape.channels;
     const struct series_set piece = series_view(
-        queries, length, allocate(length * channels, precision_size(queries->precision), "a match", err));
+        queries, length,
+        allocate(length * channels, precision_size(queries->precision), "a match", err));
     if (!piece.values)
         return ERR_RESOURCE;
     struct metric metric = search_metric(search, length);
     metric.radius = search->matching.windows ? metric.radius : NO_BAND;
-    recording_window(&search->whole.recording, match->span.begin, length, metric.znorm, piece.values);
+    recording_window(&search->whole.recording, match->span.begin, length, metric.znorm,
+                     piece.values);
     const struct path_side query = {queries, match->query, path, 0}, other = {&piece, 0, path, 0};
     int rc = search->matching.windows || search->matching.steps == STEPS_CLASSIC
-                 ? path_find(&metric, query, other, channels / metric_paths(&metric, channels), steps, err)
+                 ? path_find(&metric, query, other, channels / metric_paths(&metric, channels),
+                             steps, err)
                  : path_find_bounded(&search->matching, query, other, steps, err);
     free(piece.values);
     return rc;
@@ -170,10 +177,12 @@ static int write_with_paths(struct listing *self, int rc, struct error *err)
     struct job *job = self->search->job;
     struct matches *all = &self->all;
     rc = team_share(&job->team, rc, &all->count, sizeof all->count, err);
-    if (!rc && !job_leads(job) && !(all->items = allocate(all->count, sizeof *all->items, "matches", err)))
+    if (!rc && !job_leads(job) &&
+        !(all->items = allocate(all->count, sizeof *all->items, "matches", err)))
         rc = ERR_RESOURCE;
     rc = team_share(&job->team, rc, all->items, all->count * (int64_t)sizeof *all->items, err);
-    const struct tracing tracing = {path_sizes(self->search), all->count, trace_match, start_of, write_match, self};
+    const struct tracing tracing = {
+        path_sizes(self->search), all->count, trace_match, start_of, write_match, self};
     return paths_trace(job, rc, &tracing, err);
 }
 
@@ -194,7 +203,8 @@ int match_table_add(struct search *search, int rc, struct matches *own, struct e
     for (int64_t i = 0; i < own->count; i++)
         own->items[i].owner = job->team.rank;
     void *gathered = NULL;
-    rc = team_collect(&job->team, rc, own->items, own->count, sizeof *own->items, &gathered, &all->count, err);
+    rc = team_collect(&job->team, rc, own->items, own->count, sizeof *own->items, &gathered,
+                      &all->count, err);
     all->items = gathered;
     own->count = 0;
     rc = rc ? rc : matches_choose(all, search->request->top, err);

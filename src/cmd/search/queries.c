@@ -62,7 +62,8 @@ static void add_traits(const struct loading *self, const double *values, int64_t
 {
     const struct shape *shape = &self->search->query.dataset.shape;
     const double weight = 1 / ((double)shape->count * (double)shape->channels * (double)length);
-    double *z = memcpy(self->spare, values, (size_t)length * sizeof *values), steps = 0, mirrored = 0;
+    double *z = memcpy(self->spare, values, (size_t)length * sizeof *values), steps = 0,
+           mirrored = 0;
     samples_znorm(z, length);
     for (int64_t t = 0; t < length; t++) {
         steps += t ? (z[t] - z[t - 1]) * (z[t] - z[t - 1]) : 0;

@@ -26,7 +26,9 @@ enum decoys { DECOYS_AUTO, DECOYS_REVERSED, DECOYS_SURROGATE, DECOYS_SUBJECT };
 
 /* In the order of their enums, and ended by NULL. */
 extern const char *const method_names[], *const steps_names[], *const query_norm_names[],
-    *const subject_norm_names[], *const seeds_names[], *const decoys_names[];
+                                                                   *const subject_norm_names[],
+                                                                       *const seeds_names[],
+                                                                           *const decoys_names[];
 
 struct search_request {
     struct names subject, query;
@@ -46,7 +48,10 @@ struct search_request {
 };
 
 #define UNSET_SEARCH_REQUEST                                                                       \
-    { .stay = NAN, .skip = NAN, .percentile = NAN, .seed_share = NAN, .max_distance = NAN, .fdr = NAN, .max_p = NAN }
+    {                                                                                              \
+        .stay = NAN, .skip = NAN, .percentile = NAN, .seed_share = NAN, .max_distance = NAN,       \
+        .fdr = NAN, .max_p = NAN                                                                   \
+    }
 
 static inline bool request_tests(const struct search_request *request)
 {

@@ -24,11 +24,13 @@ int scaling_check(const struct search *self, const struct input *input, struct e
 {
     const struct shape *queries = &self->query.dataset.shape;
     const enum precision precision = self->matching.metric.precision;
-    const int64_t steps = queries->max_length + matching_reach(&self->matching, queries->max_length);
+    const int64_t steps =
+        queries->max_length + matching_reach(&self->matching, queries->max_length);
     const double limit = samples_largest_safe(precision, (double)queries->channels * (double)steps);
     if (input->magnitude <= limit)
         return 0;
-    return fail(err, ERR_INPUT, "%s: has values beyond %.2g, whose summed squares could overflow %s; %s",
+    return fail(err, ERR_INPUT,
+                "%s: has values beyond %.2g, whose summed squares could overflow %s; %s",
                 input->dataset.name, limit, precision_names[precision],
                 precision == PRECISION_F32 ? "use --precision f64" : "rescale it");
 }

@@ -29,7 +29,8 @@ double search_work(const struct search *self, int64_t length)
     const double usually_measured = request_tests(self->request) ? 0.3 : 0.03;
     double cells = (double)length;
     if (self->matching.windows)
-        cells *= 1 + usually_measured * (double)min64(2 * search_metric(self, length).radius, length);
+        cells *=
+            1 + usually_measured * (double)min64(2 * search_metric(self, length).radius, length);
     return positions * cells * (double)(2 * records->channels + 2);
 }
 
@@ -81,7 +82,8 @@ static int open_inputs(struct search *self, struct error *err)
     reading.subject_channels = self->subject.dataset.shape.channels;
     rc = input_open(job, rc, "query", self->request->query, &reading, &self->query, err);
     if (!rc && self->observer && job_leads(job))
-        rc = self->observer->opened(self->observer->context, &self->subject.dataset, &self->query.dataset, err);
+        rc = self->observer->opened(self->observer->context, &self->subject.dataset,
+                                    &self->query.dataset, err);
     rc = team_agree(&job->team, rc, err);
     return rc ? rc : check_shapes(self, err);
 }
@@ -134,13 +136,14 @@ static int describe(const struct search *self, struct error *err)
     if (matching->windows)
         metric_definition(&metric, definition);
     else
-        snprintf(definition, sizeof definition,
-                 "%sthe least sum of squared differences over all channels along one path with free "
-                 "ends in the subject, of steps %s; %s arithmetic",
-                 metric.squared ? "" : "square root of ",
-                 matching->steps == STEPS_CLASSIC ? "(1,0), (0,1), (1,1)"
-                                                  : "(1,1), (1,0) plus stay, (1,2) plus skip",
-                 precision_names[metric.precision]);
+        snprintf(
+            definition, sizeof definition,
+            "%sthe least sum of squared differences over all channels along one path with free "
+            "ends in the subject, of steps %s; %s arithmetic",
+            metric.squared ? "" : "square root of ",
+            matching->steps == STEPS_CLASSIC ? "(1,0), (0,1), (1,1)"
+                                             : "(1,1), (1,0) plus stay, (1,2) plus skip",
+            precision_names[metric.precision]);
     int rc = result_describe(self->result, "metric", metric_names[metric.kind], err);
     rc = rc ? rc : result_describe(self->result, "metric_definition", definition, err);
     rc = rc ? rc : input_describe(&self->subject, self->result, err);
@@ -163,7 +166,8 @@ static int start(struct search *self, struct error *err)
         job_warn("the matches will not be kept; add -o FILE.csv, -o FILE.h5, -o FILE.paf or -o -");
     rc = rc ? rc : match_table_open(self, err);
 
-    const struct shape *queries = &self->query.dataset.shape, *records = &self->subject.dataset.shape;
+    const struct shape *queries = &self->query.dataset.shape,
+                       *records = &self->subject.dataset.shape;
     const double passes = request_tests(request) ? 1 + (double)decoys_for_each(self) : 1;
     self->due = passes * (double)shape_start(queries, queries->count);
     self->allotment = (struct allotment){&self->matching, records,

@@ -1,5 +1,6 @@
-/* Scores every tile with a quarter of the cells, so that only the best need an exact search. A block
- * is the query's last quarter; a coarse seed is the whole of it, averaged in pairs as the subject. */
+/* Scores every tile with a quarter of the cells, so that only the best need an exact search. A
+ * block is the query's last quarter; a coarse seed is the whole of it, averaged in pairs as the
+ * subject. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,8 +22,8 @@ static int make_seeds(const struct series_set *queries, bool is_coarse, struct s
         rc = shape_append(&lengths, &capacity,
                           ceil_div(shape_length(shape, q), is_coarse ? 2 : BLOCKS_IN_A_QUERY), err);
     rc = rc ? rc
-            : series_set_create(seeds, &lengths, (struct range){0, shape->count}, queries->precision,
-                                err);
+            : series_set_create(seeds, &lengths, (struct range){0, shape->count},
+                                queries->precision, err);
     for (int64_t i = 0; i < shape->count * shape->channels && !rc; i++) {
         const int64_t q = i / shape->channels, c = i % shape->channels;
         const int64_t length = shape_length(shape, q), shorter = shape_length(&lengths, q);

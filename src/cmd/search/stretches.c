@@ -10,7 +10,7 @@ enum { WASTED_POSITIONS = 512, MOST_TURNS = 16 };
 struct planning {
     struct sweep *sweep;
     struct view view;
-    double cells_for_each; /* lane of work */
+    double cells_for_each;     /* lane of work */
     struct stretch *stretches; /* NULL while counting */
     int64_t *tiles;            /* the first of each stretch */
     const struct hit *hits;
@@ -38,7 +38,8 @@ static struct range next_tiles(const struct planning *plan, const struct track *
         return (struct range){left.end, left.end};
     struct range tiles = range_from(first - track->wanted, most, left.end);
     if (matching_is_classic(&plan->view.scanner->matching)) {
-        int64_t number = run->positions.begin / track->tiling->size + tiles.begin - run->tiles.begin;
+        int64_t number =
+            run->positions.begin / track->tiling->size + tiles.begin - run->tiles.begin;
         tiles = range_from(tiles.begin, CLASSIC_TILES - number % CLASSIC_TILES, tiles.end);
     }
     const unsigned char *gap = memchr(first, 0, (size_t)range_size(tiles));
@@ -52,16 +53,19 @@ static struct stretch stretch_for(const struct planning *plan, int64_t query,
     const int64_t length = shape_length(&plan->view.queries->shape, query);
     int64_t tile = plan->sweep->tracks[query].tiling->size;
     int64_t begin = shape_start(plan->sweep->search->allotment.records, run->record);
-    struct range positions = range_from(run->positions.begin + (tiles.begin - run->tiles.begin) * tile,
-                                        range_size(tiles) * tile, run->positions.end);
+    struct range positions =
+        range_from(run->positions.begin + (tiles.begin - run->tiles.begin) * tile,
+                   range_size(tiles) * tile, run->positions.end);
     if (plan->view.is_halved) {
         begin = halved_begin(run->record, begin);
         positions = (struct range){positions.begin / 2, ceil_div(positions.end, 2)};
         tile /= 2;
     }
     return (struct stretch){
-        query, begin + matching_earliest(&plan->view.scanner->matching, length, tile, positions.begin),
-        {begin + positions.begin, begin + positions.end}, .tile = tile};
+        query,
+        begin + matching_earliest(&plan->view.scanner->matching, length, tile, positions.begin),
+        {begin + positions.begin, begin + positions.end},
+        .tile = tile};
 }
 
 /* While counting, it leaves the track's counts in the next track's places. */
@@ -76,7 +80,8 @@ static int plan_track(void *context, int64_t query, struct error *err)
     for (int64_t i = 0; i < track->tiling->run_count; i++) {
         const struct tile_run *run = &track->tiling->runs[i];
         struct range left = range_overlap(run->tiles, track->chosen), tiles;
-        for (; range_size(left) > 0 && range_size(tiles = next_tiles(plan, track, run, left, most)) > 0;
+        for (; range_size(left) > 0 &&
+               range_size(tiles = next_tiles(plan, track, run, left, most)) > 0;
              left.begin = tiles.end, count++) {
             struct stretch stretch = stretch_for(plan, query, run, tiles);
             if (plan->stretches) {
@@ -113,8 +118,9 @@ int stretches_plan(struct sweep *self, struct view view, struct scan *scan, stru
 {
     const int64_t queries = self->queries.shape.count;
     const int threads = self->search->job->threads;
-    struct planning plan = {
-        self, view, .cells_for_each = cells_to_take(self, view) / (double)view.scanner->lanes_of_work};
+    struct planning plan = {self, view,
+                            .cells_for_each =
+                                cells_to_take(self, view) / (double)view.scanner->lanes_of_work};
     int rc = in_parallel(threads, queries, plan_track, &plan, err);
     for (struct track *track = self->tracks; track < self->tracks + queries; track++) {
         track[1].first_stretch += track->first_stretch;
@@ -123,7 +129,8 @@ int stretches_plan(struct sweep *self, struct view view, struct scan *scan, stru
     const int64_t count = self->tracks[queries].first_stretch;
     plan.stretches = room_for(&self->stretches, count, sizeof *plan.stretches, err);
     plan.tiles = room_for(&self->tiles, count, sizeof *plan.tiles, err);
-    *scan = (struct scan){view.queries, self->terms, self->fences, plan.stretches, count, view.in_detail};
+    *scan = (struct scan){view.queries,   self->terms, self->fences,
+                          plan.stretches, count,       view.in_detail};
     if (!plan.stretches || !plan.tiles)
         return ERR_RESOURCE;
     return rc ? rc : in_parallel(threads, queries, plan_track, &plan, err);
@@ -146,7 +153,8 @@ int stretches_scan(struct sweep *self, struct view view, struct error *err)
     int rc = stretches_plan(self, view, &scan, err);
     if (rc || scan.count == 0)
         return rc;
-    struct planning plan = {self, view, .stretches = self->stretches.items, .tiles = self->tiles.items};
+    struct planning plan = {self, view, .stretches = self->stretches.items,
+                            .tiles = self->tiles.items};
     rc = view.scanner->scan(view.scanner, &scan, &plan.hits, err);
     return rc ? rc : in_parallel(self->search->job->threads, scan.count, file_hits, &plan, err);
 }

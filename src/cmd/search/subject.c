@@ -20,8 +20,9 @@ struct reading {
     struct scaling *scalings; /* for each channel */
     double raw_magnitude;
 
-    struct exact_sum *sums; /* for each channel: of the samples less the centre, and their squares */
-    double *picked;         /* [channel][picks], spread evenly below `among` */
+    struct exact_sum
+        *sums;      /* for each channel: of the samples less the centre, and their squares */
+    double *picked; /* [channel][picks], spread evenly below `among` */
     int64_t picks, among, next_pick;
 };
 
@@ -63,8 +64,8 @@ static int pick(struct reading *self, int64_t most, int64_t among, struct range 
     if (!self->picked)
         return ERR_RESOURCE;
     return dataset_visit_samples(&self->input->dataset,
-                                 range_overlap(own, (struct range){0, self->among}), pick_from, self,
-                                 err);
+                                 range_overlap(own, (struct range){0, self->among}), pick_from,
+                                 self, err);
 }
 
 /* Taking a typical sample off first keeps the digits that a large offset would use up. */
@@ -120,15 +121,16 @@ static int64_t start_of_grain(const struct reading *self, int64_t position)
 {
     if (position == self->total)
         return position;
-    return position -
-           (position - shape_start(self->records, shape_find(self->records, position))) % PART_GRAIN;
+    return position - (position - shape_start(self->records, shape_find(self->records, position))) %
+                          PART_GRAIN;
 }
 
 static int scale_as_a_whole(struct reading *self, int rc, struct error *err)
 {
     const int64_t channels = self->records->channels;
     const struct range share = self->search->allotment.share;
-    const struct range grains = {start_of_grain(self, share.begin), start_of_grain(self, share.end)};
+    const struct range grains = {start_of_grain(self, share.begin),
+                                 start_of_grain(self, share.end)};
     rc = rc ? rc : centre_on_opening(self, err);
     if (!rc && !(self->sums = allocate(2 * channels, sizeof *self->sums, "statistics", err)))
         rc = ERR_RESOURCE;
@@ -157,7 +159,8 @@ static int store_part(void *context, const struct part *part, struct error *err)
 #pragma omp parallel for num_threads(threads_for(self, part)) reduction(+ : checksum) reduction(max : raw, scaled)
     for (int64_t i = 0; i < grains * recording->channels; i++) {
         const int64_t c = i / grains, offset = i % grains * PART_GRAIN;
-        const struct range grain = range_from(part->time.begin + offset, PART_GRAIN, part->time.end);
+        const struct range grain =
+            range_from(part->time.begin + offset, PART_GRAIN, part->time.end);
         const struct range own =
             range_overlap(grain, (struct range){share.begin - begin, share.end - begin});
         const struct scaling scaling = self->scalings[c];
@@ -200,8 +203,9 @@ static int check_magnitudes(const struct reading *self, struct error *err)
 static int read_part(struct search *self, int rc, struct input *subject, struct error *err)
 {
     const struct shape *records = &subject->dataset.shape;
-    struct reading reading = {self, subject, records, shape_start(records, records->count),
-                              .scalings = allocate(records->channels, sizeof *reading.scalings, "statistics", err)};
+    struct reading reading = {
+        self, subject, records, shape_start(records, records->count),
+        .scalings = allocate(records->channels, sizeof *reading.scalings, "statistics", err)};
     rc = rc ? rc : reading.scalings ? 0 : ERR_RESOURCE;
     for (int64_t c = 0; c < records->channels && !rc; c++)
         reading.scalings[c] = scaling_of(0, 1);

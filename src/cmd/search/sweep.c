@@ -85,7 +85,8 @@ int sweep_start(struct sweep *self, struct series_set *queries, struct error *er
         if (q == 0 || shape_length(shape, q) != shape_length(shape, q - 1))
             rc = tiling_create(&self->tilings[self->tiling_count++], &self->search->allotment,
                                shape_length(shape, q), err);
-        self->tracks[q] = (struct track){&self->tilings[self->tiling_count - 1], .first_hit = tiles};
+        self->tracks[q] =
+            (struct track){&self->tilings[self->tiling_count - 1], .first_hit = tiles};
         tiles += self->tracks[q].tiling->count;
     }
     if (!rc && !(room_for(&self->hits, tiles, sizeof(struct hit), err) &&
@@ -96,8 +97,8 @@ int sweep_start(struct sweep *self, struct series_set *queries, struct error *er
 
 int sweep_scan(struct sweep *self, struct error *err)
 {
-    return stretches_scan(self, (struct view){self->search->whole.scanner, .queries = &self->queries},
-                          err);
+    return stretches_scan(
+        self, (struct view){self->search->whole.scanner, .queries = &self->queries}, err);
 }
 
 static int take_sample(void *context, int64_t query, struct error *err)
@@ -122,7 +123,8 @@ int sweep_sample(struct sweep *self, int rc, int64_t most, struct error *err)
     double *samples = rc ? NULL : room_for(&self->samples, size, sizeof *samples, err);
     rc = rc ? rc : samples ? 0 : ERR_RESOURCE;
     for (int64_t q = 0; q < count && !rc; q++)
-        self->tracks[q].sample = q ? self->tracks[q - 1].sample + self->tracks[q - 1].sample_size : samples;
+        self->tracks[q].sample =
+            q ? self->tracks[q - 1].sample + self->tracks[q - 1].sample_size : samples;
     rc = rc ? rc : in_parallel(job->threads, count, take_sample, self, err);
     job_enter(job, PHASE_REDUCE);
     rc = team_fill(&job->team, rc, samples, (int)size, err);

@@ -49,7 +49,8 @@ int sweep_scan(struct sweep *self, struct error *err);
 /* Collective. Gives each track the costs of at most `most` tiles, spread over the whole subject. */
 int sweep_sample(struct sweep *self, int rc, int64_t most, struct error *err);
 
-/* Collective. Wants only the tiles whose seeds are best, and SEEDED_SAMPLE more for sweep_sample. */
+/* Collective. Wants only the tiles whose seeds are best, and SEEDED_SAMPLE more for sweep_sample.
+ */
 enum { SEEDED_SAMPLE = 64, FULL_SAMPLE = 2048 };
 int sweep_seed(struct sweep *self, int rc, struct error *err);
 
