@@ -80,9 +80,33 @@ widen(struct element type, int64_t size, const unsigned char *items, int64_t cou
     }
 }
 
+/* Long recordings are nearly always of these two types, and these loops vectorise. */
+static void widen_shorts(const char *restrict items, int64_t count, double *restrict values)
+{
+    for (int64_t i = 0; i < count; i++) {
+        int16_t item = 0;
+        memcpy(&item, items + (size_t)i * sizeof item, sizeof item);
+        values[i] = item;
+    }
+}
+
+static void widen_floats(const char *restrict items, int64_t count, double *restrict values)
+{
+    for (int64_t i = 0; i < count; i++) {
+        float item = 0;
+        memcpy(&item, items + (size_t)i * sizeof item, sizeof item);
+        values[i] = item;
+    }
+}
+
 void elements_to_samples(struct element type, const void *items, int64_t count, double *values)
 {
-    if (type.size == 1)
+    bool is_plain = !type.swapped && items != values;
+    if (is_plain && type.kind == 'i' && type.size == 2)
+        widen_shorts(items, count, values);
+    else if (is_plain && type.kind == 'f' && type.size == 4)
+        widen_floats(items, count, values);
+    else if (type.size == 1)
         widen(type, 1, items, count, values);
     else if (type.size == 2)
         widen(type, 2, items, count, values);

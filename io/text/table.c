@@ -99,7 +99,7 @@ static int not_a_number(const struct table_layout *layout, struct text field, in
         remedy = "use one decimal mark and no thousands separators, and name it with --decimal";
     else if (layout->columns == 1)
         remedy = "correct it, or remove that line";
-    else if (column + 1 == layout->columns)
+    else if (column + 1 == layout->columns && !layout->has_instants)
         remedy = "correct it, or if the labels come last, use --labels last";
     return fail(err, ERR_INPUT, "'%.*s' in column %" PRId64 " is not a number; %s",
                 TEXT_EXCERPT(field), column + 1, remedy);

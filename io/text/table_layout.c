@@ -116,7 +116,12 @@ static int is_numbered_header(const struct sample *sample, char separator, bool 
         return 0;
     const struct line *line = sample->rows[first];
     const struct census *own = &sample->census[first], *next = own + 1;
-    *is_header = own->words > next->words && has_label_name(line->text, separator);
+    struct text below = sample->rows[first + 1]->text;
+    bool is_from_pandas = own->leading_empty == 1 &&
+                          table_counts_from_zero(line->text, separator) &&
+                          text_is(field_next(&below, separator), "0");
+    *is_header =
+        is_from_pandas || (own->words > next->words && has_label_name(line->text, separator));
     if (*is_header || own->filled < 4 || !rises_evenly(line->text, separator) ||
         rises_evenly(sample->rows[first + 1]->text, separator))
         return 0;
@@ -226,6 +231,23 @@ static void take_missing_rows(const struct line *lines, const struct read_option
         layout->first_row--;
 }
 
+/* In a lone column, a damaged first sample looks like a second heading, or #REF! like a comment. */
+static void doubt_heading(const struct line *lines, const struct read_options *options,
+                          const struct table_layout *layout, struct dataset *dataset)
+{
+    if (layout->columns > 1 || layout->first_row == 0)
+        return;
+    const struct line *above = &lines[layout->first_row - 1];
+    const struct text text = text_trim(above->text);
+    bool is_second = above > lines && !line_is_comment(above[-1].text);
+    if (above->number > options->skipped_lines &&
+        (line_is_comment(text) ? text_ends_with(text, "!") : is_second))
+        dataset_warn(dataset,
+                     "line %" PRId64 ", '%.*s', was passed over; if it is a sample correct it, and "
+                     "if not say so with --skip-lines %" PRId64,
+                     above->number, TEXT_EXCERPT(text), above->number);
+}
+
 int table_layout_detect(const struct line *lines, int64_t count, int64_t all_lines,
                         const struct read_options *options, struct table_layout *layout,
                         struct dataset *dataset, struct error *err)
@@ -254,11 +276,12 @@ int table_layout_detect(const struct line *lines, int64_t count, int64_t all_lin
     rc = table_choose_columns(&sample, options, layout, dataset, err);
     rc = rc ? rc : table_choose_rows(options, all_lines - layout->first_row, layout, err);
     if (!rc && table_is_signal(options))
-        table_doubt_signal(&sample, layout, dataset);
+        table_doubt_signal(&sample, options, layout, dataset);
     if (!rc && layout->has_instants) {
         dataset->has_labels = false;
         dataset_explain(dataset, "a row for each instant");
         take_missing_rows(lines, options, layout);
+        doubt_heading(lines, options, layout, dataset);
     } else if (!rc && options->role != ROLE_SET && !table_axes_are(options, "ct")) {
         dataset_explain(dataset, "a row for each series");
     }

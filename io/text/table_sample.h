@@ -33,8 +33,11 @@ int table_choose_rows(const struct read_options *options, int64_t rows, struct t
                       struct error *err);
 
 /* Warns if a signal's first column looks like time stamps or labels. */
-void table_doubt_signal(const struct sample *sample, const struct table_layout *layout,
-                        struct dataset *dataset);
+void table_doubt_signal(const struct sample *sample, const struct read_options *options,
+                        const struct table_layout *layout, struct dataset *dataset);
+
+/* Whether a line is 0, 1 and so on after any empty fields, as pandas names columns. */
+bool table_counts_from_zero(struct text line, char separator);
 
 /* One column with decimal commas looks like two of whole numbers. */
 enum lone_commas { COMMAS_SEPARATE, COMMAS_MAY_BE_DECIMAL, COMMAS_ARE_DECIMAL };

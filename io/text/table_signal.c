@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/number.h"
 #include "io/text/fields.h"
 #include "io/text/table_sample.h"
 
@@ -72,14 +73,31 @@ static struct first_column survey(const struct sample *sample, const struct tabl
     return first;
 }
 
-void table_doubt_signal(const struct sample *sample, const struct table_layout *layout,
-                        struct dataset *dataset)
+bool table_counts_from_zero(struct text line, char separator)
+{
+    int64_t expected = 0, found = 0;
+    while (line.begin) {
+        struct text field = field_content(field_next(&line, separator));
+        if ((expected > 0 || text_size(field) > 0) &&
+            (!number_parse_count(field, &found) || found != expected++))
+            return false;
+    }
+    return expected > 0;
+}
+
+void table_doubt_signal(const struct sample *sample, const struct read_options *options,
+                        const struct table_layout *layout, struct dataset *dataset)
 {
     if (layout->width < 2 || layout->label_column != NO_COLUMN)
         return;
     const struct first_column first = survey(sample, layout);
     const int rows = sample->count - sample->first_data;
-    if (layout->has_instants && first.rises && rows >= FEWEST_TELLING_ROWS)
+    if (layout->has_instants && !sample->header && options->header == ANSWER_DETECT &&
+        table_counts_from_zero(sample->rows[sample->first_data]->text, layout->separator))
+        dataset_warn(dataset,
+                     "the first row counts from 0, but was read as samples; say what it is "
+                     "with --header yes or --header no");
+    else if (layout->has_instants && first.rises && rows >= FEWEST_TELLING_ROWS)
         dataset_warn(dataset,
                      "column %" PRId64 " only rises, as time stamps do, but was read as a channel; "
                      "if it is none, use --ignore-columns %" PRId64,
@@ -100,7 +118,7 @@ bool table_row_is_missing(struct text line, const struct table_layout *layout)
 
 enum lone_commas table_find_lone_commas(const struct line *lines, int64_t count)
 {
-    enum lone_commas found = COMMAS_SEPARATE;
+    bool has_commas = false, is_sure = false;
     for (int64_t i = 0; i < count && i < 16 * (int64_t)SAMPLE_ROWS; i++) {
         struct text line = text_trim(lines[i].text);
         struct census census = table_census(line, ',');
@@ -110,11 +128,9 @@ enum lone_commas table_find_lone_commas(const struct line *lines, int64_t count)
         if (!field_to_sample(line, ',', &value) || (census.fields > 1 && census.numbers < 2))
             return COMMAS_SEPARATE;
         const char *comma = memchr(line.begin, ',', text_size(line));
-        /* No whole number is written as 05. */
-        if (comma && comma + 2 < line.end && comma[1] == '0')
-            found = COMMAS_ARE_DECIMAL;
-        else if (comma && found == COMMAS_SEPARATE)
-            found = COMMAS_MAY_BE_DECIMAL;
+        /* No whole number is written as 05, and only the last row can have been cut short. */
+        has_commas |= comma != NULL;
+        is_sure |= comma ? comma + 2 < line.end && comma[1] == '0' : i > 0 && i + 1 < count;
     }
-    return found;
+    return !has_commas ? COMMAS_SEPARATE : is_sure ? COMMAS_ARE_DECIMAL : COMMAS_MAY_BE_DECIMAL;
 }

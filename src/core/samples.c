@@ -8,12 +8,15 @@
 
 int64_t samples_first_nonfinite(const double *values, int64_t count)
 {
-    /* Only NaN and infinity survive a product with zero, and this loop vectorises. */
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < count; i++)
-        sum += values[i] * 0;
-    for (int64_t i = 0; isnan(sum) && i < count; i++)
+    /* Only the exponent of NaN and infinity carries into the sign bit, and this loop vectorises. */
+    const uint64_t unit = (uint64_t)1 << (DBL_MANT_DIG - 1), exponent = 0x7ff * unit;
+    uint64_t carries = 0;
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        carries |= (bits & exponent) + unit;
+    }
+    for (int64_t i = 0; carries >> 63 && i < count; i++)
         if (!isfinite(values[i]))
             return i;
     return -1;

@@ -8,6 +8,8 @@
 #include "core/random.h"
 #include "core/samples.h"
 
+const char *drive_model;
+
 const char *drive_file(const uint8_t *data, size_t size)
 {
     static int descriptor = -1;
@@ -37,6 +39,29 @@ static int add_piece(void *context, struct range rows, double *values, struct er
     return 0;
 }
 
+static int add_part(void *context, const struct part *part, struct error *err)
+{
+    (void)err;
+    struct tally *tally = context;
+    for (int64_t c = 0; c < tally->shape->channels; c++)
+        tally->checksum += samples_checksum_part(
+            part->values + c * part->stride, range_size(part->time), part->series,
+            c * shape_length(tally->shape, part->series) + part->time.begin);
+    return 0;
+}
+
+/* Last third first, so that readers go back as well. */
+static uint64_t checksum_in_thirds(struct dataset *dataset, struct error *err)
+{
+    const int64_t total = shape_start(&dataset->shape, dataset->shape.count);
+    struct tally tally = {&dataset->shape, 0};
+    for (int64_t i = 2; i >= 0; i--)
+        if (dataset_visit_samples(dataset, (struct range){total * i / 3, total * (i + 1) / 3},
+                                  add_part, &tally, err))
+            abort();
+    return tally.checksum;
+}
+
 static void read_twice(struct dataset *dataset, struct error *err)
 {
     int64_t count = dataset->shape.count;
@@ -47,8 +72,22 @@ static void read_twice(struct dataset *dataset, struct error *err)
         return;
     if (dataset_visit(dataset, (struct range){count / 2, count}, add_piece, &parts, err) ||
         dataset_visit(dataset, (struct range){0, count / 2}, add_piece, &parts, err) ||
-        parts.checksum != whole.checksum)
+        parts.checksum != whole.checksum || checksum_in_thirds(dataset, err) != whole.checksum)
         abort();
+}
+
+static void choose_signal(struct random *random, struct read_options *options)
+{
+    static const char *const axes[] = {"", "", "t", "tc", "ct", "st"};
+    options->role = (enum role)random_between(random, ROLE_SET, ROLE_QUERY);
+    options->subject_channels = random_between(random, 1, 3);
+    options->missing = (enum missing)random_between(random, 0, 1);
+    options->spread = random_between(random, 0, 1);
+    options->as_decoy = random_between(random, 0, 1);
+    if (random_between(random, 0, 3) == 0)
+        options->events = (struct event_options){
+            ANSWER_YES, random_between(random, AUTOMATIC_SKIP, 2), random_between(random, 0, 3)};
+    snprintf(options->axes, sizeof options->axes, "%s", axes[random_between(random, 0, 5)]);
 }
 
 static struct read_options options_for(const uint8_t *data, size_t size)
@@ -57,7 +96,7 @@ static struct read_options options_for(const uint8_t *data, size_t size)
     struct random random = {0};
     for (size_t i = 0; i < size; i++)
         random.state = mix64(random.state + data[i]);
-    struct read_options options = {.wants_labels = true, .threads = 1};
+    struct read_options options = {.model = drive_model, .wants_labels = true, .threads = 1};
     switch (random_between(&random, 0, 11)) {
     case 0:
         options.labels = labels[random_between(&random, 0, 3)];
@@ -76,6 +115,11 @@ static struct read_options options_for(const uint8_t *data, size_t size)
     case 4:
         snprintf(options.axes, sizeof options.axes, "%s",
                  random_between(&random, 0, 1) ? "ts" : "tsc");
+        break;
+    case 5:
+    case 6:
+    case 7:
+        choose_signal(&random, &options);
         break;
     default:
         break;

@@ -11,8 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* The name of a file that holds the data until the next call. */
 const char *drive_file(const uint8_t *data, size_t size);
 
+/* The k-mer model that sets are read with; NULL until a target sets it. */
+extern const char *drive_model;
+
 /* Reads the data as a set, with options that its hash chooses, if it is in one of `formats`, which
- * end in NULL. Aborts if a failure has no message, or if reading in two parts gives other values.
+ * end in NULL. Aborts if a failure has no message, or if reading in parts gives other values.
  */
 void drive_dataset(const uint8_t *data, size_t size, const struct format *const *formats);
 
