@@ -28,7 +28,7 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "ASAN_OPTIONS": "detect_leaks=0",
 }
-COMPUTING_COMMANDS = {"classify", "knn", "matrix", "bench"}
+COMPUTING_COMMANDS = {"classify", "knn", "matrix", "search", "bench"}
 
 
 @dataclass

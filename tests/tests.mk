@@ -49,12 +49,13 @@ test-gpu: $(BUILD)/warpkin $(BUILD)/tests/conformance
 	$(BUILD)/warpkin bench --backend cuda --shapes 1x16 --seconds 0 >/dev/null
 	$(PYTEST) --backend cuda tests
 
-FUZZ_TARGETS ?= table ts arff binary labels
+FUZZ_TARGETS ?= table ts arff binary labels fasta model
 FUZZ_SECONDS ?= 600
 .PHONY: fuzz run-fuzz $(FUZZ_TARGETS:%=fuzz/%)
 fuzz:
 	+@jobs/setup.sh fuzz $(MAKE) --no-print-directory $(JOBS) run-fuzz BUILD=$(BUILD)/fuzz CUDA=0 \
-		MATIO=0 LIBZIP=0 CC=clang OPENMP=-fopenmp-simd CFLAGS='-O1 -g -Wno-pass-failed' \
+		MATIO=0 LIBZIP=0 EDFLIB=0 SLOW5=0 CC=clang OPENMP=-fopenmp-simd \
+		CFLAGS='-O1 -g -Wno-pass-failed' \
 		SANITIZE=fuzzer-no-link,address,undefined
 
 run-fuzz: $(FUZZ_TARGETS:%=fuzz/%)

@@ -11,7 +11,7 @@
 static void put_text(const char *text, FILE *stream)
 {
     double number = 0;
-    bool is_formula = *text && strchr("=+-@\t\r", *text) &&
+    bool is_formula = *text && text[1] && strchr("=+-@\t\r", *text) &&
                       !(number_parse(text_of(text), &number) && isfinite(number));
     if (!is_formula && !strpbrk(text, ",;\"\t\r\n")) {
         fputs(text, stream);

@@ -45,22 +45,24 @@ Variant<T> general_variant(int channels)
     return variants[channels <= FUSED_CHANNELS ? channels : 0];
 }
 
+constexpr Variant<float> EVEN_VARIANTS[] = {variant<float, 1, 16, Steps::bounded_evenly>(),
+                                            variant<float, 1, 24, Steps::bounded_evenly>(),
+                                            variant<float, 1, 32, Steps::bounded_evenly>()};
+
 /* Short stretches, as seeds leave them, waste much of a strip that does not fit them. */
-Variant<float> fitting_variant(const scan *work)
+Variant<float> fitting_variant(const scan *work, int64_t origin)
 {
     constexpr int64_t LOOKS = 64;
     constexpr double COLUMNS_OF_OVERHEAD = 2.5;
-    const Variant<float> variants[] = {variant<float, 1, 16, Steps::bounded_evenly>(),
-                                       variant<float, 1, 24, Steps::bounded_evenly>(),
-                                       variant<float, 1, 32, Steps::bounded_evenly>()};
-    Variant<float> best = variants[0];
+    Variant<float> best = EVEN_VARIANTS[0];
     double least_time = INFINITY;
-    for (const Variant<float> &candidate : variants) {
+    for (const Variant<float> &candidate : EVEN_VARIANTS) {
         double time = 0;
         for (int64_t i = 0; i < work->count; i += ceil_div(work->count, LOOKS)) {
             const stretch &one = work->stretches[i];
             const int64_t strips =
-                ceil_div(one.positions.end - one.from, int64_t(WARP) * candidate.columns);
+                ceil_div(one.positions.end - one.from + (one.from - origin) % SCAN_ALIGNMENT,
+                         int64_t(WARP) * candidate.columns);
             time += double(strips * one.tile) * (candidate.columns + COLUMNS_OF_OVERHEAD);
         }
         if (time < least_time) {
@@ -74,23 +76,25 @@ Variant<float> fitting_variant(const scan *work)
 template <class T>
 struct FreeScanner : GpuScanner<T, FreeScanner<T>, ScanJob<T>> {
     template <bool TRACKS>
-    Variant<T> choose(const scan *work) const
+    Variant<T> general() const
     {
-        const ScanJob<T> &own = this->job;
-        if (this->matching.steps == STEPS_CLASSIC)
-            return general_variant<T, Steps::classic, TRACKS>(own.channels);
-        if constexpr (sizeof(T) == sizeof(float) && !TRACKS)
-            if (own.channels == 1 && own.stay == own.skip)
-                return fitting_variant(work);
-        return general_variant<T, Steps::bounded, TRACKS>(own.channels);
+        return this->matching.steps == STEPS_CLASSIC
+                   ? general_variant<T, Steps::classic, TRACKS>(this->job.channels)
+                   : general_variant<T, Steps::bounded, TRACKS>(this->job.channels);
     }
 
-    int grid_for(const scan *work, int64_t length, Variant<T> *chosen, int64_t *blocks, error *err)
+    bool is_even() const
     {
-        *chosen = work->in_detail ? choose<true>(work) : choose<false>(work);
-        const int64_t cell = work->in_detail ? sizeof(Cell<T, true>) : sizeof(Cell<T, false>);
-        return this->make_grid(chosen->kernel, work->count, 2 * aligned_length(length) * cell,
-                               blocks, err);
+        return this->matching.steps == STEPS_BOUNDED && this->job.channels == 1 &&
+               this->job.stay == this->job.skip;
+    }
+
+    Variant<T> choose(const scan *work) const
+    {
+        if constexpr (sizeof(T) == sizeof(float))
+            if (is_even() && !work->in_detail)
+                return fitting_variant(work, this->job.origin);
+        return work->in_detail ? general<true>() : general<false>();
     }
 
     int prepare(error *err)
@@ -99,17 +103,23 @@ struct FreeScanner : GpuScanner<T, FreeScanner<T>, ScanJob<T>> {
         this->job.skip = T(this->matching.skip);
         this->longest_stretch = 1 << 24;
         this->lanes_of_work = int64_t(this->multiprocessors) * FREE_BLOCKS<T> * SCAN_WARPS;
-        return this->clear_counters(1, err);
+        if constexpr (sizeof(T) == sizeof(float))
+            if (is_even())
+                return this->warm_up({EVEN_VARIANTS[0].kernel, EVEN_VARIANTS[1].kernel,
+                                      EVEN_VARIANTS[2].kernel, general<true>().kernel},
+                                     err);
+        return this->warm_up({general<false>().kernel, general<true>().kernel}, err);
     }
 
     int run(const scan *work, error *err)
     {
-        Variant<T> chosen;
+        const Variant<T> chosen = choose(work);
+        const int64_t cell = work->in_detail ? sizeof(Cell<T, true>) : sizeof(Cell<T, false>);
         int64_t blocks = 0;
-        TRY(grid_for(work, this->inputs.longest, &chosen, &blocks, err));
+        TRY(this->make_grid(chosen.kernel, min64(work->count, this->lanes_of_work),
+                            2 * aligned_length(this->inputs.longest) * cell, &blocks, err));
         TRY(this->clear_counters(1, err));
-        return launch(chosen.kernel, min64(blocks, this->lanes_of_work / SCAN_WARPS), SCAN_THREADS,
-                      this->stream, this->job, err);
+        return launch(chosen.kernel, blocks, SCAN_THREADS, this->stream, this->job, err);
     }
 };
 

@@ -1,6 +1,7 @@
 /* scanner.cuh - what the GPU's two scanners share: inputs go in, kernels run, hits come out. */
 #ifndef KERNELS_CUDA_SCANNER_CUH
 #define KERNELS_CUDA_SCANNER_CUH
+#include <initializer_list>
 #include <new>
 
 #include "kernels/cuda/scan_inputs.cuh"
@@ -43,6 +44,21 @@ struct GpuScanner : scanner {
         return 0;
     }
 
+    /* The first use of a kernel or of memory is slow, and belongs to loading. */
+    int warm_up(std::initializer_list<void (*)(Job)> kernels, error *err)
+    {
+        constexpr int64_t USUAL_HITS = 1 << 21, SAMPLES_FOR_A_HIT = 4, SMALL = 1024;
+        for (const auto kernel : kernels) {
+            cudaFuncAttributes attributes;
+            TRY(check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel", err));
+        }
+        const int64_t count = clamp64(range_size(signal->held) / SAMPLES_FOR_A_HIT, 1, USUAL_HITS);
+        TRY(hits.reserve(count * int64_t(sizeof(hit)), err));
+        TRY(returned.reserve(count * int64_t(sizeof(hit)), err));
+        TRY(scratch.reserve(count * int64_t(sizeof(hit)), err));
+        return clear_counters(SMALL, err);
+    }
+
     int clear_counters(int64_t count, error *err)
     {
         TRY(counters.reserve(count * int64_t(sizeof(unsigned)), err));
@@ -65,7 +81,7 @@ struct GpuScanner : scanner {
         TRY(self.inputs.take_scan(work, self.matching, self.stream, &self.job, err));
         self.job.hits = self.hits.template as<hit>();
         TRY(self.run(work, err));
-        TRY(self.returned.reserve(bytes, err)); /* slow, so while the kernels run */
+        TRY(self.returned.reserve(bytes, err));
         *found = self.returned.template as<hit>();
         return self.fetch(self.returned.template as<hit>(), self.job.hits, bytes, err);
     }

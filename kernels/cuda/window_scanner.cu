@@ -51,7 +51,10 @@ struct WindowScanner : GpuScanner<T, WindowScanner<T>, WindowJob<T>> {
         this->longest_stretch = POSITIONS_PER_MULTIPROCESSOR;
         this->lanes_of_work = 1; /* the kernels cut a stretch up themselves */
         const int64_t positions = clamp64(range_size(this->signal->held), 1, chunk_positions());
-        return reserve(positions, ceil_div(positions, 64), err);
+        TRY(reserve(positions, ceil_div(positions, 64), err));
+        return this->warm_up(
+            {bound_windows<T>, choose_first<T>, choose_rest<T>, measuring(), report_windows<T>},
+            err);
     }
 
     /* Tallies a chunk from stretch `first` on, at `place`, and returns its end. */

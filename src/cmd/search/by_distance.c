@@ -45,7 +45,7 @@ static int offer_tiles(void *context, int64_t query, struct error *err)
     const struct track *track = &self->sweep.tracks[query];
     struct neighbor *heap = self->heaps + query * self->places;
     for (int64_t tile = track->chosen.begin; tile < track->chosen.end; tile++)
-        if (track->hits[tile].cost < INFINITY)
+        if (track->hits[tile].cost <= heap->cost && track->hits[tile].cost < INFINITY)
             topk_offer(heap, self->places,
                        (struct neighbor){track->hits[tile].cost, track->hits[tile].position, 0});
     struct neighbor *list = heap + self->sweep.queries.shape.count * self->places;
@@ -124,10 +124,9 @@ static int list_matches(void *context, int64_t index, struct error *err)
     for (int64_t at = positions.begin; at < positions.end && !rc; at++, hit++) {
         if (!is_within(self->limits[stretch->query], hit->cost, at))
             continue;
-        const struct match match = {
-            .query = self->scan->queries->first_id + stretch->query,
-            .span = {hit->position, at + (search->matching.windows ? length : 1)},
-            .cost = hit->cost};
+        struct match match = search_match(search, self->scan->queries->first_id + stretch->query,
+                                          (struct hit){hit->cost, at});
+        match.span.begin = hit->position;
         rc = matches_append(list, &match, 1, err);
     }
     rc = rc ? rc
@@ -192,6 +191,21 @@ static int find_matches(struct ranking *self, struct error *err)
     return rc || sweep->search->job->team.size == 1 ? rc : thin_found(self, INT64_MAX, err);
 }
 
+/* A query's best match is its best tile's, which is its limit. */
+static int take_best(struct ranking *self, struct error *err)
+{
+    const struct sweep *sweep = &self->sweep;
+    int rc = 0;
+    for (int64_t q = 0; q < sweep->queries.shape.count && !rc; q++) {
+        if (self->heaps[q].id != self->limits[q].position || self->heaps[q].id == NO_NEIGHBOR)
+            continue;
+        const struct match match =
+            search_match(sweep->search, sweep->queries.first_id + q, self->limits[q]);
+        rc = matches_append(&self->found, &match, 1, err);
+    }
+    return rc ? rc : search_find_starts(sweep->search, &sweep->queries, &self->found, err);
+}
+
 static int start_batch(struct ranking *self, struct range batch, struct error *err)
 {
     const struct search *search = self->sweep.search;
@@ -218,7 +232,7 @@ int search_by_distance(struct search *search, int rc, struct error *err)
         job_enter(search->job, PHASE_COMPUTE);
         batch = sweep_batch(search, batch.end, 1, 3 * self.places);
         rc = scan_tiles(&self, start_batch(&self, batch, err), err);
-        rc = rc ? rc : find_matches(&self, err);
+        rc = rc ? rc : self.places == 1 ? take_best(&self, err) : find_matches(&self, err);
         rc = match_table_add(search, rc, &self.found, err);
         if (!rc)
             sweep_finish(&self.sweep);

@@ -10,7 +10,7 @@
  * its samples. If more are discoveries, the queries are searched for again. */
 enum { KEPT_TESTS = 1 << 16, SAMPLES_FOR_A_KEPT_TEST = 64 };
 
-enum { FEWEST_TILES = 64, STARTS_AT_A_TIME = 1 << 18 };
+enum { FEWEST_TILES = 64 };
 
 /* Where queries typically cost so much less than decoys, most tiles hold something like them. */
 static const double COMMON_MATCH_LOG_RATIO = 0.5;
@@ -71,48 +71,6 @@ static int grade_targets(struct search *search, int rc, struct verdict *self, st
     return grading_run(search, rc, targets, err);
 }
 
-static struct stretch stretch_to_end(const struct search *search, const struct match *match,
-                                     int64_t index)
-{
-    const struct shape *records = search->allotment.records;
-    const int64_t last = match->span.end - 1,
-                  begin = shape_start(records, shape_find(records, last));
-    const int64_t length = shape_length(&search->queries.shape, match->query);
-    return (struct stretch){
-        match->query,
-        begin + matching_earliest(&search->matching, length, TILE_LENGTHS * length, last - begin),
-        {last, last + 1},
-        1,
-        index};
-}
-
-static int find_starts(const struct search *search, const struct matches *list, struct error *err)
-{
-    struct stretch *stretches =
-        allocate(min64(list->count, STARTS_AT_A_TIME), sizeof *stretches, "matches", err);
-    struct terms *terms = allocate(search->queries.shape.count, sizeof *terms, "matches", err);
-    int rc = stretches && terms ? 0 : ERR_RESOURCE;
-    for (int64_t q = 0; q < search->queries.shape.count && !rc; q++)
-        terms[q].ceiling = INFINITY;
-    for (int64_t first = 0; first < list->count && !rc; first += STARTS_AT_A_TIME) {
-        const struct scan scan = {&search->queries,
-                                  terms,
-                                  NULL,
-                                  stretches,
-                                  min64(STARTS_AT_A_TIME, list->count - first),
-                                  true};
-        for (int64_t i = 0; i < scan.count; i++)
-            stretches[i] = stretch_to_end(search, &list->items[first + i], i);
-        const struct hit *hits = NULL;
-        rc = search->whole.scanner->scan(search->whole.scanner, &scan, &hits, err);
-        for (int64_t i = 0; i < scan.count && !rc; i++)
-            list->items[first + i].span.begin = hits[i].position;
-    }
-    free(stretches);
-    free(terms);
-    return rc;
-}
-
 static void drop_distant(const struct search *search, struct matches *list)
 {
     const double ceiling = search_ceiling(search);
@@ -171,7 +129,7 @@ int search_by_significance(struct search *search, int rc, struct error *err)
         rc = grade_targets(search, rc, self, err);
         job_enter(search->job, PHASE_COMPUTE);
         drop_distant(search, &self->targets.kept);
-        rc = rc || search->matching.windows ? rc : find_starts(search, &self->targets.kept, err);
+        rc = rc ? rc : search_find_starts(search, &search->queries, &self->targets.kept, err);
         search->p = self->p;
         search->q = self->q;
         rc = match_table_add(search, rc, &self->targets.kept, err);

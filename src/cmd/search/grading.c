@@ -56,17 +56,15 @@ static int grade_run(const struct pass *self, int64_t query, const struct tile_r
                      struct yardstick yardstick, struct matches *kept, struct error *err)
 {
     const struct track *track = &self->sweep.tracks[query];
-    const int64_t span = self->sweep.search->matching.windows ? track->tiling->length : 1;
     const struct range tiles = range_overlap(run->tiles, track->tiling->own);
     int rc = 0;
     for (int64_t tile = tiles.begin; tile < tiles.end && !rc; tile++) {
         const struct hit hit = track->hits[tile];
         if (hit.cost == INFINITY || yields_to_neighbor(track, run, tile))
             continue;
-        const struct match match = {.query = self->sweep.queries.first_id + query,
-                                    .span = {hit.position, hit.position + span},
-                                    .cost = hit.cost,
-                                    .grade = grade_of(yardstick, hit.cost)};
+        struct match match =
+            search_match(self->sweep.search, self->sweep.queries.first_id + query, hit);
+        match.grade = grade_of(yardstick, hit.cost);
 #pragma omp atomic
         self->grading->tally.graded[match.grade]++;
         if (match.grade <= self->grading->worst)

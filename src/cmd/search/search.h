@@ -69,6 +69,13 @@ int subject_load(struct search *self, int rc, struct input *subject, struct erro
 
 void subject_unload(struct search *self);
 
+/* The match at a hit's position. With free ends its span is only its last sample. */
+struct match search_match(const struct search *search, int64_t query, struct hit hit);
+
+/* Completes those spans, for matches of `queries`. Not collective. */
+int search_find_starts(const struct search *search, const struct series_set *queries,
+                       const struct matches *list, struct error *err);
+
 /* The two ways to find and report matches: by distance alone, or by significance. */
 int search_by_distance(struct search *self, int rc, struct error *err);
 int search_by_significance(struct search *self, int rc, struct error *err);

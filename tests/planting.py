@@ -1,0 +1,89 @@
+"""Searches with known answers: warped, noisy copies of queries planted in a background."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import lfilter
+
+from harness import SHARED, column, save
+
+ECG = SHARED / "data" / "signals" / "ecg" / "subject.i16"
+BACKGROUNDS = ["white", "ar", "walk", "ecg"]
+
+
+def standardised(values):
+    return (values - values.mean()) / values.std()
+
+
+def backgrounds(kind, rng, lengths):
+    """Signals of one kind that share no sample."""
+    if kind == "ecg":
+        recording = np.roll(np.fromfile(ECG, "<i2").astype(float), rng.integers(600_000))
+        pieces = np.split(recording, np.cumsum(lengths))[:-1]
+    else:
+        memory = {"white": 0, "ar": 0.9, "walk": 1}[kind]
+        pieces = [lfilter([1], [1, -memory], rng.standard_normal(n + 50))[50:] for n in lengths]
+    return [standardised(piece) for piece in pieces]
+
+
+def warped(query, rng):
+    """One sample in twenty is repeated, and one in twenty left out."""
+    return np.repeat(query, rng.choice(3, len(query), p=[0.05, 0.9, 0.05]))
+
+
+@dataclass
+class Planted:
+    subject: np.ndarray
+    queries: list
+    copies: list  # (query, start, end)
+
+    def save(self, folder=Path()):
+        subject = save(folder / "subject.h5", self.subject.astype("f4"))
+        queries = save(folder / "queries.h5", [query[None] for query in self.queries])
+        return ["--subject", subject, "--query", queries]
+
+    def score(self, rows):
+        """How many rows are false, and how many copies were found."""
+        spans = zip(*(column(rows, name, int) for name in ("query", "start", "end")), strict=True)
+        hit = [
+            {copy for copy in self.copies if copy[0] == query and start < copy[2] and copy[1] < end}
+            for query, start, end in spans
+        ]
+        return sum(not copies for copies in hit), len(set().union(*hit))
+
+
+def plant(kind, seed, samples, lengths, copied, noise=(0.1, 0.5)):
+    """`copied` lists the query of each copy. Copies lie in slots of their own."""
+    rng = np.random.default_rng(seed)
+    subject, *queries = backgrounds(kind, rng, [samples, *lengths])
+    slot = 2 * max(lengths)
+    copies = []
+    for query, place in zip(copied, rng.permutation(samples // slot), strict=False):
+        copy = warped(queries[query], rng)
+        start = place * slot + rng.integers(slot - len(copy))
+        subject[start : start + len(copy)] = copy + rng.normal(0, rng.uniform(*noise), len(copy))
+        copies.append((query, start, start + len(copy)))
+    return Planted(subject, queries, copies)
+
+
+# Query lengths, and the query of each planted copy. Half of many queries have no copy.
+DESIGNS = {
+    "80 queries": ([128] * 80, [*range(40)] * 2),
+    "mixed lengths": ([96, 128, 200, 300] * 20, [*range(40)] * 2),
+    "lone query": ([128], [0] * 3),
+    "lone query, no copy": ([128], []),
+}
+
+
+def calibrate(warpkin, kind, design, seeds, *options, samples=100_000, folder=Path()):
+    """At q <= 0.05: each run's share of false discoveries, and the recall over all runs."""
+    lengths, copied = DESIGNS[design]
+    shares, found = [], 0
+    for seed in seeds:
+        planted = plant(kind, seed, samples, lengths, copied)
+        rows = warpkin("search --fdr 0.05 --quiet -o -", *planted.save(folder), *options).rows
+        false, true = planted.score(rows)
+        shares.append(false / max(len(rows), 1))
+        found += true
+    return np.array(shares), found / (len(copied) * len(seeds)) if copied else np.nan
