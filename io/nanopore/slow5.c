@@ -96,6 +96,20 @@ static void slow5_reads_close(struct read_file *file)
     free(self);
 }
 
+/* slow5lib allocates for every read group that the header claims, however many. */
+static int check_groups(struct source *source, struct error *err)
+{
+    enum { GROUPS_AT = 10 };
+    uint32_t groups = 0, header_size = 0;
+    int rc = source_read_at(source, GROUPS_AT, &groups, sizeof groups, err);
+    rc = rc ? rc
+            : source_read_at(source, SLOW5_BINARY_HDR_SIZE_OFFSET, &header_size, sizeof header_size,
+                             err);
+    return rc || (groups <= header_size && header_size < source->size)
+               ? rc
+               : slow5_failure(SLOW5_ERR_HDRPARSE, err);
+}
+
 /* slow5lib goes by a file's name, and takes text whose last line is cut short for whole. */
 static int inspect(const char *path, bool *is_binary, struct error *err)
 {
@@ -107,8 +121,10 @@ static int inspect(const char *path, bool *is_binary, struct error *err)
     rc = rc ? rc
             : source_read_at(source, max64(source->size - COUNT_OF(last), 0), last, sizeof last,
                              err);
-    source_close(source);
     *is_binary = first != '#';
+    if (!rc && *is_binary)
+        rc = check_groups(source, err);
+    source_close(source);
     if (!rc &&
         (*is_binary ? memcmp(last, binary_end, sizeof last) != 0 : last[sizeof last - 1] != '\n'))
         rc = fail(err, ERR_INPUT, "is truncated: its end is missing; copy or write it again");

@@ -201,7 +201,8 @@ def test_blow5(warpkin, nanopore):
     assert names == list(expected)
     assert_same(found, expected.values())
     assert os.listdir("in") == ["reads.blow5"]
-    for cut in (data[:-5], data[:5000], data[:5000] + b"5WOLB", data[:60] + b"5WOLB"):
+    many_groups = data[:13] + b"\x55" + data[14:]
+    for cut in (data[:-5], data[:5000], data[:5000] + b"5WOLB", data[:60] + b"5WOLB", many_groups):
         path.write_bytes(cut)
         run = warpkin.attempt("info", path)
         assert (run.code, len(run.err.splitlines())) == (3, 1)
