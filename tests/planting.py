@@ -9,7 +9,9 @@ from scipy.signal import lfilter
 from harness import SHARED, column, save
 
 ECG = SHARED / "data" / "signals" / "ecg" / "subject.i16"
-BACKGROUNDS = ["white", "ar", "walk", "ecg"]
+# Queries are of their background's kind, but "ecg" has those of "ar". Pieces of one heartbeat are
+# so alike that they truly match each other's copies; "beats" shows that.
+BACKGROUNDS = ["white", "ar", "walk", "ecg", "beats"]
 
 
 def standardised(values):
@@ -19,6 +21,8 @@ def standardised(values):
 def backgrounds(kind, rng, lengths):
     """Signals of one kind that share no sample."""
     if kind == "ecg":
+        return [*backgrounds("beats", rng, lengths[:1]), *backgrounds("ar", rng, lengths[1:])]
+    if kind == "beats":
         recording = np.roll(np.fromfile(ECG, "<i2").astype(float), rng.integers(600_000))
         pieces = np.split(recording, np.cumsum(lengths))[:-1]
     else:
@@ -44,13 +48,14 @@ class Planted:
         return ["--subject", subject, "--query", queries]
 
     def score(self, rows):
-        """How many rows are false, and how many copies were found."""
-        spans = zip(*(column(rows, name, int) for name in ("query", "start", "end")), strict=True)
-        hit = [
-            {copy for copy in self.copies if copy[0] == query and start < copy[2] and copy[1] < end}
-            for query, start, end in spans
-        ]
-        return sum(not copies for copies in hit), len(set().union(*hit))
+        """How many rows are on no copy of their query, and on no copy at all; and the recall."""
+        false, stray, found = 0, 0, set()
+        names = ("query", "start", "end")
+        for query, start, end in zip(*(column(rows, name, int) for name in names), strict=True):
+            under = {copy for copy in self.copies if start < copy[2] and copy[1] < end}
+            own = {copy for copy in under if copy[0] == query}
+            false, stray, found = false + (not own), stray + (not under), found | own
+        return false, stray, len(found) / len(self.copies) if self.copies else np.nan
 
 
 def plant(kind, seed, samples, lengths, copied, noise=(0.1, 0.5)):
@@ -77,13 +82,11 @@ DESIGNS = {
 
 
 def calibrate(warpkin, kind, design, seeds, *options, samples=100_000, folder=Path()):
-    """At q <= 0.05: each run's share of false discoveries, and the recall over all runs."""
-    lengths, copied = DESIGNS[design]
-    shares, found = [], 0
+    """At q <= 0.05, for each run: the shares of false and of stray discoveries, and the recall."""
+    runs = []
     for seed in seeds:
-        planted = plant(kind, seed, samples, lengths, copied)
+        planted = plant(kind, seed, samples, *DESIGNS[design])
         rows = warpkin("search --fdr 0.05 --quiet -o -", *planted.save(folder), *options).rows
-        false, true = planted.score(rows)
-        shares.append(false / max(len(rows), 1))
-        found += true
-    return np.array(shares), found / (len(copied) * len(seeds)) if copied else np.nan
+        false, stray, recall = planted.score(rows)
+        runs.append((false / max(len(rows), 1), stray / max(len(rows), 1), recall))
+    return np.transpose(runs)

@@ -62,26 +62,37 @@ int read_threads(const char *text, void *into, struct error *err)
                   "a whole number from 1 to 1024", err);
 }
 
-static bool parse_amount(const char *text, double *value)
+static bool parse_amount(struct text text, double *value)
 {
-    return number_parse(text_of(text), value) && *value >= 0 && isfinite(*value);
+    return number_parse(text, value) && *value >= 0 && isfinite(*value);
 }
 
 int read_seconds(const char *text, void *into, struct error *err)
 {
-    return expect(parse_amount(text, into), "a number of seconds", err);
+    return expect(parse_amount(text_of(text), into), "a number of seconds", err);
 }
 
 int read_amount(const char *text, void *into, struct error *err)
 {
-    return expect(parse_amount(text, into), "a number, 0 or more", err);
+    return expect(parse_amount(text_of(text), into), "a number, 0 or more", err);
 }
 
 int read_share(const char *text, void *into, struct error *err)
 {
     double *share = into;
-    return expect(parse_amount(text, share) && *share > 0 && *share <= 1,
+    return expect(parse_amount(text_of(text), share) && *share > 0 && *share <= 1,
                   "a number above 0 and up to 1, such as 0.05", err);
+}
+
+int read_weights(const char *text, void *into, struct error *err)
+{
+    struct weights *weights = into;
+    weights->count = 0;
+    for (struct text rest = text_of(text); rest.begin;)
+        if (weights->count == MOST_WEIGHTS ||
+            !parse_amount(text_trim(text_split(&rest, ',')), &weights->each[weights->count++]))
+            return expect(false, "up to 256 numbers, 0 or more, such as 1,0.5", err);
+    return 0;
 }
 
 int read_one_count(const char *text, void *into, struct error *err)

@@ -21,21 +21,22 @@ from planting import BACKGROUNDS, DESIGNS, ECG, calibrate
 def one_run(kind, design, seed, options):
     with tempfile.TemporaryDirectory() as folder:
         arguments = (Warpkin("cpu"), kind, design, [seed], "--threads", 1, *options)
-        shares, recall = calibrate(*arguments, folder=Path(folder))
-    return shares[0], recall
+        return calibrate(*arguments, folder=Path(folder))
 
 
 def main(runs=30, *options):
-    print("| Design | Background | Runs | False share | Standard error | Recall |")
-    print("|---|---|---|---|---|---|")
-    kinds = [kind for kind in BACKGROUNDS if kind != "ecg" or ECG.exists()]
+    print("| Design | Background | Runs | False share | Standard error | On no copy | Recall |")
+    print("|---|---|---|---|---|---|---|")
+    kinds = [kind for kind in BACKGROUNDS if kind not in ("ecg", "beats") or ECG.exists()]
     with ProcessPoolExecutor() as pool:
         for design, kind in product(DESIGNS, kinds):
             count = int(runs) * (20 if design.startswith("lone") else 1)
             pending = [pool.submit(one_run, kind, design, seed, options) for seed in range(count)]
-            shares, recalls = np.transpose([run.result() for run in pending])
+            shares, strays, recalls = np.hstack([run.result() for run in pending])
             error = shares.std(ddof=1) / np.sqrt(count)
-            figures = f"{shares.mean():.3f} | {error:.3f} | {recalls.mean():.2f}"
+            figures = (
+                f"{shares.mean():.3f} | {error:.3f} | {strays.mean():.3f} | {recalls.mean():.2f}"
+            )
             print(f"| {design} | {kind} | {count} | {figures} |", flush=True)
 
 

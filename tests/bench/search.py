@@ -74,7 +74,7 @@ def seeded(warpkin):
         for method in ("free", "seeded --seeds coarse", "seeded --seeds block"):
             run, compute, _ = timed(warpkin, f"--method {method}", *planted.save())
             exact = exact or compute
-            recall = planted.score(run.rows)[1] / len(planted.copies)
+            recall = planted.score(run.rows)[2]
             print(f"| {kind} | {method} | {compute:.3f} | {exact / compute:.2f} | {recall:.3f} |")
 
 

@@ -63,15 +63,16 @@ def tools(*real, **scripts):
     return {"PATH": str(folder), "MAMBA_EXE": "", "CONDA_EXE": "", "HDF5_ROOT": "", "CC": "cc"}
 
 
-def test_the_batch_script_passes_its_arguments_to_srun(warpkin):
+@pytest.mark.parametrize("command", ["classify", "search"])
+def test_a_batch_script_passes_its_arguments_to_srun(warpkin, command):
     env = {**tools("bash", srun='printf "%s\\n" "$@"'), "WARPKIN": "w", "SLURM_CPUS_PER_TASK": "8"}
-    run = execute(["bash", JOBS / "classify.sbatch", "--train", "a b.h5"], env)
+    run = execute(["bash", JOBS / f"{command}.sbatch", "--train", "a b.h5"], env)
     assert run.out.splitlines() == [
         "-K",
         "--mpi=pmix",
         "--cpus-per-task=8",
         "w",
-        "classify",
+        command,
         "--train",
         "a b.h5",
     ]

@@ -148,3 +148,32 @@ def test_pooled_files_must_part_where_the_sizes_say(warpkin):
         np.savetxt(name, np.ones((3 * count, 5)))
     assert error_rate(mtss(warpkin, 2, ["A", "B"], "-k 2 -o 4 2 4 -m 0 ED")) == 0
     assert_refused(mtss(warpkin, 2, ["A", "B"], "-k 2 -o 1 5 4 -m 0 ED"), 3, ["4 x 3 x 4"])
+
+
+def best_window(run):
+    found = re.search(r"^\tMin\. index value (\d+), min\. value: (\S+)$", run.out, re.MULTILINE)
+    return int(found[1]), float(found[2])
+
+
+@pytest.mark.parametrize("index", range(4))
+def test_the_search_example(warpkin, shared, data, index):
+    wanted = read_csv(shared / "expected/mtss/subsequence.csv")[index]
+    files = [data / "subseq_search" / name for name in ("T_series", "Q_series")]
+    words = f"-t SUBSEQ_SEARCH -o 3907 421 {wanted['mtss_arguments']}"
+    start, value = best_window(mtss(warpkin, 0, files, words, ranks=3 if index % 2 else None))
+    # With DTW the two best windows differ by less than float32 resolves.
+    assert start in (int(wanted["mtss_index"]), int(wanted["float64_index"]))
+    assert value == pytest.approx(float(wanted["mtss_value"]), rel=1e-5)
+
+
+def test_a_search_reads_either_order_and_checks_its_sizes(warpkin):
+    target = np.random.default_rng(0).standard_normal((3, 50))
+    for mode, arrange in enumerate([np.transpose, np.array]):
+        np.savetxt("T", arrange(target))
+        np.savetxt("Q", arrange(target[:, 20:28] + 0.25))
+        run = mtss(warpkin, mode, ["T", "Q"], "-t SUBSEQ_SEARCH -o 50 8 -m 0 DTW")
+        assert best_window(run) == (20, 1.5)
+    assert_refused(mtss(warpkin, 1, ["T", "Q"], "-t SUBSEQ_SEARCH -o 51 8 -m 0 ED"), 3, ["51"])
+    assert_refused(
+        mtss(warpkin, 1, ["T", "Q"], "-t SUBSEQ_SEARCH -o 50 8 -m 2 ED"), 2, ["-m 0 or 1"]
+    )

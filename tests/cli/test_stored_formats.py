@@ -4,6 +4,7 @@ import shutil
 
 import h5py
 import numpy as np
+import pytest
 
 from harness import ROOT
 
@@ -25,11 +26,12 @@ def test_a_seed_gives_the_data_that_it_always_gave(warpkin):
         np.testing.assert_array_equal(old["X"], new["X"])
 
 
-def test_a_new_result_has_all_that_version_1_had(warpkin):
+@pytest.mark.parametrize("result", ["result-v1.h5", "result-v1-search.h5"])
+def test_a_new_result_has_all_that_version_1_had(warpkin, result):
     shutil.copy(DATASET, "dataset-v1.h5")
-    with h5py.File(FORMATS / "result-v1.h5") as old:
+    with h5py.File(FORMATS / result) as old:
         warpkin(old.attrs["command_line"].removeprefix("warpkin "))
-        with h5py.File("result-v1.h5") as new:
+        with h5py.File(result) as new:
             assert set(old.attrs) <= set(new.attrs)
             for name in old:
                 assert old[name].dtype == new[name].dtype

@@ -45,7 +45,7 @@ static int offer_tiles(void *context, int64_t query, struct error *err)
     const struct track *track = &self->sweep.tracks[query];
     struct neighbor *heap = self->heaps + query * self->places;
     for (int64_t tile = track->chosen.begin; tile < track->chosen.end; tile++)
-        if (track->hits[tile].cost <= heap->cost && track->hits[tile].cost < INFINITY)
+        if (track_has_hit(track, tile) && track->hits[tile].cost <= heap->cost)
             topk_offer(heap, self->places,
                        (struct neighbor){track->hits[tile].cost, track->hits[tile].position, 0});
     struct neighbor *list = heap + self->sweep.queries.shape.count * self->places;
@@ -92,11 +92,6 @@ static int scan_tiles(struct ranking *self, int rc, struct error *err)
     return rc;
 }
 
-static bool is_within(struct hit limit, double cost, int64_t position)
-{
-    return cost < INFINITY && !hit_precedes(limit, (struct hit){cost, position});
-}
-
 static int want_reaching(void *context, int64_t query, struct error *err)
 {
     (void)err;
@@ -106,7 +101,7 @@ static int want_reaching(void *context, int64_t query, struct error *err)
     track->chosen = (struct range){0, track->tiling->count};
     self->sweep.terms[query].ceiling = limit.cost;
     for (int64_t tile = 0; tile < track->chosen.end; tile++)
-        track->wanted[tile] = is_within(limit, track->hits[tile].cost, track->hits[tile].position);
+        track->wanted[tile] = track_has_hit(track, tile) && !hit_precedes(limit, track->hits[tile]);
     return 0;
 }
 
@@ -122,10 +117,11 @@ static int list_matches(void *context, int64_t index, struct error *err)
     struct matches *list = &self->lists[index];
     int rc = 0;
     for (int64_t at = positions.begin; at < positions.end && !rc; at++, hit++) {
-        if (!is_within(self->limits[stretch->query], hit->cost, at))
+        const struct hit own = {hit->cost, at};
+        if (own.cost == INFINITY || hit_precedes(self->limits[stretch->query], own))
             continue;
-        struct match match = search_match(search, self->scan->queries->first_id + stretch->query,
-                                          (struct hit){hit->cost, at});
+        struct match match =
+            search_match(search, self->scan->queries->first_id + stretch->query, own);
         match.span.begin = hit->position;
         rc = matches_append(list, &match, 1, err);
     }

@@ -45,7 +45,7 @@ static bool yields_to_neighbor(const struct track *track, const struct tile_run 
 {
     const struct hit own = track->hits[tile];
     for (int64_t other = tile - 1; other <= tile + 1; other += 2)
-        if (other >= run->tiles.begin && other < run->tiles.end &&
+        if (other >= run->tiles.begin && other < run->tiles.end && track_has_hit(track, other) &&
             hit_precedes(track->hits[other], own) &&
             llabs(track->hits[other].position - own.position) < track->tiling->length)
             return true;
@@ -59,12 +59,11 @@ static int grade_run(const struct pass *self, int64_t query, const struct tile_r
     const struct range tiles = range_overlap(run->tiles, track->tiling->own);
     int rc = 0;
     for (int64_t tile = tiles.begin; tile < tiles.end && !rc; tile++) {
-        const struct hit hit = track->hits[tile];
-        if (hit.cost == INFINITY || yields_to_neighbor(track, run, tile))
+        if (!track_has_hit(track, tile) || yields_to_neighbor(track, run, tile))
             continue;
-        struct match match =
-            search_match(self->sweep.search, self->sweep.queries.first_id + query, hit);
-        match.grade = grade_of(yardstick, hit.cost);
+        struct match match = search_match(self->sweep.search, self->sweep.queries.first_id + query,
+                                          track->hits[tile]);
+        match.grade = grade_of(yardstick, match.cost);
 #pragma omp atomic
         self->grading->tally.graded[match.grade]++;
         if (match.grade <= self->grading->worst)

@@ -86,6 +86,9 @@ static int store_piece(void *context, struct range rows, double *values, struct 
         for (int64_t c = 0; c < shape->channels; c++) {
             add_traits(self, values + c * length, length);
             normalise(self, c, values + c * length, length);
+            const double factor = weights_factor(&self->search->request->weights, c);
+            for (int64_t t = 0; t < length; t++)
+                values[c * length + t] *= factor;
         }
         input->magnitude = fmax(input->magnitude, samples_magnitude(values, count));
         series_set_store(&self->search->queries, i, values);

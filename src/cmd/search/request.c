@@ -11,10 +11,13 @@ const char *const subject_norm_names[] = {"auto", "none", "whole", "percentile",
 const char *const seeds_names[] = {"auto", "block", "coarse", NULL};
 const char *const decoys_names[] = {"auto", "reversed", "surrogate", "subject", NULL};
 
-static const double PENALTY = 0.1, LARGEST_PENALTY = 1e20, SEED_SHARE = 0.125;
+static const double PENALTY = 0.1, LARGEST_PENALTY = 1e20, SEED_SHARE = 0.0625;
 
 /* The 16th and 84th percentiles of a normal distribution lie one deviation from its mean. */
 static const double PERCENTILE = 16;
+
+/* An event's spread is far noisier than its mean. */
+static const double SPREAD_WEIGHT = 0.01;
 
 static int check_combination(const struct options *options, struct error *err)
 {
@@ -40,6 +43,8 @@ static int check_combination(const struct options *options, struct error *err)
          "a penalty above 1e20 could overflow; lower --stay and --skip"},
         {znorm && has_norm,
          "--znorm already normalises both sides; drop it, or --query-norm and --subject-norm"},
+        {znorm && windows && asked->weights.count,
+         "normalising each window would undo --weights; drop it, or --znorm"},
         {!isnan(asked->percentile) && asked->query_norm != QUERY_NORM_PERCENTILE &&
              asked->subject_norm != SUBJECT_NORM_PERCENTILE,
          "--percentile is not used; add --query-norm percentile"},
@@ -88,6 +93,8 @@ int request_settle(struct options *options, struct matching *matching, struct er
                                   or_else(asked->stay, PENALTY), or_else(asked->skip, PENALTY)};
     matching->metric.znorm &= matching->windows; /* with free ends it names the default */
     settle_norms(asked, matching);
+    if (options->reading.spread && !asked->weights.count && !matching->metric.znorm)
+        asked->weights = (struct weights){{1, SPREAD_WEIGHT}, 2};
     asked->seed_share = or_else(asked->seed_share, SEED_SHARE);
     if (!asked->top)
         asked->top = isnan(asked->max_distance) && !request_tests(asked) ? 1 : INT64_MAX;

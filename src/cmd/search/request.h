@@ -30,6 +30,20 @@ extern const char *const method_names[], *const steps_names[], *const query_norm
                                                                        *const seeds_names[],
                                                                            *const decoys_names[];
 
+enum { MOST_WEIGHTS = 256 };
+
+/* Of each channel's squared differences. */
+struct weights {
+    double each[MOST_WEIGHTS];
+    int count; /* 0 if all are 1 */
+};
+
+/* What a channel's samples are multiplied by. */
+static inline double weights_factor(const struct weights *weights, int64_t channel)
+{
+    return weights->count ? sqrt(weights->each[channel]) : 1;
+}
+
 struct search_request {
     struct names subject, query;
     char subject_axes[AXES_SIZE], query_axes[AXES_SIZE];
@@ -39,6 +53,7 @@ struct search_request {
     enum query_norm query_norm;
     enum subject_norm subject_norm;
     double percentile;
+    struct weights weights;
     enum seeds seeds;
     double seed_share;
     int64_t top;

@@ -66,6 +66,13 @@ static int check_shapes(const struct search *self, struct error *err)
                     "the subject %s is %s and the query %s is %s (series x channels x length), but "
                     "%s; if one was misread, use --subject-axes or --query-axes",
                     subject->name, texts[0], query->name, texts[1], fault);
+    const int weights = self->request->weights.count;
+    if (weights && weights != query->shape.channels)
+        return fail(err, ERR_USAGE,
+                    "%s has %" PRId64
+                    " channels, but there are weights for %d; give --weights one for "
+                    "each, and use --spread only with events or FASTA",
+                    query->name, query->shape.channels, weights);
     if (job_leads(self->job) && self->matching.windows &&
         query->shape.max_length > subject->shape.max_length)
         job_warn("%s: some queries are longer than every record, and so have no window",
@@ -116,6 +123,11 @@ static void report_settings(const struct search *self)
     job_report(job, "query_norm", "%s", query_norm_names[request->query_norm]);
     job_report(job, "subject_norm", "%s",
                self->matching.metric.znorm ? "window" : subject_norm_names[request->subject_norm]);
+    char weights[1024] = "", weight[NUMBER_TEXT_SIZE];
+    for (int c = 0; c < request->weights.count; c++)
+        text_append(weights, sizeof weights, ",", number_text(request->weights.each[c], weight));
+    if (*weights)
+        job_report(job, "weights", "%s", weights);
     if (request->method == METHOD_SEEDED) {
         job_report(job, "seeds", "%s", seeds_names[request->seeds]);
         report_number(job, "seed_share", request->seed_share);

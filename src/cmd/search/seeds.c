@@ -49,10 +49,8 @@ static int keep_best(void *context, int64_t query, struct error *err)
     const double limit = kept < (double)track->sample_size
                              ? nth_least(track->sample, track->sample_size, (int64_t)kept - 1)
                              : INFINITY;
-    for (int64_t tile = 0; tile < tiling->count; tile++) {
+    for (int64_t tile = 0; tile < tiling->count; tile++)
         track->wanted[tile] = track->hits[tile].cost <= limit;
-        track->hits[tile].cost = INFINITY;
-    }
     const int64_t sampled = min64(SEEDED_SAMPLE, tiling->total);
     for (int64_t i = 0; i < sampled; i++) {
         const int64_t tile = tiling_sampled(tiling, i, sampled);

@@ -87,7 +87,7 @@ static int plan_track(void *context, int64_t query, struct error *err)
             if (plan->stretches) {
                 stretch.first_hit = track->first_hit + hits;
                 plan->stretches[track->first_stretch + count] = stretch;
-                plan->tiles[track->first_stretch + count] = tiles.begin;
+                plan->tiles[track->first_stretch + count] = track->first_tile + tiles.begin;
             }
             hits += plan->view.in_detail ? range_size(stretch.positions) : range_size(tiles);
         }
@@ -141,9 +141,8 @@ static int file_hits(void *context, int64_t index, struct error *err)
     (void)err;
     const struct planning *plan = context;
     const struct stretch *stretch = &plan->stretches[index];
-    const struct track *track = &plan->sweep->tracks[stretch->query];
-    memcpy(track->hits + plan->tiles[index], plan->hits + stretch->first_hit,
-           (size_t)stretch_tiles(stretch) * sizeof *plan->hits);
+    memcpy((struct hit *)plan->sweep->hits.items + plan->tiles[index],
+           plan->hits + stretch->first_hit, (size_t)stretch_tiles(stretch) * sizeof *plan->hits);
     return 0;
 }
 
@@ -156,5 +155,16 @@ int stretches_scan(struct sweep *self, struct view view, struct error *err)
     struct planning plan = {self, view, .stretches = self->stretches.items,
                             .tiles = self->tiles.items};
     rc = view.scanner->scan(view.scanner, &scan, &plan.hits, err);
-    return rc ? rc : in_parallel(self->search->job->threads, scan.count, file_hits, &plan, err);
+    if (rc)
+        return rc;
+    /* If every tile was taken, the scanner's hits are in place already. */
+    const bool is_whole = scan_hits(&scan) == self->tile_count;
+    const struct hit *hits =
+        is_whole ? plan.hits : room_for(&self->hits, self->tile_count, sizeof *hits, err);
+    if (!hits)
+        return ERR_RESOURCE;
+    for (int64_t q = 0; q < self->queries.shape.count; q++)
+        self->tracks[q].hits = hits + self->tracks[q].first_tile;
+    return is_whole ? 0
+                    : in_parallel(self->search->job->threads, scan.count, file_hits, &plan, err);
 }

@@ -215,6 +215,8 @@ static int read_part(struct search *self, int rc, struct input *subject, struct 
         rc = scale_by_percentiles(&reading, rc, err);
     else if (!rc && self->matching.metric.znorm)
         rc = centre_on_opening(&reading, err);
+    for (int64_t c = 0; c < records->channels && !rc; c++)
+        reading.scalings[c].factor *= weights_factor(&self->request->weights, c);
     const struct range held = allotment_held(&self->allotment, self->queries.shape.max_length);
     rc = rc ? rc
             : recording_create(&self->whole.recording, self->matching.metric.precision,

@@ -53,8 +53,7 @@ static int start_track(void *context, int64_t query, struct error *err)
     const struct sweep *self = context;
     struct track *track = &self->tracks[query];
     const int64_t count = track->tiling->count;
-    track->hits = (struct hit *)self->hits.items + track->first_hit;
-    track->wanted = (unsigned char *)self->wanted.items + track->first_hit;
+    track->wanted = (unsigned char *)self->wanted.items + track->first_tile;
     track->chosen = (struct range){0, count};
     memset(track->wanted, 1, (size_t)count);
     self->terms[query] =
@@ -80,17 +79,16 @@ int sweep_start(struct sweep *self, struct series_set *queries, struct error *er
         !(self->fences = allocate(shape_values(shape, (struct range){0, shape->count}),
                                   sizeof *self->fences, "a batch of queries", err)))
         rc = ERR_RESOURCE;
-    int64_t tiles = 0;
+    self->tile_count = 0;
     for (int64_t q = 0; q < shape->count && !rc; q++) {
         if (q == 0 || shape_length(shape, q) != shape_length(shape, q - 1))
             rc = tiling_create(&self->tilings[self->tiling_count++], &self->search->allotment,
                                shape_length(shape, q), err);
         self->tracks[q] =
-            (struct track){&self->tilings[self->tiling_count - 1], .first_hit = tiles};
-        tiles += self->tracks[q].tiling->count;
+            (struct track){&self->tilings[self->tiling_count - 1], .first_tile = self->tile_count};
+        self->tile_count += self->tracks[q].tiling->count;
     }
-    if (!rc && !(room_for(&self->hits, tiles, sizeof(struct hit), err) &&
-                 room_for(&self->wanted, tiles, 1, err)))
+    if (!rc && !room_for(&self->wanted, self->tile_count, 1, err))
         rc = ERR_RESOURCE;
     return rc ? rc : in_parallel(self->search->job->threads, shape->count, start_track, self, err);
 }

@@ -8,13 +8,19 @@
 /* One query's tiles. */
 struct track {
     const struct tiling *tiling;
-    struct hit *hits;      /* infinite where nothing was found, or looked for */
-    unsigned char *wanted; /* 0 or 1 */
-    struct range chosen;   /* the next scan takes the tiles that are here and wanted */
-    int64_t first_stretch, first_hit;
-    double *sample; /* see sweep_sample */
+    const struct hit *hits; /* of wanted tiles, once scanned; they last until a scan in detail */
+    unsigned char *wanted;  /* 0 or 1 */
+    struct range chosen;    /* the next scan takes the tiles that are here and wanted */
+    int64_t first_tile;     /* in the sweep */
+    int64_t first_stretch, first_hit; /* in a scan */
+    double *sample;                   /* see sweep_sample */
     int64_t sample_size;
 };
+
+static inline bool track_has_hit(const struct track *track, int64_t tile)
+{
+    return track->wanted[tile] && track->hits[tile].cost < INFINITY;
+}
 
 struct room {
     void *items;
@@ -28,7 +34,7 @@ struct sweep {
     struct terms *terms;
     struct fence *fences;
     struct tiling *tilings;
-    int64_t tiling_count;
+    int64_t tiling_count, tile_count;
     struct room hits, wanted, samples, stretches, tiles;
 };
 
