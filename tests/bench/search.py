@@ -12,6 +12,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -45,13 +46,11 @@ def noise_queries(count, length):
 
 
 def free(warpkin):
-    print(
-        "| Queries x length | Samples | Options | Compute | 10^12 cells a second | Whole process |"
-    )
+    print("| Queries x length | Samples | Options | Compute | 10^12 cells a second | Whole |")
     for count, length, samples, options in [
         (1, 256, 10**8, ""),
         (1, 256, 10**9, ""),
-        (1, 4096, 10**8, ""),
+        (1, 4096, 10**9, ""),
         (1, 30000, 10**9, ""),
         (1000, 256, 10**7, ""),
         (1000, 100, 10**7, ""),
@@ -59,7 +58,7 @@ def free(warpkin):
         (1000, 256, 10**7, "--fdr 0.05"),
     ]:
         files = ["--subject", noise_file(samples), "--query", noise_queries(count, length)]
-        run, compute, whole = timed(warpkin, options, *files, runs=1 if length > 10**4 else 3)
+        run, compute, whole = timed(warpkin, options, *files, runs=1 if samples > 10**8 else 3)
         rate = int(run.summary["cells"]) / compute / 1e12
         print(
             f"| {count} x {length} | {samples:.0e} | {options} | {compute:.4f} | {rate:.2f} | {whole:.2f} |"
@@ -79,9 +78,13 @@ def seeded(warpkin):
 
 
 def write_column(path, whole_numbers):
-    with open(path, "w") as file:
-        for piece in np.array_split(whole_numbers, 100):
-            file.write("\n".join(map(str, piece.tolist())) + "\n")
+    """As digits of one width, which NumPy can make quickly. An offset does not change a window."""
+    numbers = (whole_numbers - whole_numbers.min()).astype("u4")
+    text = np.full((len(numbers), len(str(numbers.max())) + 1), ord("\n"), "u1")
+    for place in reversed(range(text.shape[1] - 1)):
+        text[:, place] = numbers % 10 + ord("0")
+        numbers //= 10
+    text.tofile(path)
 
 
 def time_ucr(subject, query, length, band):
@@ -101,40 +104,40 @@ def window_subjects(samples, rng):
 
 
 def window(warpkin):
-    print(
-        "| Subject | Length | Band | Compute | Whole | Measured | UCR whole | UCR less reading | Ratio |"
-    )
+    ours, calls = {}, {}
     for name, subject, query in window_subjects(int(10**8 * SCALE), np.random.default_rng(2)):
         subject.tofile("subject.i32")
-        cases = [(128, 0.05), (256, 0.05), (421, 0.05), (256, 0.1)]
-        ours = []
-        for length, band in cases:
-            write_column(f"query{length}.txt", query[:length])
-            words = f"--method window --znorm --radius {int(band * length)} --subject subject.i32"
-            ours.append(timed(warpkin, words, "--query", f"query{length}.txt"))
-        peers = [(np.nan, None)] * (len(cases) + 1)
+        for length in (128, 256, 421):
+            write_column(f"{name}{length}.txt", query[:length])
+            words = "--method window --znorm --radius 5% --subject subject.i32 --query"
+            ours[name, length] = timed(warpkin, words, f"{name}{length}.txt")
+            calls[name, length] = (f"{name}.txt", f"{name}{length}.txt", length, 0.05)
         if "UCR_DTW" in os.environ:
-            write_column("subject.txt", subject)
+            write_column(f"{name}.txt", subject)
             # The subject's own start is found at once, and then every window is pruned.
-            write_column("start.txt", subject[:16])
-            calls = [("start.txt", 16, 0), *((f"query{n}.txt", n, band) for n, band in cases)]
-            with ThreadPoolExecutor(len(calls)) as pool:
-                peers = list(pool.map(lambda call: time_ucr("subject.txt", *call), calls))
-        for (length, band), (run, compute, whole), (seconds, start) in zip(
-            cases, ours, peers[1:], strict=True
-        ):
-            assert start in (None, int(run.rows[0]["start"])), (start, run.rows)
-            share = int(run.summary["windows_measured"]) / int(run.summary["windows"])
-            searching = seconds - peers[0][0]
-            print(
-                f"| {name} | {length} | {band:.0%} | {compute:.4f} | {whole:.2f} | {share:.2%} "
-                f"| {seconds:.1f} | {searching:.1f} | {searching / compute:.0f} |"
+            write_column(f"{name}-start.txt", subject[:16])
+            calls[name, "reading"] = (f"{name}.txt", f"{name}-start.txt", 16, 0)
+    peers = defaultdict(lambda: (np.nan, None))
+    if "UCR_DTW" in os.environ:
+        with ThreadPoolExecutor(max(1, os.cpu_count() // 2)) as pool:
+            peers.update(
+                zip(calls, pool.map(lambda call: time_ucr(*call), calls.values()), strict=True)
             )
+    print("| Subject | Length | Compute | Whole | Measured | UCR whole | Less reading | Ratio |")
+    for (name, length), (run, compute, whole) in ours.items():
+        seconds, start = peers[name, length]
+        assert start in (None, int(run.rows[0]["start"])), (start, run.rows)
+        share = int(run.summary["windows_measured"]) / int(run.summary["windows"])
+        searching = seconds - peers[name, "reading"][0]
+        print(
+            f"| {name} | {length} | {compute:.4f} | {whole:.2f} | {share:.2%} "
+            f"| {seconds:.1f} | {searching:.1f} | {searching / compute:.0f} |"
+        )
 
 
 def memory(warpkin):
     print("| Queries of 64 | Ranks | Shard MB | Peak MB |")
-    for count, ranks in [(40, 1), (4000, 1), (4000, 4)]:
+    for count, ranks in [(40, 1), (1000, 1), (1000, 4)]:
         files = ["--subject", noise_file(10**8), "--query", noise_queries(count, 64)]
         run = warpkin("search --fdr 0.05 --quiet -o -", *files, ranks=ranks)
         print(
