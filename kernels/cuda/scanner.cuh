@@ -47,12 +47,12 @@ struct GpuScanner : scanner {
     /* The first use of a kernel or of memory is slow, and belongs to loading. */
     int warm_up(std::initializer_list<void (*)(Job)> kernels, error *err)
     {
-        constexpr int64_t USUAL_HITS = 1 << 21, SAMPLES_FOR_A_HIT = 4, SMALL = 1024;
+        constexpr int64_t USUAL_HITS = 1 << 21, SMALL = 1024;
         for (const auto kernel : kernels) {
             cudaFuncAttributes attributes;
             TRY(check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel", err));
         }
-        const int64_t count = clamp64(range_size(signal->held) / SAMPLES_FOR_A_HIT, 1, USUAL_HITS);
+        const int64_t count = clamp64(range_size(signal->held), 1, USUAL_HITS);
         TRY(hits.reserve(count * int64_t(sizeof(hit)), err));
         TRY(returned.reserve(count * int64_t(sizeof(hit)), err));
         TRY(scratch.reserve(count * int64_t(sizeof(hit)), err));
