@@ -12,6 +12,7 @@ ECG = SHARED / "data" / "signals" / "ecg" / "subject.i16"
 # Queries are of their background's kind, but "ecg" has those of "ar". Pieces of one heartbeat are
 # so alike that they truly match each other's copies; "beats" shows that.
 BACKGROUNDS = ["white", "ar", "walk", "ecg", "beats"]
+KNOWN_FAILURES = ["steps", "spikes"]
 
 
 def standardised(values):
@@ -25,6 +26,11 @@ def backgrounds(kind, rng, lengths):
     if kind == "beats":
         recording = np.roll(np.fromfile(ECG, "<i2").astype(float), rng.integers(600_000))
         pieces = np.split(recording, np.cumsum(lengths))[:-1]
+    elif kind == "steps":
+        pieces = [(rng.random(n) < 0.08).cumsum() % 2 + rng.normal(0, 0.1, n) for n in lengths]
+    elif kind == "spikes":
+        shots = [(rng.random(n) < 0.04) * rng.exponential(1, n) for n in lengths]
+        pieces = [lfilter([1], [1, -0.85], one) + rng.normal(0, 0.03, len(one)) for one in shots]
     else:
         memory = {"white": 0, "ar": 0.9, "walk": 1}[kind]
         pieces = [lfilter([1], [1, -memory], rng.standard_normal(n + 50))[50:] for n in lengths]

@@ -90,7 +90,7 @@ def tile_tests(method, query, records):
         for record in profile(method, query, records)
         for first in range(0, len(record), 4 * length)
     ]
-    low, median, high = np.log(np.percentile([tile[0] for tile in tiles], [25, 50, 75]))
+    low, median, high = np.log(np.percentile(np.unique([tile[0] for tile in tiles]), [25, 50, 75]))
 
     def score(index, own):
         near = tiles[max(0, index - 1) : index + 2]

@@ -100,6 +100,10 @@ static const struct option table[] = {
      FIELD(search.subject_axes), read_axes},
     {TAKES_SEARCH, "--query-axes", NULL, "A,B,...", "--axes for the queries alone",
      FIELD(search.query_axes), read_axes},
+    {TAKES_SEARCH, "--subject-ignore-columns", NULL, "A,B", "in place of --ignore-columns",
+     FIELD(search.subject_ignored), read_text},
+    {TAKES_SEARCH, "--query-ignore-columns", NULL, "A,B", "the same for the queries",
+     FIELD(search.query_ignored), read_text},
     {TAKES_SYNTHETIC, "--count", "-n", "N", "series (default 1000)", FIELD(count), read_positive},
     {TAKES_SYNTHETIC, "--channels", NULL, "C", "channels (default 1)", FIELD(channels),
      read_positive},
@@ -351,7 +355,7 @@ void options_print_help(const struct command *command, FILE *stream)
         char call[64];
         snprintf(call, sizeof call, "%s %s", option->name, option->value ? option->value : "");
         if (option->group & command->groups)
-            fprintf(stream, "  %-24s %s\n", call, option->help);
+            fprintf(stream, "  %-28s %s\n", call, option->help);
     }
 }
 
@@ -361,6 +365,8 @@ struct read_options options_reading(const struct options *options, enum role rol
     const char *axes =
         role == ROLE_SUBJECT ? options->search.subject_axes : options->search.query_axes;
     reading.role = role;
+    reading.ignored_columns =
+        role == ROLE_SUBJECT ? options->search.subject_ignored : options->search.query_ignored;
     if (*axes)
         memcpy(reading.axes, axes, sizeof reading.axes);
     return reading;

@@ -87,12 +87,16 @@ int read_share(const char *text, void *into, struct error *err)
 int read_weights(const char *text, void *into, struct error *err)
 {
     struct weights *weights = into;
+    bool valid = true, has_effect = false;
     weights->count = 0;
-    for (struct text rest = text_of(text); rest.begin;)
-        if (weights->count == MOST_WEIGHTS ||
-            !parse_amount(text_trim(text_split(&rest, ',')), &weights->each[weights->count++]))
-            return expect(false, "up to 256 numbers, 0 or more, such as 1,0.5", err);
-    return 0;
+    for (struct text rest = text_of(text); rest.begin && valid; weights->count++) {
+        double *weight = &weights->each[weights->count];
+        valid = weights->count < MOST_WEIGHTS &&
+                parse_amount(text_trim(text_split(&rest, ',')), weight);
+        has_effect |= valid && *weight > 0;
+    }
+    return expect(valid && has_effect, "up to 256 numbers, 0 or more and not all 0, such as 1,0.5",
+                  err);
 }
 
 int read_one_count(const char *text, void *into, struct error *err)

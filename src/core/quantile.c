@@ -1,6 +1,7 @@
 #include "core/quantile.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "core/random.h"
 
@@ -38,4 +39,20 @@ double quantile(double *values, int64_t count, double share)
     for (int64_t i = below + 1; i < count; i++)
         high = values[i] < high ? values[i] : high;
     return low + (place - (double)below) * (high - low);
+}
+
+static int by_size(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+int64_t keep_distinct(double *values, int64_t count)
+{
+    qsort(values, (size_t)count, sizeof *values, by_size);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < count; i++)
+        if (kept == 0 || values[i] != values[kept - 1])
+            values[kept++] = values[i];
+    return kept;
 }

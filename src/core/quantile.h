@@ -1,4 +1,4 @@
-/* quantile.h - order statistics without a full sort. Both reorder the values; none is NaN. */
+/* quantile.h - order statistics. These reorder the values; none is NaN. */
 #ifndef CORE_QUANTILE_H
 #define CORE_QUANTILE_H
 #include <stdint.h>
@@ -9,5 +9,8 @@ double nth_least(double *values, int64_t count, int64_t place);
 
 /* Along the line between the two nearest values, as NumPy's default. */
 double quantile(double *values, int64_t count, double share);
+
+/* Sorts, drops repeats, and returns how many are left. */
+int64_t keep_distinct(double *values, int64_t count);
 
 #endif

@@ -24,6 +24,7 @@ static double logarithm(double cost)
 
 struct yardstick yardstick_of(double *costs, int64_t count)
 {
+    count = keep_distinct(costs, count);
     double low = logarithm(quantile(costs, count, 0.25));
     double median = logarithm(quantile(costs, count, 0.5));
     double high = logarithm(quantile(costs, count, 0.75));

@@ -13,7 +13,8 @@ struct yardstick {
     double median, spread; /* of log costs */
 };
 
-/* Reorders the costs, of which there is at least one. */
+/* Equal costs count once, so that a flat stretch of the subject does not set the scale. It
+ * overwrites the costs, of which there is at least one. */
 struct yardstick yardstick_of(double *costs, int64_t count);
 
 int32_t grade_of(struct yardstick yardstick, double cost);

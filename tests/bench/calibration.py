@@ -1,8 +1,8 @@
 """Measures the false discovery rate and the recall of `search --fdr 0.05` on planted copies.
 
-    PYTHONPATH=tests python3 tests/bench/calibration.py [RUNS [SEARCH OPTIONS...]]
+    PYTHONPATH=tests python3 tests/bench/calibration.py [RUNS [KIND,KIND... [SEARCH OPTIONS...]]]
 
-Designs with many queries get RUNS runs (30) and a lone query twenty times as many, one to a core.
+Designs with many queries get RUNS runs (200) and a lone query five times as many, one to a core.
 The ECG background needs the reference data.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from harness import Warpkin
-from planting import BACKGROUNDS, DESIGNS, ECG, calibrate
+from planting import BACKGROUNDS, DESIGNS, ECG, KNOWN_FAILURES, calibrate
 
 
 def one_run(kind, design, seed, options):
@@ -24,13 +24,14 @@ def one_run(kind, design, seed, options):
         return calibrate(*arguments, folder=Path(folder))
 
 
-def main(runs=30, *options):
+def main(runs=200, names=None, *options):
     print("| Design | Background | Runs | False share | Standard error | On no copy | Recall |")
     print("|---|---|---|---|---|---|---|")
-    kinds = [kind for kind in BACKGROUNDS if kind not in ("ecg", "beats") or ECG.exists()]
+    kinds = names.split(",") if names else BACKGROUNDS + KNOWN_FAILURES
+    kinds = [kind for kind in kinds if kind not in ("ecg", "beats") or ECG.exists()]
     with ProcessPoolExecutor() as pool:
         for design, kind in product(DESIGNS, kinds):
-            count = int(runs) * (20 if design.startswith("lone") else 1)
+            count = int(runs) * (5 if design.startswith("lone") else 1)
             pending = [pool.submit(one_run, kind, design, seed, options) for seed in range(count)]
             shares, strays, recalls = np.hstack([run.result() for run in pending])
             error = shares.std(ddof=1) / np.sqrt(count)

@@ -141,6 +141,36 @@ def test_a_large_offset_costs_no_digits(warpkin, options):
     np.testing.assert_allclose(*(column(rows, "distance") for rows in tables), rtol=1e-5)
 
 
+def test_outliers_at_the_start_cost_no_digits(warpkin):
+    subject = 1e-3 * walks(0, 1, 9000)
+    subject[:, :20] = 1e6
+    files = inputs([subject], [subject[:, 5000:5064]])
+    rows = warpkin("search --method window --znorm --radius 3 -o -", *files).rows
+    assert places(rows) == [(0, 1, 0, 5000, 5064)]
+
+
+def test_doubtful_readings_get_a_warning(warpkin):
+    subject = walks(0, 3, 5000)
+    for records, queries, mention in [
+        (subject.T, subject.T[:64], "--axes time,channel"),
+        (subject, subject[:, :64], "--axes channel,time"),
+        ([subject], [subject[:, 900:964]], "--query-norm none"),
+        ([subject[:, :9]], [subject[:, :9], subject[:, :30]], "too long"),
+    ]:
+        assert mention in " ".join(
+            warpkin("search -o -", *inputs(records, queries)).messages("warning")
+        )
+
+
+def test_columns_are_ignored_in_one_table_only(warpkin):
+    subject = walks(0, 900)
+    np.savetxt("s.csv", np.c_[range(900), subject], delimiter=",", header="time,v", comments="")
+    np.savetxt("q.csv", subject[None, 500:564], delimiter=",")
+    words = "search --subject s.csv --query q.csv --query-norm none -o -"
+    assert places(warpkin(words, "--subject-ignore-columns", "time").rows) == [(0, 1, 0, 500, 564)]
+    warpkin.refuses(2, ["--subject-ignore-columns"], words, "--ignore-columns", 1)
+
+
 def test_a_printed_distance_is_within_itself(warpkin):
     files = inputs(*small_problem(1))
     for row in warpkin("search --top 3 -o -", *files).rows:
@@ -306,6 +336,7 @@ def test_one_channel_may_be_a_row_or_a_column(warpkin):
         ("--znorm --query-norm all", "--znorm"),
         ("--percentile 5", "--query-norm percentile"),
         ("--query-norm percentile --percentile 50", "below 50"),
+        ("--weights 0", "not all 0"),
         ("--weights 1,2", "one for each"),
         ("--weights 1 --method window --znorm", "undo"),
         ("--seeds block", "--method seeded"),

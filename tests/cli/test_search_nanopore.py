@@ -166,3 +166,10 @@ def test_reversed_reads_get_a_warning(warpkin, genome):
     save("q.h5", np.repeat(levels(sequences["007"][:300]), 8))
     words = "search --subject g.fa --model k.model --query q.h5 --events yes --fdr 0.05 --decoys reversed -o -"
     assert "--decoys subject" in warpkin(words).messages("warning")[0]
+
+
+def test_both_strands_of_a_fasta_query_give_one_alignment(warpkin, genome):
+    Path("q.fa").write_text(f">piece\n{genome[0]['chr2'][700:800]}\n")
+    warpkin("search --subject g.fa --model k.model --query q.fa --query-norm none -o r.paf")
+    wanted = ["piece", "100", "0", "100", "+", "chr2", "9000", "700", "800"]
+    assert [line[:9] for line in read_paf("r.paf")] == [wanted] * 2

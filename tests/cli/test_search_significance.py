@@ -145,3 +145,24 @@ def test_warnings(warpkin):
     beats = plant("white", 0, 20_000, [64], [])
     beats.subject = 0.3 * beats.subject + np.resize(beats.queries[0], 20_000)
     assert "use --top" in warnings_of(warpkin, beats)
+
+
+@pytest.mark.parametrize(
+    ("kind", "queries", "mention"),
+    [
+        ("steps", 1, "spikes or steps"),
+        ("spikes", 1, "spikes or steps"),
+        ("spikes", 40, "one direction"),
+    ],
+)
+def test_signals_that_decoys_do_not_resemble_get_a_warning(warpkin, kind, queries, mention):
+    assert mention in warnings_of(warpkin, plant(kind, 0, 40_000, [128] * queries, []))
+    assert not warnings_of(warpkin, plant("walk", 0, 40_000, [128] * queries, []), "--fdr 1")
+
+
+def test_a_flat_stretch_does_not_hide_discoveries(warpkin):
+    planted = plant("white", 0, 40_000, [64] * 50, range(50), noise=(0.1, 0.2))
+    planted.subject = np.concatenate([planted.subject, np.zeros(45_000)])
+    planted.queries += [np.zeros(64), np.array([1.0, -1])]
+    rows = warpkin("search --fdr 0.05 --query-norm none -o -", *planted.save(), ranks=3).rows
+    assert planted.score(rows)[2] >= 0.95

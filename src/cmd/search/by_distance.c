@@ -156,10 +156,11 @@ static int thin_found(struct ranking *self, int64_t frontier, struct error *err)
     const int64_t length = self->sweep.queries.shape.max_length;
     const int64_t reach = matching_reach(&search->matching, length);
     const struct range share = search->allotment.share;
-    return matches_thin(&self->found,
-                        (struct range){share.begin + TILE_LENGTHS * length + reach,
-                                       min64(frontier, share.end) - reach},
-                        err);
+    return matches_thin(
+        &self->found,
+        (struct range){share.begin ? share.begin + TILE_LENGTHS * length + reach : 0,
+                       min64(frontier, share.end) - reach},
+        err);
 }
 
 static int find_matches(struct ranking *self, struct error *err)

@@ -116,8 +116,8 @@ static void report_verdict(const struct search *search, const struct verdict *se
                  self->targets.fewest_tiles, FEWEST_TILES);
     if (self->decoys.typical_cost - self->targets.typical_cost > COMMON_MATCH_LOG_RATIO)
         job_warn(
-            "most of the subject resembles the queries, as heartbeats do their own recording, so "
-            "few matches stand out; to list them use --top or --max-distance instead");
+            "most of the subject resembles the queries, as heartbeats do their own recording, so q "
+            "may be far off either way; to list matches use --top or --max-distance instead");
 }
 
 int search_by_significance(struct search *search, int rc, struct error *err)

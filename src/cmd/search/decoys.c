@@ -10,10 +10,8 @@
 
 enum { SURROGATES = 40, MOST_SURROGATES = 1 << 20, QUERIES_FOR_REVERSAL = 40 };
 
-static const double SYMMETRIC = 0.8;
-
-/* A random walk of n samples has a smoothness of about 1 - 4 / n, however long it is. */
-static const double WANDERING = 10;
+/* Gaussian signals have 0, 0 and 3. */
+static const double SYMMETRIC = 0.8, SKEWED = 1, SPIKY = 6;
 
 static void warn_of_failures(const struct search *search)
 {
@@ -26,10 +24,12 @@ static void warn_of_failures(const struct search *search)
     if (kind == DECOYS_REVERSED && traits.symmetry > SYMMETRIC)
         job_warn("the queries are nearly symmetric, so reversed they match too and hide the true "
                  "matches; use --decoys surrogate");
-    if (kind == DECOYS_SURROGATE &&
-        (1 - traits.smoothness) * shape_mean_length(&search->queries.shape) < WANDERING)
-        job_warn("the queries wander like random walks, on which surrogates give more false "
-                 "discoveries than q says; with 40 or more queries use --decoys reversed");
+    if ((kind == DECOYS_REVERSED && fabs(traits.skewness) > SKEWED) ||
+        (kind == DECOYS_SURROGATE && traits.kurtosis > SPIKY))
+        job_warn("the queries have %s, which their decoys lack; if the subject has them too, far "
+                 "more discoveries may be false than q says",
+                 kind == DECOYS_REVERSED ? "sudden rises or falls in one direction"
+                                         : "spikes or steps");
 }
 
 int decoys_choose(struct search *search, struct error *err)

@@ -40,15 +40,21 @@ static int make_room(struct grading *grading, struct error *err)
     return 0;
 }
 
-/* The same match seen from the next tile is no second test. */
-static bool yields_to_neighbor(const struct track *track, const struct tile_run *run, int64_t tile)
+/* The same match seen from the next tile is no second test, nor is a flat stretch's next tile. */
+static bool yields_to_neighbor(const struct track *track, const struct tile_run *run,
+                               int64_t record_begin, int64_t tile)
 {
     const struct hit own = track->hits[tile];
-    for (int64_t other = tile - 1; other <= tile + 1; other += 2)
-        if (other >= run->tiles.begin && other < run->tiles.end && track_has_hit(track, other) &&
-            hit_precedes(track->hits[other], own) &&
-            llabs(track->hits[other].position - own.position) < track->tiling->length)
+    const bool is_first = (own.position - record_begin) % track->tiling->size == 0;
+    for (int64_t other = tile - 1; other <= tile + 1; other += 2) {
+        if (other < run->tiles.begin || other >= run->tiles.end || !track_has_hit(track, other))
+            continue;
+        const struct hit rival = track->hits[other];
+        const int64_t apart = llabs(rival.position - own.position);
+        if (hit_precedes(rival, own) &&
+            (apart < track->tiling->length || (is_first && rival.cost == own.cost)))
             return true;
+    }
     return false;
 }
 
@@ -56,10 +62,11 @@ static int grade_run(const struct pass *self, int64_t query, const struct tile_r
                      struct yardstick yardstick, struct matches *kept, struct error *err)
 {
     const struct track *track = &self->sweep.tracks[query];
+    const int64_t begin = shape_start(self->sweep.search->allotment.records, run->record);
     const struct range tiles = range_overlap(run->tiles, track->tiling->own);
     int rc = 0;
     for (int64_t tile = tiles.begin; tile < tiles.end && !rc; tile++) {
-        if (!track_has_hit(track, tile) || yields_to_neighbor(track, run, tile))
+        if (!track_has_hit(track, tile) || yields_to_neighbor(track, run, begin, tile))
             continue;
         struct match match = search_match(self->sweep.search, self->sweep.queries.first_id + query,
                                           track->hits[tile]);

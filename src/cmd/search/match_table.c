@@ -13,6 +13,7 @@ struct row {
     struct column columns[MAX_COLUMNS];
     union cell cells[MAX_COLUMNS];
     int count;
+    bool is_reverse;     /* the query, then its match against it */
     char numbers[2][24]; /* in place of names */
 };
 
@@ -74,8 +75,9 @@ static void add_source(const struct search *search, bool is_subject, int64_t ser
     add_integer(row, names[is_subject][1], origin.length);
     add_integer(row, names[is_subject][2], origin.span.begin);
     add_integer(row, names[is_subject][3], origin.span.end);
+    row->is_reverse ^= origin.is_reverse;
     if (is_subject)
-        add_text(row, (struct column){"strand", COLUMN_TEXT, 1}, origin.is_reverse ? "-" : "+");
+        add_text(row, (struct column){"strand", COLUMN_TEXT, 1}, row->is_reverse ? "-" : "+");
 }
 
 /* The match's record, and its samples within that. */
@@ -95,6 +97,7 @@ static void fill_row(const struct search *search, const struct match *match, con
     struct range time;
     const int64_t record = locate(search, match, &time);
     row->count = 0;
+    row->is_reverse = false;
     add_integer(row, "query", match->query);
     add_integer(row, "rank", match->rank);
     add_integer(row, "subject", record);

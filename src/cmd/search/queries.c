@@ -61,16 +61,33 @@ static void normalise(const struct loading *self, int64_t channel, double *value
 static void add_traits(const struct loading *self, const double *values, int64_t length)
 {
     const struct shape *shape = &self->search->query.dataset.shape;
-    const double weight = 1 / ((double)shape->count * (double)shape->channels * (double)length);
-    double *z = memcpy(self->spare, values, (size_t)length * sizeof *values), steps = 0,
-           mirrored = 0;
+    const double n = (double)length, weight = 1 / ((double)shape->count * (double)shape->channels);
+    double *z = memcpy(self->spare, values, (size_t)length * sizeof *values);
+    double mirrored = 0, second = 0, third = 0, fourth = 0;
     samples_znorm(z, length);
     for (int64_t t = 0; t < length; t++) {
-        steps += t ? (z[t] - z[t - 1]) * (z[t] - z[t - 1]) : 0;
-        mirrored += z[t] * z[length - 1 - t];
+        const double step = t ? z[t] - z[t - 1] : 0, square = step * step;
+        second += square / n;
+        third += square * step / n;
+        fourth += square * square / n;
+        mirrored += z[t] * z[length - 1 - t] / n;
     }
-    self->search->traits.smoothness += weight * ((double)length - steps / 2);
-    self->search->traits.symmetry += weight * mirrored;
+    struct traits *traits = &self->search->traits;
+    traits->smoothness += weight * (1 - second / 2);
+    traits->symmetry += weight * mirrored;
+    traits->skewness += second > 0 ? weight * third / (second * sqrt(second)) : 0;
+    traits->kurtosis += second > 0 ? weight * fourth / (second * second) : 0;
+}
+
+static void add_scale(struct search *search, const double *values, int64_t length)
+{
+    const double weight = 1 / (double)search->query.dataset.shape.count;
+    struct moments moments = {0};
+    moments_add(&moments, values, length);
+    const double log_spread = log(moments.squares / moments.count) / 2;
+    search->traits.level += weight * moments.mean;
+    search->traits.log_spread += weight * log_spread;
+    search->traits.squared_log_spread += weight * log_spread * log_spread;
 }
 
 static int store_piece(void *context, struct range rows, double *values, struct error *err)
@@ -83,6 +100,7 @@ static int store_piece(void *context, struct range rows, double *values, struct 
         const int64_t length = shape_length(shape, i), count = length * shape->channels;
         input->checksum += samples_checksum(values, count, i);
         self->raw_magnitude = fmax(self->raw_magnitude, samples_magnitude(values, count));
+        add_scale(self->search, values, length);
         for (int64_t c = 0; c < shape->channels; c++) {
             add_traits(self, values + c * length, length);
             normalise(self, c, values + c * length, length);

@@ -31,6 +31,9 @@ static int check_combination(const struct options *options, struct error *err)
     } faults[] = {
         {!asked->subject.count, "the subject is missing; add --subject FILE"},
         {!asked->query.count, "the queries are missing; add --query FILE"},
+        {options->reading.ignored_columns != NULL,
+         "--ignore-columns does not say of which table; use --subject-ignore-columns or "
+         "--query-ignore-columns"},
         {!windows && options->radii.each[0].given,
          "free ends have no band; add --method window, or drop --radius"},
         {!windows && options->metric.kind != METRIC_DTW,

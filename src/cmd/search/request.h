@@ -47,6 +47,7 @@ static inline double weights_factor(const struct weights *weights, int64_t chann
 struct search_request {
     struct names subject, query;
     char subject_axes[AXES_SIZE], query_axes[AXES_SIZE];
+    const char *subject_ignored, *query_ignored;
     enum method method;
     enum steps steps;
     double stay, skip;

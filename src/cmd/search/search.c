@@ -48,6 +48,33 @@ double search_ceiling(const struct search *self)
     return cost;
 }
 
+static int64_t longest_fitting(const struct search *self)
+{
+    return self->subject.dataset.shape.max_length * (self->matching.windows ? 1 : 2);
+}
+
+static void doubt_shapes(const struct search *self)
+{
+    const struct shape *records = &self->subject.dataset.shape,
+                       *queries = &self->query.dataset.shape;
+    if (queries->max_length > longest_fitting(self))
+        job_warn("%s: some queries are too long for every record, and have %s",
+                 self->query.dataset.name,
+                 self->matching.windows ? "no window" : "only poor matches");
+    if (records->channels > 1 || records->count == 1 || records->starts || queries->starts ||
+        self->subject.dataset.has_labels ||
+        *options_reading(&self->job->options, ROLE_SUBJECT).axes)
+        return;
+    const bool is_tall =
+        records->max_length == queries->max_length && records->count > records->max_length;
+    if (is_tall || records->count == queries->count)
+        job_warn("%s was read as %" PRId64 " records of length %" PRId64
+                 "; confirm that with --axes "
+                 "series,time, or if it has several channels use --axes %s",
+                 self->subject.dataset.name, records->count, records->max_length,
+                 is_tall ? "time,channel" : "channel,time");
+}
+
 static int check_shapes(const struct search *self, struct error *err)
 {
     const struct dataset *subject = &self->subject.dataset, *query = &self->query.dataset;
@@ -59,7 +86,7 @@ static int check_shapes(const struct search *self, struct error *err)
         fault = "their channels differ";
     else if (query->shape.max_length > LONGEST_QUERY)
         fault = "a query may have at most 2^24 samples";
-    else if (query->shape.min_length > subject->shape.max_length * (self->matching.windows ? 1 : 2))
+    else if (query->shape.min_length > longest_fitting(self))
         fault = "every query is too long for every record";
     if (fault)
         return fail(err, ERR_INPUT,
@@ -73,10 +100,8 @@ static int check_shapes(const struct search *self, struct error *err)
                     " channels, but there are weights for %d; give --weights one for "
                     "each, and use --spread only with events or FASTA",
                     query->name, query->shape.channels, weights);
-    if (job_leads(self->job) && self->matching.windows &&
-        query->shape.max_length > subject->shape.max_length)
-        job_warn("%s: some queries are longer than every record, and so have no window",
-                 query->name);
+    if (job_leads(self->job))
+        doubt_shapes(self);
     return 0;
 }
 

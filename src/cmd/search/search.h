@@ -16,8 +16,10 @@ struct loaded {
 
 /* What the queries are like, on average. */
 struct traits {
-    double smoothness; /* the correlation of neighbouring samples */
-    double symmetry;   /* that of a query with its reverse */
+    double smoothness;         /* the correlation of neighbouring samples */
+    double skewness, kurtosis; /* of the differences between neighbouring samples */
+    double level, log_spread, squared_log_spread; /* of the first channel, as read */
+    double symmetry;                              /* that of a query with its reverse */
 };
 
 /* For a caller that presents a search in its own way. Only rank 0's are called. */

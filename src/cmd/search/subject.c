@@ -12,6 +12,8 @@
 
 enum { OPENING_SAMPLES = 15, PERCENTILE_SAMPLES = 1 << 14, VALUES_WORTH_A_THREAD = 1 << 15 };
 
+static const double DWARFING = 16;
+
 struct reading {
     struct search *search;
     struct input *input;
@@ -68,7 +70,7 @@ static int pick(struct reading *self, int64_t most, int64_t among, struct range 
                                  self, err);
 }
 
-/* Taking a typical sample off first keeps the digits that a large offset would use up. */
+/* Measuring from a typical sample keeps the digits that a large offset would use up. */
 static int centre_on_opening(struct reading *self, struct error *err)
 {
     int rc = pick(self, OPENING_SAMPLES, OPENING_SAMPLES, (struct range){0, self->total}, err);
@@ -90,6 +92,40 @@ static int scale_by_percentiles(struct reading *self, int rc, struct error *err)
         self->scalings[c] = scaling_by_percentiles(self->picked + c * self->picks, self->picks,
                                                    search->request->percentile);
     return rc;
+}
+
+/* Windows are normalised from samples as they are stored. If storing would round them, an offset
+ * that dwarfs their spread is taken off first. */
+static int remove_offset(struct reading *self, int rc, struct error *err)
+{
+    if (self->input->dataset.fits_f32 || self->search->matching.metric.precision == PRECISION_F64)
+        return rc;
+    rc = scale_by_percentiles(self, rc, err);
+    for (int64_t c = 0; c < self->records->channels && !rc; c++) {
+        const double middle =
+            nth_least(self->picked + c * self->picks, self->picks, self->picks / 2);
+        self->scalings[c] =
+            scaling_of(fabs(middle) * self->scalings[c].factor > DWARFING ? middle : 0, 1);
+    }
+    return rc;
+}
+
+/* A piece of the subject no longer matches itself if the two are scaled differently. */
+static void doubt_scales(const struct reading *self)
+{
+    const struct search *search = self->search;
+    const struct traits traits = search->traits;
+    const struct scaling whole = self->scalings[0];
+    const double log_factor = log(whole.factor);
+    const double mismatch =
+        traits.squared_log_spread + log_factor * (2 * traits.log_spread + log_factor);
+    if (job_leads(search->job) && self->input == &search->subject &&
+        !self->input->dataset.has_decoy && search->request->query_norm == QUERY_NORM_EACH &&
+        fabs(traits.level - whole.centre) * whole.factor < 3 && mismatch > log(1.5) * log(1.5))
+        job_warn(
+            "each query is scaled by its own spread and the subject by its overall one, and these "
+            "differ; if both are in the same units, use --query-norm none, or --method window "
+            "--znorm");
 }
 
 static int add_moments(void *context, const struct part *part, struct error *err)
@@ -213,8 +249,10 @@ static int read_part(struct search *self, int rc, struct input *subject, struct 
         rc = scale_as_a_whole(&reading, rc, err);
     else if (self->request->subject_norm == SUBJECT_NORM_PERCENTILE)
         rc = scale_by_percentiles(&reading, rc, err);
-    else if (!rc && self->matching.metric.znorm)
-        rc = centre_on_opening(&reading, err);
+    else if (self->matching.metric.znorm)
+        rc = remove_offset(&reading, rc, err);
+    if (!rc && self->request->subject_norm == SUBJECT_NORM_WHOLE)
+        doubt_scales(&reading);
     for (int64_t c = 0; c < records->channels && !rc; c++)
         reading.scalings[c].factor *= weights_factor(&self->request->weights, c);
     const struct range held = allotment_held(&self->allotment, self->queries.shape.max_length);
