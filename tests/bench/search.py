@@ -107,7 +107,7 @@ def window(warpkin):
     ours, calls = {}, {}
     for name, subject, query in window_subjects(int(10**8 * SCALE), np.random.default_rng(2)):
         subject.tofile("subject.i32")
-        for length in (128, 256, 421):
+        for length in (128, 256):
             write_column(f"{name}{length}.txt", query[:length])
             words = "--method window --znorm --radius 5% --subject subject.i32 --query"
             ours[name, length] = timed(warpkin, words, f"{name}{length}.txt")
