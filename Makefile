@@ -4,6 +4,7 @@
 # make test-gpu        the conformance and command-line tests on a GPU
 # make test-sanitized  the tests under AddressSanitizer and UBSan
 # make fuzz            libFuzzer on each parser, ten minutes each
+# make bench           time the back ends, and the Python peers
 # make lint            formatters and linters
 # Settings are listed in docs/building.md.
 

@@ -19,3 +19,12 @@ void batch_clear(const struct batch *batch)
     if (batch->reverse_lists)
         topk_clear(batch->reverse_lists, range_size(batch->columns) * batch->k);
 }
+
+bool batch_may_prune(const struct batch *batch, enum pruning pruning)
+{
+    enum { COLUMNS_FOR_EACH_KEPT = 8 };
+    if (pruning == PRUNING_NONE || batch->costs)
+        return pruning != PRUNING_NONE && batch->wants_bounds;
+    return batch->lists && (pruning != PRUNING_AUTO ||
+                            batch->k <= range_size(batch->columns) / COLUMNS_FOR_EACH_KEPT);
+}

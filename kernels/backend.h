@@ -20,6 +20,13 @@ struct placement {
     int multiprocessors; /* use only this many of a GPU's, so that small tests fill it; 0 for all */
 };
 
+/* How pairs are spared. It never changes a list. Bounds and the screen are used, if named, wherever
+ * they can be, even at a loss. */
+enum pruning { PRUNING_AUTO, PRUNING_NONE, PRUNING_BOUNDS, PRUNING_SCREEN };
+
+/* What settled a pair. */
+enum stage { STAGE_BOUNDS, STAGE_SCREEN, STAGE_ABANDONED, STAGE_EXACT, STAGES };
+
 /* An open back end. Each one's own state begins with this. */
 struct engine {
     const struct backend *backend;
@@ -29,6 +36,11 @@ struct engine {
     char gpu_identity[16];          /* equal on ranks that share a card; zeros without one */
     const struct series_set *shard; /* as loaded */
     struct metric metric;           /* as loaded; its radius may be changed between calls */
+
+    enum pruning pruning;     /* set before loading */
+    double expected_pairs;    /* in all batches to come, if known: what a choice can gain */
+    uint64_t settled[STAGES]; /* pairs of batches so far */
+    char strategy[64];        /* the latest choice, for people; empty for every cell */
 };
 
 /* Every query against some of the shard. Each output may be NULL. Lists are sorted, and end in
@@ -42,6 +54,10 @@ struct batch {
     struct neighbor *lists;         /* each query's k nearest columns */
     struct neighbor *reverse_lists; /* each column's k nearest queries; not when rotating */
     double *costs;                  /* [query][column] */
+    /* For each list, or NULL: a cost that k others elsewhere reach. Pairs above it may be left out.
+     */
+    const double *limits, *reverse_limits;
+    bool wants_bounds; /* for tests: `costs` gets the lower bounds that pruning would use */
 };
 
 /* Each query against its own choice from the shard. */
@@ -56,6 +72,9 @@ static inline bool batch_excludes(const struct batch *batch, int64_t query, int6
 {
     return batch->query_folds && batch->query_folds[query] == batch->shard_folds[column];
 }
+
+/* Not if every cost is wanted, or much of each row. */
+bool batch_may_prune(const struct batch *batch, enum pruning pruning);
 
 /* Marks every slot of the batch's lists unused. */
 void batch_clear(const struct batch *batch);

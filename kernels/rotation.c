@@ -1,6 +1,7 @@
 /* Rotation on any back end: the shard is loaded once for each shift, and each pair keeps its least
  * cost. A series among the final k nearest is among the k nearest at its own best shift, so merging
  * the shifts' lists loses none. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,10 +70,16 @@ static int rotation_compare(struct engine *engine, const struct batch *batch, st
     double *costs = allocate(batch->costs ? pairs : 0, sizeof *costs, "costs", err);
     bool *taken = allocate(engine->shard->shape.count, sizeof *taken, "lists of neighbours", err);
     int rc = lists && costs && taken ? 0 : ERR_RESOURCE;
+    double *limits = allocate(queries, sizeof *limits, "lists of neighbours", err);
+    rc = limits ? rc : ERR_RESOURCE;
+    one.limits = limits;
     one.lists = batch->lists ? lists : NULL;
     one.costs = batch->costs ? costs : NULL;
     batch_clear(batch);
     for (int64_t shift = 0; shift < engine->shard->shape.max_length && !rc; shift++) {
+        for (int64_t q = 0; q < queries && batch->lists; q++)
+            limits[q] = fmin(batch->limits ? batch->limits[q] : INFINITY,
+                             batch->lists[(q + 1) * k - 1].cost);
         rc = load_shift(self, shift, err);
         rc = rc ? rc : self->inner->backend->compare(self->inner, &one, err);
         for (int64_t q = 0; q < queries && batch->lists && !rc; q++)
@@ -83,6 +90,9 @@ static int rotation_compare(struct engine *engine, const struct batch *batch, st
     }
     free(lists);
     free(costs);
+    memcpy(engine->settled, self->inner->settled, sizeof engine->settled);
+    memcpy(engine->strategy, self->inner->strategy, sizeof engine->strategy);
+    free(limits);
     free(taken);
     return rc;
 }

@@ -69,6 +69,14 @@ $(FUZZ_TARGETS:%=fuzz/%): fuzz/%: $(BUILD)/fuzz-%
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 -malloc_limit_mb=256 -verbosity=0 \
 		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* tests/fuzz/cases/$*
 
+.PHONY: bench run-bench
+bench:
+	+@jobs/setup.sh test $(MAKE) --no-print-directory $(JOBS) run-bench
+
+run-bench: $(BUILD)/warpkin
+	$(BUILD)/warpkin bench --shapes 1x128,1x512,9x128
+	WARPKIN_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/peers.py
+
 lint:
 	+@jobs/setup.sh lint $(MAKE) --no-print-directory $(JOBS) run-lint
 

@@ -1,145 +1,58 @@
 /* The CPU back end: picks an instruction set, and spreads blocks of pairs over threads. */
 #include "kernels/cpu/cpu.h"
 
-#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
+#include "kernels/cpu/cascade.h"
 
-/* Costs are held for one block of pairs at a time: 8 MB. */
-enum { BLOCK_SERIES = 4096, BLOCK_QUERIES = 256, TASKS_PER_THREAD = 8, SCRATCH_BYTES = 160 * MIB };
-
-/* What one call works in. */
-struct workspace {
-    struct lanes_needs needs;
-    char *memory, *scratch; /* the latter is aligned; needs.scratch_bytes for each thread */
-    int threads;
-    struct order columns; /* so that the lanes of a vector have like lengths */
-    double *costs;
-    int64_t cost_stride;
-};
-
-static int make_scratch(const struct cpu *self, const struct series_set *queries, int64_t tasks,
-                        struct workspace *space, struct error *err)
+static void compare_every_cell(const struct workspace *space, const struct batch *batch)
 {
-    const struct series_set *shard = self->base.shard;
-    space->needs = self->kernel->needs(&self->base.metric, &shard->shape, &queries->shape);
-    /* With enormous series, fewer threads keep a rank within the memory that it promises. */
-    int64_t bytes = (int64_t)space->needs.scratch_bytes;
-    int64_t shard_bytes = shape_values(&shard->shape, (struct range){0, shard->shape.count}) *
-                          (int64_t)precision_size(shard->precision);
-    space->threads =
-        (int)clamp64((SCRATCH_BYTES + shard_bytes / 2) / bytes, 1, min64(self->threads, tasks));
-    space->memory =
-        allocate(space->threads * bytes + SCRATCH_ALIGNMENT, 1, "the threads' work space", err);
-    if (!space->memory)
-        return ERR_RESOURCE;
-    space->scratch = scratch_aligned(space->memory);
-    return 0;
-}
-
-static struct lanes_task task_for(const struct cpu *self, const struct workspace *space,
-                                  const struct series_set *queries, struct range run)
-{
-    return (struct lanes_task){.metric = &self->base.metric,
-                               .shard = self->base.shard,
-                               .queries = queries,
-                               .run = run,
-                               .cost_stride = space->cost_stride,
-                               .scratch = space->scratch + (size_t)omp_get_thread_num() *
-                                                               space->needs.scratch_bytes};
-}
-
-/* `series` are positions in the order of columns. */
-static void compute_block(const struct cpu *self, const struct workspace *space,
-                          const struct series_set *queries, struct range rows, struct range series)
-{
-    int lanes = self->kernel->lanes;
-    int64_t groups = ceil_div(range_size(series), lanes);
-    int64_t spread = groups * range_size(rows) / ((int64_t)space->threads * TASKS_PER_THREAD);
-    int64_t run = even_piece(range_size(rows), min64(spread, space->needs.longest_run));
-    int64_t runs = ceil_div(range_size(rows), run);
-#pragma omp parallel for schedule(dynamic) num_threads(space->threads)
-    for (int64_t i = 0; i < groups * runs; i++) {
-        int64_t column = (groups - 1 - i / runs) * lanes, row = i % runs * run; /* longest first */
-        struct lanes_task task =
-            task_for(self, space, queries, range_from(rows.begin + row, run, rows.end));
-        task.costs = space->costs + row * space->cost_stride + column;
-        for (int lane = 0; lane < lanes; lane++)
-            task.members[lane] =
-                order_at(&space->columns, min64(series.begin + column + lane, series.end - 1));
-        self->kernel->run(&task);
-    }
-}
-
-static void take_rows(const struct cpu *self, const struct workspace *space,
-                      const struct batch *batch, struct range rows, struct range series)
-{
-    int64_t width = range_size(batch->columns);
-#pragma omp parallel for num_threads(space->threads)
-    for (int64_t q = rows.begin; q < rows.end; q++) {
-        const double *costs = space->costs + (q - rows.begin) * space->cost_stride;
-        for (int64_t i = series.begin; i < series.end; i++) {
-            int64_t member = order_at(&space->columns, i);
-            struct neighbor candidate = {costs[i - series.begin],
-                                         self->base.shard->first_id + member, 0};
-            if (batch->costs)
-                batch->costs[q * width + member - batch->columns.begin] = candidate.cost;
-            if (batch->lists && !batch_excludes(batch, q, member))
-                topk_offer(batch->lists + q * batch->k, batch->k, candidate);
+    const int64_t count = range_size(batch->columns), queries = batch->queries->shape.count;
+    const int64_t block_queries = even_piece(queries, BLOCK_QUERIES);
+    for (int64_t q = 0; q < queries; q += block_queries) {
+        struct range rows = range_from(q, block_queries, queries);
+        for (int64_t first = 0; first < count; first += BLOCK_SERIES) {
+            struct range series = range_from(first, BLOCK_SERIES, count);
+            block_compute(space, rows, series);
+            block_deliver(space, batch, rows, series);
         }
-        if (batch->lists && series.end == width)
-            topk_sort_heap(batch->lists + q * batch->k, batch->k);
     }
 }
 
-static void take_columns(const struct workspace *space, const struct batch *batch,
-                         struct range rows, struct range series)
+static struct workspace workspace_for(const struct cpu *self, const struct series_set *queries)
 {
-#pragma omp parallel for num_threads(space->threads)
-    for (int64_t i = series.begin; i < series.end; i++) {
-        int64_t member = order_at(&space->columns, i);
-        struct neighbor *heap = batch->reverse_lists + (member - batch->columns.begin) * batch->k;
-        for (int64_t q = rows.begin; q < rows.end; q++) {
-            double cost = space->costs[(q - rows.begin) * space->cost_stride + i - series.begin];
-            if (!batch_excludes(batch, q, member))
-                topk_offer(heap, batch->k,
-                           (struct neighbor){cost, batch->queries->first_id + q, 0});
-        }
-        if (rows.end == batch->queries->shape.count)
-            topk_sort_heap(heap, batch->k);
-    }
+    return (struct workspace){self->kernel, self->base.metric, self->base.shard,
+                              .queries = queries};
 }
 
 static int cpu_compare(struct engine *engine, const struct batch *batch, struct error *err)
 {
-    const struct cpu *self = (struct cpu *)engine;
+    struct cpu *self = (struct cpu *)engine;
     int64_t count = range_size(batch->columns), queries = batch->queries->shape.count;
     batch_clear(batch);
     if (count == 0)
         return 0;
 
-    struct workspace space = {.cost_stride =
-                                  ceil_div(min64(count, BLOCK_SERIES), MAX_LANES) * MAX_LANES};
-    int64_t block_queries = even_piece(queries, BLOCK_QUERIES);
-    space.costs = allocate(block_queries * space.cost_stride, sizeof *space.costs, "costs", err);
+    struct workspace space = workspace_for(self, batch->queries);
+    space.cost_stride = round_up(min64(count, BLOCK_SERIES), MAX_LANES);
+    space.costs = allocate(min64(queries, BLOCK_QUERIES) * space.cost_stride, sizeof *space.costs,
+                           "costs", err);
     int rc = space.costs
                  ? order_by_length(&engine->shard->shape, batch->columns, &space.columns, err)
                  : ERR_RESOURCE;
-    rc = rc ? rc
-            : make_scratch(self, batch->queries, ceil_div(count, self->kernel->lanes) * queries,
-                           &space, err);
-    for (int64_t q = 0; q < queries && !rc; q += block_queries) {
-        struct range rows = range_from(q, block_queries, queries);
-        for (int64_t first = 0; first < count; first += BLOCK_SERIES) {
-            struct range series = range_from(first, BLOCK_SERIES, count);
-            compute_block(self, &space, batch->queries, rows, series);
-            take_rows(self, &space, batch, rows, series);
-            if (batch->reverse_lists)
-                take_columns(&space, batch, rows, series);
-        }
+    rc =
+        rc ? rc
+           : workspace_prepare(
+                 &space, min64(self->threads, ceil_div(count, self->kernel->lanes) * queries), err);
+    bool is_pruned = false;
+    if (!rc && batch_may_prune(batch, engine->pruning))
+        rc = cascade_compare(self, &space, batch, &is_pruned, err);
+    if (!rc && !is_pruned) {
+        compare_every_cell(&space, batch);
+        engine->settled[STAGE_EXACT] += (uint64_t)(count * queries);
     }
     free(space.costs);
     free(space.columns.indices);
@@ -152,10 +65,10 @@ static int cpu_compare_listed(struct engine *engine, const struct pair_list *pai
 {
     const struct cpu *self = (struct cpu *)engine;
     const int64_t queries = pairs->queries->shape.count, lanes = self->kernel->lanes;
-    struct workspace space = {0};
+    struct workspace space = workspace_for(self, pairs->queries);
     if (pairs->starts[queries] == 0)
         return 0;
-    int rc = make_scratch(self, pairs->queries, queries, &space, err);
+    int rc = workspace_prepare(&space, min64(self->threads, queries), err);
     if (rc)
         return rc;
 #pragma omp parallel for schedule(dynamic) num_threads(space.threads)
@@ -163,8 +76,7 @@ static int cpu_compare_listed(struct engine *engine, const struct pair_list *pai
         for (int64_t first = pairs->starts[q], end = pairs->starts[q + 1]; first < end;
              first += lanes) {
             double costs[MAX_LANES];
-            struct lanes_task task =
-                task_for(self, &space, pairs->queries, (struct range){q, q + 1});
+            struct lanes_task task = workspace_task(&space, (struct range){q, q + 1});
             task.costs = costs;
             for (int64_t lane = 0; lane < lanes; lane++)
                 task.members[lane] = pairs->members[min64(first + lane, end - 1)];
@@ -183,6 +95,7 @@ static int cpu_load(struct engine *engine, const struct series_set *shard,
     struct cpu *self = (struct cpu *)engine;
     engine->shard = shard;
     engine->metric = *metric;
+    self->cascade.is_chosen = false;
     self->kernel = self->instructions.lanes[metric->precision];
     return 0;
 }

@@ -1,4 +1,4 @@
-/* cpu.h - the CPU back end's state, which its two jobs share. */
+/* cpu.h - the CPU back end's state, which its files share. */
 #ifndef KERNELS_CPU_CPU_H
 #define KERNELS_CPU_CPU_H
 #include "kernels/backend.h"
@@ -14,11 +14,22 @@ struct instruction_set {
     const struct slide_kernel *slide[2];
 };
 
+enum { MOST_LEVELS = 3 };
+
+/* The boxes that bound pairs, from the coarsest on. */
+struct cascade {
+    bool is_chosen;
+    int64_t radius; /* that it was chosen for */
+    int levels;
+    int64_t segments[MOST_LEVELS];
+};
+
 struct cpu {
     struct engine base;
     struct instruction_set instructions;
     int threads;
     const struct lanes_kernel *kernel;
+    struct cascade cascade;
 };
 
 static inline void *scratch_aligned(void *memory)

@@ -19,6 +19,10 @@ struct lanes_task {
     double *costs;              /* out: costs[(query - run.begin) * cost_stride + lane] */
     int64_t cost_stride;
     void *scratch;
+    /* Only for a run of one, and one path: if every lane's cost is above the limit, all may come
+     * back infinite. */
+    bool abandons;
+    double limit;
 };
 
 struct lanes_needs {

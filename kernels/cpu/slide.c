@@ -196,25 +196,16 @@ static void estimate_frames(const real *x, int64_t count, int64_t length, struct
     }
 }
 
-static inline bool any_at_most(vector values, real limit)
-{
-    const integers below = values <= limit;
-    whole any = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        any |= below[lane];
-    return any;
-}
-
 static vector sum_misses(const real *x, const struct frames *frames, int64_t w,
                          const struct fence *fences, int64_t length, real enough)
 {
     const vector centre = load(frames->centre + w), scale = load(frames->scale + w);
-    const vector shift = load(frames->shift + w), zero = broadcast(0);
-    vector sum = zero;
+    const vector shift = load(frames->shift + w);
+    vector sum = broadcast(0);
     for (int64_t i = 0; i < length; i++) {
         const vector z = (load(x + w + fences[i].time) - centre) * scale + shift;
         const vector over = z - (real)fences[i].high, under = (real)fences[i].low - z;
-        sum = add_square(choose(over > zero, over, choose(under > zero, under, zero)), sum);
+        sum = add_square(greatest_or_zero(over, under), sum);
         if (i % FENCES_BETWEEN_LOOKS == FENCES_BETWEEN_LOOKS - 1 && !any_at_most(sum, enough))
             break;
     }

@@ -4,6 +4,7 @@
  * (anything). */
 #ifndef KERNELS_CPU_VECTOR_H
 #define KERNELS_CPU_VECTOR_H
+#include <float.h>
 #include <stdint.h>
 #include <tgmath.h>
 
@@ -17,10 +18,12 @@
 typedef float real;
 typedef int32_t whole;
 #define PADDING PADDING_F32
+#define SMALLEST FLT_MIN
 #else
 typedef double real;
 typedef int64_t whole;
 #define PADDING PADDING_F64
+#define SMALLEST DBL_MIN
 #endif
 
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -53,6 +56,29 @@ static inline vector least(vector a, vector b)
     return _mm256_min_pd(a, b);
 #else
     return choose(a < b, a, b);
+#endif
+}
+
+static inline bool any_at_most(vector values, real limit)
+{
+    const integers below = values <= limit;
+    whole any = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        any |= below[lane];
+    return any;
+}
+
+/* For two of which at most one is above zero. */
+static inline vector greatest_or_zero(vector a, vector b)
+{
+#if VECTOR_BYTES == 64 && LANES_BITS == 32
+    return (vector)_mm512_max_epi32(_mm512_max_epi32((__m512i)a, (__m512i)b),
+                                    _mm512_setzero_si512());
+#elif VECTOR_BYTES == 32 && LANES_BITS == 32
+    return (vector)_mm256_max_epi32(_mm256_max_epi32((__m256i)a, (__m256i)b),
+                                    _mm256_setzero_si256());
+#else
+    return (vector)(((a > 0) & (integers)a) | ((b > 0) & (integers)b));
 #endif
 }
 

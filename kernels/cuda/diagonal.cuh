@@ -25,15 +25,15 @@ __device__ __forceinline__ T add_fused_tile(T cost, const T *query, const T *tra
     return cost;
 }
 
-template <class T>
+template <class T, int QUERIES>
 __device__ __forceinline__ void add_summed_tiles(T *costs, const T *const *queries, int64_t offset,
                                                  const T *training, int channels)
 {
-    T sums[DIAGONAL_QUERIES][TILE_SAMPLES] = {};
+    T sums[QUERIES][TILE_SAMPLES] = {};
     for (int64_t c = 0; c < channels; c++) {
         const auto y = load_run<TILE_SAMPLES>(training + c * CHANNEL_STRIDE);
 #pragma unroll
-        for (int q = 0; q < DIAGONAL_QUERIES; q++) {
+        for (int q = 0; q < QUERIES; q++) {
             const auto x = load_run<TILE_SAMPLES>(queries[q] + offset + c * TILE_SAMPLES);
 #pragma unroll
             for (int t = 0; t < TILE_SAMPLES; t++)
@@ -41,45 +41,66 @@ __device__ __forceinline__ void add_summed_tiles(T *costs, const T *const *queri
         }
     }
 #pragma unroll
-    for (int q = 0; q < DIAGONAL_QUERIES; q++)
+    for (int q = 0; q < QUERIES; q++)
 #pragma unroll
         for (int t = 0; t < TILE_SAMPLES; t++)
             costs[q] += sums[q][t];
 }
 
-/* FUSED is the channel count, or 0 for many. Blocks run through the queries first. */
-template <class T, int FUSED>
-__global__ void __launch_bounds__(DIAGONAL_THREADS) diagonal(const CostJob<T> job)
+/* FUSED is the channel count, or 0 for many. */
+template <class T, int FUSED, int QUERIES>
+__device__ __forceinline__ void measure_diagonals(const CostJob<T> &job, int own, int first_query)
 {
-    const unsigned runs = (job.queries.count + DIAGONAL_QUERIES - 1) / DIAGONAL_QUERIES;
-    const int own = int(blockIdx.x / runs * DIAGONAL_THREADS + threadIdx.x);
-    const int first_query = int(blockIdx.x % runs) * DIAGONAL_QUERIES;
-    if (own >= job.training.count)
-        return;
+    [[maybe_unused]] constexpr int UNROLL =
+        QUERIES == 1 && FUSED == 1 ? 16 : 1; /* a lone pair waits for its loads */
     const Series series = job.training.series[own];
-    const T *ends[DIAGONAL_QUERIES];
-    T costs[DIAGONAL_QUERIES] = {};
+    const T *ends[QUERIES];
+    T costs[QUERIES] = {};
 #pragma unroll
-    for (int q = 0; q < DIAGONAL_QUERIES; q++)
+    for (int q = 0; q < QUERIES; q++)
         ends[q] = job.queries.values +
                   job.queries.series[min(first_query + q, job.queries.count - 1)].end;
 
     const int channels = FUSED ? FUSED : job.channels;
+#pragma unroll UNROLL
     for (int64_t back = (series.length + TILE_SAMPLES - 1) / TILE_SAMPLES; back > 0; back--) {
         const T *training = job.training.values + series.end - back * channels * CHANNEL_STRIDE;
         const int64_t offset = -back * channels * TILE_SAMPLES;
         if constexpr (FUSED > 0) {
 #pragma unroll
-            for (int q = 0; q < DIAGONAL_QUERIES; q++)
+            for (int q = 0; q < QUERIES; q++)
                 costs[q] = add_fused_tile<T, FUSED>(costs[q], ends[q] + offset, training);
         } else {
-            add_summed_tiles(costs, ends, offset, training, channels);
+            add_summed_tiles<T, QUERIES>(costs, ends, offset, training, channels);
         }
     }
 #pragma unroll
-    for (int q = 0; q < DIAGONAL_QUERIES; q++)
+    for (int q = 0; q < QUERIES; q++)
         if (first_query + q < job.queries.count)
             store_cost(job, int64_t(first_query + q) * job.training.count + own, costs[q]);
+}
+
+/* Blocks run through the queries first. */
+template <class T, int FUSED>
+__global__ void __launch_bounds__(DIAGONAL_THREADS) diagonal(const CostJob<T> job)
+{
+    const unsigned runs = (job.queries.count + DIAGONAL_QUERIES - 1) / DIAGONAL_QUERIES;
+    const int own = int(blockIdx.x / runs * DIAGONAL_THREADS + threadIdx.x);
+    if (own < job.training.count)
+        measure_diagonals<T, FUSED, DIAGONAL_QUERIES>(job, own,
+                                                      int(blockIdx.x % runs) * DIAGONAL_QUERIES);
+}
+
+/* Each chosen pair is a task of its own. */
+template <class T, int FUSED>
+__global__ void __launch_bounds__(DIAGONAL_THREADS) chosen_diagonal(const CostJob<T> job)
+{
+    for (unsigned task = blockIdx.x * DIAGONAL_THREADS + threadIdx.x;
+         task < job.chosen.totals->tasks; task += gridDim.x * DIAGONAL_THREADS) {
+        const unsigned place = job.chosen.tasks[task];
+        measure_diagonals<T, FUSED, 1>(job, job.chosen.members[place],
+                                       int(place / job.training.count));
+    }
 }
 
 #endif

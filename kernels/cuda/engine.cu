@@ -4,6 +4,7 @@
 #include "kernels/cuda/card.cuh"
 #include "kernels/cuda/pipeline.cuh"
 #include "kernels/cuda/scanner.cuh"
+#include "kernels/cuda/strategy.cuh"
 
 namespace
 {
@@ -21,17 +22,31 @@ constexpr int64_t PIECES_FOR_OVERLAP = 4, FILLING_PAIRS = 1 << 18;
 /* Series of very different lengths get plans of their own, if there are enough to be worth one. */
 constexpr int64_t FEWEST_IN_BUCKET = 64;
 
+/* A sieved block is quick, so it is larger. */
+constexpr int64_t MOST_SIEVED_TRAINING = 65536, MOST_SIEVED_BYTES = 256 << 20,
+                  MOST_FRAGMENT_BYTES = 384 << 20;
+
+constexpr int64_t FEWEST_SIEVED = 128;
+
+constexpr int64_t UNCHOSEN = INT64_MIN;
+
 struct Gpu : engine {
-    int multiprocessors = 0;
+    int multiprocessors = 0, threads = 1;
     int turn = 0;
     DeviceShard on_device;
+    HalfRange half_range;
     Pipeline pipelines[PIPELINES];
+
+    Strategy preferred;
+    int64_t preferred_at = UNCHOSEN; /* the radius that it was chosen for */
 };
 
-/* At most `limit` series from `begin`, of like length. */
-range bucket_from(const SortedSet &set, int64_t begin, int64_t limit)
+/* At most `limit` series from `begin`, of like length, or a few more to make a multiple. */
+range bucket_from(const SortedSet &set, int64_t begin, int64_t limit, int64_t multiple = 1)
 {
-    range bucket = range_from(begin, even_piece(set.count() - begin, limit), set.count());
+    const int64_t even = even_piece(set.count() - begin, limit);
+    range bucket =
+        range_from(begin, even < multiple ? even : round_up(even, multiple), set.count());
     const int64_t longest = set.length(begin) + set.length(begin) / 4 + 8;
     while (range_size(bucket) > FEWEST_IN_BUCKET && set.length(bucket.end - 1) > longest)
         bucket.end--;
@@ -45,27 +60,74 @@ int64_t fitting_queries(const series_set *queries)
     return MOST_QUERY_BYTES / (values * int64_t(precision_size(queries->precision)));
 }
 
-int64_t most_queries(const batch *dense, int64_t columns)
+int64_t most_queries(const batch *dense, int64_t columns, bool sieves)
 {
-    int64_t fitting = min64((dense->costs ? MOST_RETURNED_COSTS : MOST_PAIRS) / columns,
-                            fitting_queries(dense->queries));
+    const int64_t pairs =
+        dense->costs ? MOST_RETURNED_COSTS
+        : sieves     ? MOST_SIEVED_BYTES / int64_t(precision_size(dense->queries->precision))
+                     : MOST_PAIRS;
+    /* A screen needs many queries at once to fill the card, and they need not be pinned. */
+    const int64_t fitting_few =
+        sieves ? min64(FEWEST_SIEVED, 4 * fitting_queries(dense->queries)) : 0;
+    const int64_t pieces = sieves ? PIPELINES : PIECES_FOR_OVERLAP;
+    int64_t fitting = min64(pairs / columns, max64(fitting_queries(dense->queries), fitting_few));
     if (dense->lists)
         fitting = min64(fitting, MOST_LIST_ENTRIES / min64(dense->k, columns));
     if (dense->reverse_lists && dense->k * columns > MOST_LIST_ENTRIES)
         fitting = min64(fitting, MOST_LIST_ENTRIES / columns);
-    return clamp64(
-        max64(ceil_div(dense->queries->shape.count, PIECES_FOR_OVERLAP), FILLING_PAIRS / columns),
-        1, fitting);
+    return clamp64(max64(ceil_div(dense->queries->shape.count, pieces), FILLING_PAIRS / columns), 1,
+                   fitting);
 }
 
 template <class T>
 int start_block(Gpu &gpu, const Request &request, const Block &block, range rows, range columns,
-                error *err)
+                Strategy strategy, error *err)
 {
     Pipeline &pipeline = gpu.pipelines[gpu.turn];
     gpu.turn = (gpu.turn + 1) % PIPELINES;
-    TRY(pipeline.finish<T>(request, err));
-    return pipeline.start<T>(request, block, rows, columns, err);
+    TRY(pipeline.finish<T>(request, gpu.settled, err));
+    return pipeline.start<T>(request, block, rows, columns, strategy, gpu.half_range, err);
+}
+
+Block dense_block(const Gpu &gpu, const Request &request, range rows, range columns)
+{
+    const int64_t in_flight = min64(PIPELINES * range_size(rows) * range_size(columns),
+                                    request.queries.count() * request.columns.count());
+    return {&gpu.metric,
+            request.columns.shape_of(columns),
+            request.queries.shape_of(rows),
+            in_flight,
+            gpu.multiprocessors,
+            Pairing::all};
+}
+
+int64_t most_sieved_columns(const Gpu &gpu, const Request &request)
+{
+    const Block all =
+        dense_block(gpu, request, {0, request.queries.count()}, {0, request.columns.count()});
+    return clamp64(MOST_FRAGMENT_BYTES / Screen::series_bytes(all), TRAINING_GROUP,
+                   MOST_SIEVED_TRAINING);
+}
+
+/* Once for each shard and radius, from the middle of the first batch that could be pruned. */
+template <class T>
+int prefer_strategy(Gpu &gpu, const Request &request, error *err)
+{
+    if (gpu.preferred_at == gpu.metric.radius)
+        return 0;
+    const auto middle = [](const SortedSet &set, int64_t most) {
+        return bucket_from(set, max64(0, set.count() - most) / 2, most);
+    };
+    const range rows = middle(request.queries,
+                              clamp64(fitting_queries(request.dense->queries), 1, SAMPLED_QUERIES));
+    const range columns = middle(request.columns, most_sieved_columns(gpu, request));
+    const Chooser<T> chooser = {gpu,           request, dense_block(gpu, request, rows, columns),
+                                rows,          columns, gpu.pipelines[0],
+                                gpu.half_range};
+    TRY(chooser.choose(&gpu.preferred, err));
+    gpu.preferred_at = gpu.metric.radius;
+    describe_strategy(gpu.preferred, chooser.sample, gpu.strategy, sizeof gpu.strategy);
+    return 0;
 }
 
 template <class T>
@@ -73,19 +135,21 @@ int start_dense(Gpu &gpu, const Request &request, error *err)
 {
     const SortedSet &queries = request.queries, &training = request.columns;
     const batch *dense = request.dense;
-    const int64_t widest = dense->reverse_lists
-                               ? clamp64(MOST_LIST_ENTRIES / dense->k, 512, MOST_TRAINING)
-                               : MOST_TRAINING;
-    const int64_t tallest = most_queries(dense, min64(training.count(), widest));
+    const bool may_prune = batch_may_prune(dense, gpu.pruning);
+    TRY(may_prune ? prefer_strategy<T>(gpu, request, err) : 0);
+    const bool sieves = may_prune && gpu.preferred.kind != Strategy::every_cell;
+    int64_t widest = sieves ? most_sieved_columns(gpu, request) : MOST_TRAINING;
+    if (dense->reverse_lists)
+        widest = min64(widest, max64(MOST_LIST_ENTRIES / dense->k, 512));
+    const int64_t tallest = most_queries(dense, even_piece(training.count(), widest), sieves);
     for (range rows = {0, 0}; rows.end < queries.count();) {
-        rows = bucket_from(queries, rows.end, tallest);
+        rows = bucket_from(queries, rows.end, tallest, sieves ? QUERY_GROUP : 1);
         for (range columns = {0, 0}; columns.end < training.count();) {
             columns = bucket_from(training, columns.end, widest);
-            const int64_t in_flight = min64(PIPELINES * range_size(rows) * range_size(columns),
-                                            queries.count() * training.count());
-            const Block block = {&gpu.metric, training.shape_of(columns), queries.shape_of(rows),
-                                 in_flight,   gpu.multiprocessors,        false};
-            TRY(start_block<T>(gpu, request, block, rows, columns, err));
+            const Block block = dense_block(gpu, request, rows, columns);
+            const Strategy strategy =
+                sieves && suits(gpu.preferred, block) ? gpu.preferred : Strategy();
+            TRY(start_block<T>(gpu, request, block, rows, columns, strategy, err));
         }
     }
     return 0;
@@ -109,9 +173,9 @@ int start_listed(Gpu &gpu, const Request &request, error *err)
         const shape &whole = gpu.shard->shape;
         const shape training = {ceil_div(pairs, active), queries.channels(), whole.min_length,
                                 whole.max_length, nullptr};
-        const Block block = {&gpu.metric,         training, queries.shape_of(rows), pairs,
-                             gpu.multiprocessors, true};
-        TRY(start_block<T>(gpu, request, block, rows, {0, 0}, err));
+        const Block block = {&gpu.metric,         training,       queries.shape_of(rows), pairs,
+                             gpu.multiprocessors, Pairing::listed};
+        TRY(start_block<T>(gpu, request, block, rows, {0, 0}, {}, err));
     }
     return 0;
 }
@@ -123,7 +187,7 @@ int serve_as(Gpu &gpu, const Request &request, error *err)
         request.listed ? start_listed<T>(gpu, request, err) : start_dense<T>(gpu, request, err);
     for (Pipeline &pipeline : gpu.pipelines) { /* after a failure too, so that none stays pending */
         error later;
-        const int finished = pipeline.finish<T>(request, rc ? &later : err);
+        const int finished = pipeline.finish<T>(request, gpu.settled, rc ? &later : err);
         rc = rc ? rc : finished;
     }
     return rc;
@@ -133,7 +197,7 @@ int serve(engine *base, const series_set *queries, const batch *dense, const pai
           error *err)
 {
     Gpu &gpu = *static_cast<Gpu *>(base);
-    Request request = {&gpu.on_device, dense, listed, {}, {}};
+    Request request = {&gpu.on_device, dense, listed, gpu.threads, {}, {}};
     TRY(request.queries.assign(queries, {0, queries->shape.count}, &gpu.metric, err));
     if (dense)
         TRY(request.columns.assign(gpu.shard, dense->columns, &gpu.metric, err));
@@ -158,9 +222,12 @@ int cuda_load(engine *base, const series_set *shard, const metric *measure, erro
     gpu.shard = shard;
     gpu.metric = *measure;
     cudaStream_t stream = gpu.pipelines[0].stream;
-    return measure->precision == PRECISION_F32
-               ? gpu.on_device.upload<float>(shard, measure, stream, err)
-               : gpu.on_device.upload<double>(shard, measure, stream, err);
+    const bool prunes = gpu.pruning != PRUNING_NONE && shard->shape.count > 0;
+    gpu.preferred_at = UNCHOSEN;
+    if (measure->precision == PRECISION_F64)
+        return gpu.on_device.upload<double>(shard, measure, stream, err);
+    TRY(prunes ? gpu.half_range.measure(shard, measure, stream, err) : 0);
+    return gpu.on_device.upload<float>(shard, measure, stream, err);
 }
 
 int cuda_open_scanner(engine *base, const recording *subject, const matching *how, scanner **opened,
@@ -183,6 +250,7 @@ int cuda_open(const placement *where, engine **opened, error *err)
     if (!gpu)
         return fail(err, ERR_RESOURCE, "out of memory for the CUDA back end; ask for more memory");
     gpu->backend = &backend_cuda;
+    gpu->threads = where->threads;
     int rc = card_select(where, gpu, &gpu->multiprocessors, err);
     for (Pipeline &pipeline : gpu->pipelines)
         rc = rc ? rc : pipeline.open(err);

@@ -6,6 +6,7 @@
 #ifndef KERNELS_CUDA_LAYOUT_CUH
 #define KERNELS_CUDA_LAYOUT_CUH
 #include <cuda_runtime.h>
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 
@@ -16,6 +17,17 @@ extern "C" {
 
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffffU;
+
+__device__ __forceinline__ int lane_index()
+{
+    return int(threadIdx.x % WARP);
+}
+
+template <class T>
+__device__ __forceinline__ T from_lanes_before(T value, int distance)
+{
+    return __shfl_up_sync(ALL_LANES, value, distance);
+}
 
 constexpr int BUNDLE = 8;
 constexpr int TILE_SAMPLES = 4; /* of a training tile */
@@ -52,6 +64,26 @@ __device__ __forceinline__ Run<T, N> load_run(const T *address)
     return *reinterpret_cast<const Run<T, N> *>(address);
 }
 
+struct Totals {
+    unsigned tasks, pairs, abandoned;
+};
+
+/* The pairs of a block that choose.cuh has listed. */
+template <class T>
+struct Chosen {
+    int *members; /* [query][training series]: the first `counts` of each row, ascending */
+    int *counts;
+    unsigned *tasks; /* where in `members` each warp's worth begins */
+    Totals *totals;
+    const T *row_limits, *column_limits; /* the latter may be null */
+    bool abandons;
+
+    __device__ __forceinline__ T limit(int64_t row, int column) const
+    {
+        return column_limits ? fmax(row_limits[row], column_limits[column]) : row_limits[row];
+    }
+};
+
 /* What a kernel that fills a block of costs is given. */
 template <class T>
 struct CostJob {
@@ -61,6 +93,8 @@ struct CostJob {
     int channels;
     int radius;
     bool takes_roots, adds; /* a cost goes in as its root; is added to what is there */
+    T box_weight;           /* as in struct metric */
+    Chosen<T> chosen;       /* if it has members, only those are computed */
 
     /* For the wavefront only. */
     int stages; /* lanes that share a pair */
@@ -75,8 +109,13 @@ struct CostJob {
 template <class T>
 __device__ __forceinline__ void store_cost(const CostJob<T> &job, int64_t index, T cost)
 {
+    if (job.box_weight > 0) /* less what squares that underflow may have gained */
+        cost =
+            fmax(cost * job.box_weight - T(sizeof(T) == sizeof(float) ? FLT_MIN : DBL_MIN), T(0));
     if (job.takes_roots)
         cost = sqrt(cost);
+    if (job.chosen.members)
+        cost = -cost;
     job.costs[index] = job.adds ? job.costs[index] + cost : cost;
 }
 

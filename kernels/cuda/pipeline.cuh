@@ -5,28 +5,7 @@
 #define KERNELS_CUDA_PIPELINE_CUH
 #include <string.h>
 
-#include "kernels/cuda/plan.cuh"
-#include "kernels/cuda/runtime.cuh"
-#include "kernels/cuda/select.cuh"
-#include "kernels/cuda/shard.cuh"
-
-extern "C" {
-#include "kernels/backend.h"
-}
-
-/* One call of the back end: a batch with its columns, or a list of pairs. */
-struct Request {
-    const DeviceShard *shard;
-    const batch *dense;
-    const pair_list *listed;
-    SortedSet queries, columns;
-
-    range pairs_of(int64_t position) const
-    {
-        const int64_t query = queries.index(position);
-        return {listed->starts[query], listed->starts[query + 1]};
-    }
-};
+#include "kernels/cuda/sieve.cuh"
 
 class Pipeline
 {
@@ -52,57 +31,84 @@ public:
     /* Queues the request's queries and columns at these positions, and returns without waiting. */
     template <class T>
     int start(const Request &request, const Block &block, range query_part, range column_part,
-              error *err)
+              Strategy chosen, const HalfRange &half_range, error *err)
     {
-        Plan<T> plan;
-        TRY(make_plan(block, &plan, err));
         rows = query_part;
         columns = column_part;
-        group_size = WARP / plan.stages;
+        strategy = chosen;
         CostJob<T> job = {};
-        job.channels = int(block.queries.channels);
-        job.radius = int(clamp64(block.measure->radius, 0, MAX_LENGTH));
-        job.takes_roots = block.measure->sum_roots;
-        job.stages = plan.stages;
-        job.run = plan.run;
-        job.edge_size = plan.edge_size;
-        int64_t query_plane_size = 0;
-        TRY(send(request, plan, &job, &query_plane_size, err));
-
-        const int64_t warps = plan.blocks * plan.threads / WARP;
-        const int64_t cost_bytes =
-            (request.listed ? 1 : range_size(rows)) * job.training.count * int64_t(sizeof(T));
-        TRY(edges.reserve(max64(warps * plan.edge_size, 1) * int64_t(sizeof(T)), err));
-        TRY(costs.reserve(cost_bytes, err));
-        job.edges = edges.as<T>();
-        job.costs = costs.as<T>();
-        for (int64_t plane = 0; plane < request.queries.planes(); plane++) {
-            job.training.values = request.shard->plane<T>(plane);
-            TRY(launch(plan.kernel, plan.blocks, plan.threads, stream, job, err));
-            job.queries.values += query_plane_size;
-            job.tasks_taken++;
-            job.adds = true;
-        }
-        TRY(fetch_results(request, job, cost_bytes, err));
+        if (strategy.kind == Strategy::every_cell)
+            TRY(compute_every_cell(request, block, &job, err));
+        else
+            TRY(sieve<T>().start({request, block, rows, columns, strategy, half_range, stream},
+                                 &job, err));
+        TRY(strategy.only_counts ? 0 : fetch_results(request, job, err));
         is_pending = true;
         return 0;
     }
 
+    template <class T>
+    Sieve<T> &sieve()
+    {
+        if constexpr (sizeof(T) == sizeof(float))
+            return single_sieve;
+        else
+            return double_sieve;
+    }
+
     /* Waits for the block that was started, if any, and puts its results into the request's. */
     template <class T>
-    int finish(const Request &request, error *err)
+    int finish(const Request &request, uint64_t settled[STAGES], error *err)
     {
-        const bool has_results = is_pending;
+        const bool has_results = is_pending && !strategy.only_counts;
         is_pending = false;
         TRY(check(cudaStreamSynchronize(stream), "compute distances", err));
         if (has_results && request.listed)
             deliver_listed<T>(request);
-        else if (has_results)
-            deliver_dense<T>(request);
+        if (!has_results || request.listed)
+            return 0;
+        deliver_dense<T>(request);
+        const uint64_t pairs = range_size(rows) * range_size(columns);
+        const bool is_sieved = strategy.kind != Strategy::every_cell && !request.dense->costs;
+        const uint64_t begun =
+            is_sieved ? sieve<T>().totals_of(0).pairs + sieve<T>().totals_of(1).pairs : pairs;
+        const uint64_t abandoned = is_sieved ? sieve<T>().totals_of(1).abandoned : 0;
+        settled[strategy.kind == Strategy::boxes ? STAGE_BOUNDS : STAGE_SCREEN] += pairs - begun;
+        settled[STAGE_ABANDONED] += abandoned;
+        settled[STAGE_EXACT] += begun - abandoned;
         return 0;
     }
 
 private:
+    template <class T>
+    int compute_every_cell(const Request &request, const Block &block, CostJob<T> *job, error *err)
+    {
+        Plan<T> plan;
+        TRY(make_plan(block, &plan, err));
+        group_size = plan.group_size();
+        *job = plan.job_for(block);
+        int64_t query_plane_size = 0;
+        TRY(send(request, plan, job, &query_plane_size, err));
+        TRY(edges.reserve(plan.edge_bytes(), err));
+        TRY(costs.reserve(cost_bytes(request, *job), err));
+        job->edges = edges.as<T>();
+        job->costs = costs.as<T>();
+        for (int64_t plane = 0; plane < request.queries.planes(); plane++) {
+            job->training.values = request.shard->plane<T>(plane);
+            TRY(launch(plan.kernel, plan.blocks, plan.threads, stream, *job, err));
+            job->queries.values += query_plane_size;
+            job->tasks_taken++;
+            job->adds = true;
+        }
+        return 0;
+    }
+
+    template <class T>
+    int64_t cost_bytes(const Request &request, const CostJob<T> &job) const
+    {
+        return (request.listed ? 1 : range_size(rows)) * job.training.count * int64_t(sizeof(T));
+    }
+
     /* The nearest in each row, or in each column, of the block. */
     struct Selection {
         DeviceBuffer on_device;
@@ -117,8 +123,7 @@ private:
             TRY(on_device.reserve(bytes, err));
             TRY(on_host.reserve(bytes, err));
             job.lists = on_device.as<neighbor>();
-            TRY(launch(select_nearest<T>, ceil_div(job.row_count, SELECT_THREADS / WARP),
-                       SELECT_THREADS, queue, job, err));
+            TRY(start_selecting(job, queue, err));
             return check(cudaMemcpyAsync(on_host.as<void>(), job.lists, bytes,
                                          cudaMemcpyDeviceToHost, queue),
                          "return the neighbours", err);
@@ -141,11 +146,8 @@ private:
 
     void list_training(const Request &request, Series *entries, int *group_queries) const
     {
-        for (int64_t i = columns.begin; i < columns.end; i++) {
-            const int64_t index = request.columns.index(i);
-            *entries++ = request.shard->entry(
-                index, request.dense->shard_folds ? request.dense->shard_folds[index] : -1);
-        }
+        for (int64_t i = columns.begin; i < columns.end; i++)
+            *entries++ = request.column_entry(i);
         for (int64_t i = rows.begin; request.listed && i < rows.end; i++) {
             const range pairs = request.pairs_of(i);
             for (int64_t first = pairs.begin; first < pairs.end; first += group_size) {
@@ -163,7 +165,6 @@ private:
                        T *samples) const
     {
         const SortedSet &queries = request.queries;
-        const int32_t *folds = request.dense ? request.dense->query_folds : nullptr;
         const int64_t tile = queries.channels() * plan.tile_rows;
         int64_t used = 0;
         for (int64_t i = rows.begin; i < rows.end; i++) {
@@ -173,7 +174,7 @@ private:
                 queries.pack(plane, i, {-tiles, 0}, plan.tile_rows, plan.tile_rows, samples + used);
                 used += tiles * tile;
             }
-            *table++ = {used, queries.id(i), int(length), folds ? folds[queries.index(i)] : -2};
+            *table++ = request.query_entry(i, used);
         }
         for (int64_t i = 0; i < plan.padding_tiles * tile; i++)
             samples[used++] = PADDING<T>;
@@ -226,22 +227,21 @@ private:
     }
 
     template <class T>
-    int fetch_results(const Request &request, const CostJob<T> &job, int64_t cost_bytes, error *err)
+    int fetch_results(const Request &request, const CostJob<T> &job, error *err)
     {
         const batch *dense = request.dense;
-        const Packed<T> &a = job.queries, &b = job.training;
+        const bool is_sieved = strategy.kind != Strategy::every_cell;
         if (dense && dense->lists)
-            TRY(by_row.start<T>(
-                {job.costs, b.count, 1, a.series, b.series, a.count, b.count, 0, nullptr}, dense->k,
-                stream, err));
+            TRY(by_row.start(select_job<T>(job.costs, job.queries, job.training, false, is_sieved),
+                             dense->k, stream, err));
         if (dense && dense->reverse_lists)
-            TRY(by_column.start<T>(
-                {job.costs, 1, b.count, b.series, a.series, b.count, a.count, 0, nullptr}, dense->k,
+            TRY(by_column.start(
+                select_job<T>(job.costs, job.queries, job.training, true, is_sieved), dense->k,
                 stream, err));
         if (dense && !dense->costs)
             return 0;
-        TRY(host_costs.reserve(cost_bytes, err));
-        return check(cudaMemcpyAsync(host_costs.as<void>(), job.costs, cost_bytes,
+        TRY(host_costs.reserve(cost_bytes(request, job), err));
+        return check(cudaMemcpyAsync(host_costs.as<void>(), job.costs, cost_bytes(request, job),
                                      cudaMemcpyDeviceToHost, stream),
                      "return the distances", err);
     }
@@ -279,6 +279,9 @@ private:
 
     PinnedBuffer host_input, host_costs;
     DeviceBuffer device_input, costs, edges;
+    Sieve<float> single_sieve;
+    Sieve<double> double_sieve;
+    Strategy strategy;
     Selection by_row, by_column;
     range rows = {0, 0}, columns = {0, 0};
     int64_t group_size = 1;

@@ -7,10 +7,12 @@
 namespace
 {
 
+constexpr int BOXES = -1;
+
 template <class T>
 struct Variant {
     void (*kernel)(CostJob<T>);
-    int channels; /* 0 for more than FUSED_CHANNELS */
+    int channels; /* 0 for more than FUSED_CHANNELS; or BOXES */
     bool banded;
     int rows, columns, threads, blocks;
 };
@@ -66,6 +68,10 @@ struct Catalogue<float> {
         banded<T, 2, 4, 8>(),
         banded<T, 3, 2, 8>(),
         banded<T, 4, 2, 8>(),
+        variant<BoxTile<T, 2, 8>, false>(BOXES),
+        variant<BoxTile<T, 2, 16>, false>(BOXES),
+        variant<BoxTile<T, 2, 20>, false>(BOXES),
+        variant<BoxTile<T, 4, 8>, true>(BOXES),
         variant<Streamed, false>(0),
         variant<Streamed, true>(0),
     };
@@ -84,12 +90,22 @@ struct Catalogue<double> {
         banded<T, 2, 2, 8>(),
         banded<T, 3, 2, 4>(),
         banded<T, 4, 2, 4>(),
+        variant<BoxTile<T, 2, 8>, false>(BOXES),
+        variant<BoxTile<T, 2, 8>, true>(BOXES),
         variant<Streamed, false>(0),
         variant<Streamed, true>(0),
     };
 };
 
-constexpr int SCHEDULERS = 4; /* on a multiprocessor */
+template <>
+struct Catalogue<Twin> {
+    using T = Twin;
+    static inline const Variant<T> variants[] = {
+        full<T, 1, 16>(), full<T, 1, 24>(), full<T, 1, 26>(),
+        full<T, 1, 32>(), full<T, 1, 38>(), banded<T, 1, 4, 16>(),
+    };
+};
+
 constexpr int64_t MOST_EDGE_BYTES = int64_t(1) << 30;
 constexpr int64_t CACHED_EDGE_BYTES = 24 << 20;
 
@@ -113,7 +129,11 @@ double estimate_time(const Block &block, const Variant<T> &variant, int stages)
     const int64_t rows = variant.banded ? min64(n, width + allowed.high - allowed.low) : n;
     const int64_t steps = ceil_div(rows, variant.rows) + stages - 1;
 
-    const double per_cell = 2.0 * double(block.training.channels) + (variant.banded ? 3 : 1);
+    /* A step is masked if any stage is at an edge of the band. */
+    const double masked =
+        fmin(1, 2 * double(width + int64_t(stages) * variant.rows) / double(steps * variant.rows));
+    const double per_cell =
+        2.0 * double(block.training.channels) + 1 + (variant.banded ? 2 * masked : 0);
     double per_step = per_cell * variant.rows * variant.columns + 12 + 2.0 * variant.rows;
     if (variant.channels == 0 && pairs < BUNDLE / 2)
         per_step *= 1.6; /* too few lanes share each cache line */
@@ -161,12 +181,14 @@ int plan_wavefront(const Block &block, int channels, Plan<T> *plan, error *err)
     const int64_t groups = ceil_div(block.training.count, WARP / stages);
     int64_t blocks = max64(resident, 1) * block.multiprocessors;
     /* A run saves reloading columns, which only a single strip can; but short runs end together. */
-    const int64_t run = edge || block.is_listed
+    const int64_t run = edge || block.pairing != Pairing::all
                             ? 1
                             : clamp64(groups * block.queries.count / (blocks * warps * 32), 1, 16);
-    blocks = min64(blocks, ceil_div(groups * ceil_div(block.queries.count, run), warps));
+    if (block.pairing != Pairing::chosen) /* then their number is only a guess */
+        blocks = min64(blocks, ceil_div(groups * ceil_div(block.queries.count, run), warps));
     blocks = clamp64(MOST_EDGE_BYTES / max64(edge * warps * int64_t(sizeof(T)), 1), 1, blocks);
-    *plan = {best->kernel, blocks, best->threads, best->rows, stages + 1, stages, int(run), edge};
+    *plan = {best->kernel, blocks,   best->threads, best->rows, stages + 1,
+             stages,       int(run), edge,          best_time};
     return 0;
 }
 
@@ -177,14 +199,37 @@ int make_plan(const Block &block, Plan<T> *plan, error *err)
 {
     const int channels =
         block.training.channels <= FUSED_CHANNELS ? int(block.training.channels) : 0;
-    if (block.is_listed || !metric_is_diagonal(block.measure, &block.training, &block.queries))
+    if (block.measure->box_weight > 0)
+        return plan_wavefront(block, BOXES, plan, err);
+    if (block.pairing == Pairing::listed ||
+        !metric_is_diagonal(block.measure, &block.training, &block.queries))
         return plan_wavefront(block, channels, plan, err);
-    void (*const kernels[FUSED_CHANNELS + 1])(CostJob<T>) = {
-        diagonal<T, 0>, diagonal<T, 1>, diagonal<T, 2>, diagonal<T, 3>, diagonal<T, 4>};
-    const int64_t blocks = ceil_div(block.training.count, DIAGONAL_THREADS) *
-                           ceil_div(block.queries.count, DIAGONAL_QUERIES);
-    *plan = {kernels[channels], blocks, DIAGONAL_THREADS, TILE_SAMPLES, 0, 1, 1, 0};
-    return 0;
+    void (*const kernels[2][FUSED_CHANNELS + 1])(CostJob<T>) = {
+        {diagonal<T, 0>, diagonal<T, 1>, diagonal<T, 2>, diagonal<T, 3>, diagonal<T, 4>},
+        {chosen_diagonal<T, 0>, chosen_diagonal<T, 1>, chosen_diagonal<T, 2>, chosen_diagonal<T, 3>,
+         chosen_diagonal<T, 4>}};
+    const bool is_chosen = block.pairing == Pairing::chosen;
+    const int64_t blocks = is_chosen ? int64_t(8) * block.multiprocessors
+                                     : ceil_div(block.training.count, DIAGONAL_THREADS) *
+                                           ceil_div(block.queries.count, DIAGONAL_QUERIES);
+    const double values =
+        double(block.pairs_in_flight) * double(block.queries.channels * block.queries.max_length);
+    *plan = {kernels[is_chosen][channels],
+             blocks,
+             DIAGONAL_THREADS,
+             TILE_SAMPLES,
+             0,
+             WARP,
+             1,
+             0,
+             (is_chosen ? 30 : 3) * values / WARP / SCHEDULERS / block.multiprocessors};
+    return load_kernel(plan->kernel, err);
+}
+
+template <>
+int make_plan(const Block &block, Plan<Twin> *plan, error *err)
+{
+    return plan_wavefront(block, 1, plan, err);
 }
 
 template int make_plan(const Block &, Plan<float> *, error *);

@@ -4,10 +4,13 @@
 #include <cuda_runtime.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 extern "C" {
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/parallel.h"
+#include "core/range.h"
 }
 
 /* Safe here, because whatever must be released has a destructor. */
@@ -35,6 +38,14 @@ int launch(void (*kernel)(Job), int64_t blocks, int threads, cudaStream_t stream
     void *arguments[] = {&job};
     return check(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments, 0, stream),
                  "start a kernel", err);
+}
+
+/* A kernel's first use is slow, unless this came before. */
+template <class Job>
+int load_kernel(void (*kernel)(Job), error *err)
+{
+    cudaFuncAttributes attributes;
+    return check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel", err);
 }
 
 enum class Place { device, pinned_host, host };
@@ -95,5 +106,76 @@ private:
 
 using DeviceBuffer = Buffer<Place::device>;
 using PinnedBuffer = Buffer<Place::pinned_host>;
+
+/* The source may change as soon as this returns, unless it is pinned. */
+inline int copy_in(void *to, const void *from, int64_t bytes, cudaStream_t stream, error *err)
+{
+    return check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy data in",
+                 err);
+}
+
+inline int clear(void *memory, int64_t bytes, cudaStream_t stream, error *err)
+{
+    return check(cudaMemsetAsync(memory, 0, bytes, stream), "clear memory", err);
+}
+
+/* The driver copies ordinary memory with one thread. This takes several, through pinned memory that
+ * is in use until the stream has finished. */
+class Courier
+{
+public:
+    int send(void *to, const void *from, int64_t bytes, int threads, cudaStream_t stream,
+             error *err)
+    {
+        constexpr int64_t PIECE = 1 << 19, FEWEST_BYTES = 8 << 20, MOST_BYTES = 32 << 20;
+        if (threads == 1 || bytes < FEWEST_BYTES || bytes > MOST_BYTES)
+            return copy_in(to, from, bytes, stream, err);
+        TRY(pinned.reserve(bytes, err));
+        struct Copy {
+            char *to;
+            const char *from;
+            int64_t bytes;
+        } copy = {pinned.as<char>(), static_cast<const char *>(from), bytes};
+        const auto copy_piece = [](void *context, int64_t piece, error *) {
+            const Copy &own = *static_cast<Copy *>(context);
+            memcpy(own.to + piece * PIECE, own.from + piece * PIECE,
+                   range_size(range_from(piece * PIECE, PIECE, own.bytes)));
+            return 0;
+        };
+        TRY(in_parallel(threads, ceil_div(bytes, PIECE), copy_piece, &copy, err));
+        return copy_in(to, copy.to, bytes, stream, err);
+    }
+
+private:
+    PinnedBuffer pinned;
+};
+
+/* An array that is filled on the host and then copied over. */
+template <class Item>
+class Staged
+{
+public:
+    /* The items are zeroed. */
+    int resize(int64_t count, error *err)
+    {
+        bytes = count * int64_t(sizeof(Item));
+        TRY(host.reserve(bytes, err));
+        memset(host.as<void>(), 0, bytes);
+        return device.reserve(bytes, err);
+    }
+
+    Item &operator[](int64_t index) const { return host.as<Item>()[index]; }
+    const Item *on_device() const { return device.as<Item>(); }
+
+    int send(cudaStream_t stream, error *err) const
+    {
+        return copy_in(device.as<void>(), host.as<void>(), bytes, stream, err);
+    }
+
+private:
+    Buffer<Place::host> host;
+    DeviceBuffer device;
+    int64_t bytes = 0;
+};
 
 #endif

@@ -9,48 +9,8 @@
 
 inline int64_t aligned_length(int64_t length)
 {
-    return ceil_div(length, SCAN_ALIGNMENT) * SCAN_ALIGNMENT;
+    return round_up(length, SCAN_ALIGNMENT);
 }
-
-/* The source may change as soon as this returns, unless it is pinned. */
-inline int copy_in(void *to, const void *from, int64_t bytes, cudaStream_t stream, error *err)
-{
-    return check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy data in",
-                 err);
-}
-
-inline int clear(void *memory, int64_t bytes, cudaStream_t stream, error *err)
-{
-    return check(cudaMemsetAsync(memory, 0, bytes, stream), "clear memory", err);
-}
-
-/* An array that is filled on the host and then copied over. */
-template <class Item>
-class Staged
-{
-public:
-    /* The items are zeroed. */
-    int resize(int64_t count, error *err)
-    {
-        bytes = count * int64_t(sizeof(Item));
-        TRY(host.reserve(bytes, err));
-        memset(host.as<void>(), 0, bytes);
-        return device.reserve(bytes, err);
-    }
-
-    Item &operator[](int64_t index) const { return host.as<Item>()[index]; }
-    const Item *on_device() const { return device.as<Item>(); }
-
-    int send(cudaStream_t stream, error *err) const
-    {
-        return copy_in(device.as<void>(), host.as<void>(), bytes, stream, err);
-    }
-
-private:
-    Buffer<Place::host> host;
-    DeviceBuffer device;
-    int64_t bytes = 0;
-};
 
 template <class T>
 class ScanInputs

@@ -45,11 +45,6 @@ struct ScanJob {
     __device__ const T *at(int64_t position) const { return subject + (position - origin); }
 };
 
-__device__ __forceinline__ int lane_index()
-{
-    return int(threadIdx.x % WARP);
-}
-
 __device__ __forceinline__ int warp_index()
 {
     return int(blockIdx.x * SCAN_WARPS + threadIdx.x / WARP);

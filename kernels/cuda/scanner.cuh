@@ -48,10 +48,8 @@ struct GpuScanner : scanner {
     int warm_up(std::initializer_list<void (*)(Job)> kernels, error *err)
     {
         constexpr int64_t USUAL_HITS = 1 << 21, SMALL = 1024;
-        for (const auto kernel : kernels) {
-            cudaFuncAttributes attributes;
-            TRY(check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel", err));
-        }
+        for (const auto kernel : kernels)
+            TRY(load_kernel(kernel, err));
         const int64_t count = clamp64(range_size(signal->held), 1, USUAL_HITS);
         TRY(hits.reserve(count * int64_t(sizeof(hit)), err));
         TRY(returned.reserve(count * int64_t(sizeof(hit)), err));

@@ -5,6 +5,7 @@
 #ifndef KERNELS_CUDA_SELECT_CUH
 #define KERNELS_CUDA_SELECT_CUH
 #include "kernels/cuda/layout.cuh"
+#include "kernels/cuda/runtime.cuh"
 
 constexpr int SELECT_THREADS = 128;
 
@@ -14,8 +15,9 @@ struct SelectJob {
     int64_t row_stride, column_stride;
     const Series *rows, *columns;
     int row_count, column_count;
-    int k;           /* at most column_count */
-    neighbor *lists; /* [row][k] */
+    bool only_negated; /* see choose.cuh */
+    int k;             /* at most column_count */
+    neighbor *lists;   /* [row][k] */
 };
 
 template <class T>
@@ -39,7 +41,7 @@ template <class T>
 __device__ Candidate<T> select_after(const SelectJob<T> &job, const T *row, int fold,
                                      Candidate<T> floor, int wanted)
 {
-    constexpr int LOADS = 4; /* in flight together */
+    constexpr int LOADS = 8; /* in flight together */
     const int lane = threadIdx.x % WARP;
     Candidate<T> held = {INFINITY, NO_NEIGHBOR}, worst = held;
     for (int base = 0; base < job.column_count; base += LOADS * WARP) {
@@ -50,9 +52,9 @@ __device__ Candidate<T> select_after(const SelectJob<T> &job, const T *row, int 
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {
             const int column = base + i * WARP + lane;
-            Candidate<T> own = {costs[i], 0};
-            bool enters =
-                column < job.column_count && own.cost >= floor.cost && own.cost <= worst.cost;
+            Candidate<T> own = {fabs(costs[i]), 0};
+            bool enters = signbit(costs[i]) == job.only_negated && column < job.column_count &&
+                          own.cost >= floor.cost && own.cost <= worst.cost;
             if (enters) {
                 own.id = job.columns[column].id;
                 enters =
@@ -89,6 +91,31 @@ __global__ void __launch_bounds__(SELECT_THREADS) select_nearest(const SelectJob
             job.lists[row * job.k + found + lane] = {held.cost, held.id, 0};
         floor = held.in_lane(WARP - 1);
     }
+}
+
+/* Its k and lists are still to be set. */
+template <class T>
+SelectJob<T> select_job(const T *costs, const Packed<T> &queries, const Packed<T> &training,
+                        bool of_columns, bool only_negated)
+{
+    const Packed<T> &a = of_columns ? training : queries, &b = of_columns ? queries : training;
+    return {costs,
+            of_columns ? 1 : training.count,
+            of_columns ? training.count : 1,
+            a.series,
+            b.series,
+            a.count,
+            b.count,
+            only_negated,
+            0,
+            nullptr};
+}
+
+template <class T>
+int start_selecting(const SelectJob<T> &job, cudaStream_t stream, error *err)
+{
+    return launch(select_nearest<T>, ceil_div(job.row_count, SELECT_THREADS / WARP), SELECT_THREADS,
+                  stream, job, err);
 }
 
 #endif

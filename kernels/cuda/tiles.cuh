@@ -68,6 +68,24 @@ struct RegisterTile {
     }
 };
 
+/* The boxes of core/boxes.h, for one channel. */
+template <class T, int R, int K>
+struct BoxTile : RegisterTile<T, 2, R, K> {
+    __device__ __forceinline__ T cell(int r, int k, T best) const
+    {
+        const T over = this->rows[0].at[r] - this->columns[k][1];
+        const T under = this->columns[k][0] - this->rows[1].at[r];
+#if CUDART_VERSION >= 12000
+        if constexpr (sizeof(T) == sizeof(float))
+            return add_square(
+                __int_as_float(__vimax_s32_relu(__float_as_int(over), __float_as_int(under))),
+                best);
+        else
+#endif
+            return add_square(fmax(fmax(over, under), T(0)), best);
+    }
+};
+
 /* Many channels: both operands stream through the cache, as in a matrix product, each channel
  * loading while the one before it is used. */
 template <class T, int R, int K>

@@ -8,7 +8,10 @@
  * Queries need `stages` + 1 tiles of padding on both sides: stages start and finish there. */
 #ifndef KERNELS_CUDA_WAVEFRONT_CUH
 #define KERNELS_CUDA_WAVEFRONT_CUH
+#include <type_traits>
+
 #include "kernels/cuda/tiles.cuh"
+#include "kernels/cuda/twin.cuh"
 
 /* Tiles of a query, counted from its first. */
 struct TileRange {
@@ -20,6 +23,7 @@ template <class Tile, bool BANDED>
 struct Wavefront {
     using T = typename Tile::Real;
     static constexpr int R = Tile::ROWS, K = Tile::COLUMNS;
+    static constexpr int MOST_LOOKS = 12; /* at whether to abandon */
     using Column = Run<T, R>;
 
     const CostJob<T> &job;
@@ -53,6 +57,7 @@ struct Wavefront {
 
     /* Computes one tile, and leaves its last column in `left`. Under a band, cell (r, k) is allowed
      * if offset + k - r is from 0 to width. */
+    template <bool MASKED>
     __device__ __forceinline__ void compute_tile(int offset, unsigned width)
     {
         const T next_corner = left.at[R - 1];
@@ -63,7 +68,7 @@ struct Wavefront {
 #pragma unroll
             for (int r = 0; r < R; r++) {
                 up = tile.cell(r, k, least(left.at[r], up, diagonal));
-                if (BANDED && unsigned(offset + k - r) > width)
+                if (MASKED && unsigned(offset + k - r) > width)
                     up = INFINITY;
                 diagonal = left.at[r];
                 left.at[r] = up;
@@ -121,12 +126,15 @@ struct Wavefront {
             else if (BANDED)
                 boundary = infinite();
             tile.take_rows(job, rows);
-            compute_tile(offset, width);
+            if (BANDED && __ballot_sync(ALL_LANES, offset < R - 1 || offset + K - 1 > int(width)))
+                compute_tile<true>(offset, width);
+            else
+                compute_tile<false>(offset, width);
             if (writes)
                 *outgoing = left;
 #pragma unroll
             for (int r = 0; r < R; r++) {
-                const T passed = __shfl_up_sync(ALL_LANES, left.at[r], pairs);
+                const T passed = from_lanes_before(left.at[r], pairs);
                 left.at[r] = stage == 0 ? boundary.at[r] : passed;
             }
             rows += stride;
@@ -148,26 +156,57 @@ struct Wavefront {
         return {max(0, count - 1 - top / R), count - max(0, bottom) / R};
     }
 
-    /* Sweeps `pairs` training series from `first` on against a run of queries. */
+    /* Whether every path of every pair in the warp is above its limit where it leaves a strip. */
+    __device__ bool is_hopeless(TileRange tiles, bool has_begun, [[maybe_unused]] int query,
+                                [[maybe_unused]] int member) const
+    {
+        bool has_chance = !has_begun || std::is_same_v<T, Twin>;
+        __syncwarp();
+        for (int index = tiles.begin + stage; index < tiles.end; index += job.stages) {
+            [[maybe_unused]] const Column column = *edge(index);
+#pragma unroll
+            for (int r = 0; r < R; r++)
+                if constexpr (!std::is_same_v<T, Twin>)
+                    has_chance |= column.at[r] <= job.chosen.limit(query, member);
+        }
+        return !__ballot_sync(ALL_LANES, has_chance);
+    }
+
+    /* Sweeps `pairs` training series from `first` on against a run of queries. With chosen pairs,
+     * `first` counts among the query's own. */
     __device__ __forceinline__ void sweep(int first, int first_query)
     {
-        const int last = min(first + pairs, job.training.count) - 1, own = first + lane % pairs;
-        const Series series = job.training.series[min(own, last)];
-        const int shortest = job.training.series[first].length;
-        const int longest = job.training.series[last].length;
-        const int strips = (longest + job.stages * K - 1) / (job.stages * K);
+        const Chosen<T> &chosen = job.chosen;
+        const int *members =
+            chosen.members ? chosen.members + int64_t(first_query) * job.training.count : nullptr;
+        const int last =
+            min(first + pairs, members ? chosen.counts[first_query] : job.training.count) - 1;
+        const bool is_own = is_last && first + lane % pairs <= last;
+        const auto member = [&](int place) { return members ? members[place] : place; };
+        const int own = member(min(first + lane % pairs, last));
+        const Series series = job.training.series[own];
+        const int shortest = job.training.series[member(first)].length;
+        const int longest = job.training.series[member(last)].length;
+        const int width = job.stages * K, strips = (longest + width - 1) / width;
         for (int q = first_query; q < min(first_query + job.run, job.queries.count); q++) {
             const Series query = job.queries.series[q];
             TileRange written = {0, 0};
             for (int strip = strips - 1; strip >= 0; strip--) {
-                const int back = ((strip + 1) * job.stages - stage) * K;
+                const int back = (strip + 1) * width - stage * K;
                 if (strips > 1 || q == first_query)
                     tile.take_columns(job, series, back);
                 const TileRange tiles = reachable(query.length, shortest, longest, strip);
                 sweep_strip(query, series.length, series.length - back, tiles, written, strip > 0);
                 written = tiles;
+                if (chosen.abandons && strip > 0 &&
+                    (strips - strip) % (strips / MOST_LOOKS + 1) == 0 &&
+                    is_hopeless(tiles, series.length > strip * width, q, own)) {
+                    if (lane == 0)
+                        atomicAdd(&chosen.totals->abandoned, unsigned(last + 1 - first));
+                    return; /* the pairs keep their bounds */
+                }
             }
-            if (is_last && own <= last)
+            if (is_own)
                 store_cost(job, (job.listed_queries ? 0 : int64_t(q) * job.training.count) + own,
                            above[K - 1]);
         }
@@ -183,7 +222,9 @@ __global__ void __launch_bounds__(Tile::THREADS, Tile::BLOCKS)
     __shared__ unsigned first_task;
     Wavefront<Tile, BANDED> wave(job);
     const unsigned runs = job.listed_queries ? 1 : (job.queries.count + job.run - 1) / job.run;
-    const unsigned tasks = runs * ((job.training.count + wave.pairs - 1) / wave.pairs);
+    const unsigned tasks = job.chosen.members
+                               ? job.chosen.totals->tasks
+                               : runs * ((job.training.count + wave.pairs - 1) / wave.pairs);
     for (;;) {
         if (threadIdx.x == 0)
             first_task = atomicAdd(job.tasks_taken, Tile::THREADS / WARP);
@@ -193,9 +234,15 @@ __global__ void __launch_bounds__(Tile::THREADS, Tile::BLOCKS)
         const unsigned task = __shfl_sync(ALL_LANES, first + threadIdx.x / WARP, 0);
         if (first >= tasks)
             return;
-        if (task < tasks)
-            wave.sweep(int(task / runs) * wave.pairs,
-                       job.listed_queries ? job.listed_queries[task] : int(task % runs) * job.run);
+        if (task < tasks) {
+            int place = int(task / runs) * wave.pairs;
+            int query = job.listed_queries ? job.listed_queries[task] : int(task % runs) * job.run;
+            if (job.chosen.members) {
+                place = int(job.chosen.tasks[task] % job.training.count);
+                query = int(job.chosen.tasks[task] / job.training.count);
+            }
+            wave.sweep(place, query);
+        }
         __syncthreads();
     }
 }

@@ -178,7 +178,8 @@ struct WindowPath {
 template <class T, int CHANNELS>
 __global__ void __launch_bounds__(SCAN_THREADS) measure_windows(const WindowJob<T> job)
 {
-    for (unsigned i = warp_index() * WARP + lane_index(); i < *job.counter; i += job.warps * WARP) {
+    for (unsigned i = warp_index() * WARP + lane_index(); i < *job.counter;
+         i += gridDim.x * SCAN_THREADS) {
         const Candidate candidate = job.candidates[i];
         const stretch &own = job.stretches[candidate.stretch];
         const Tally before = job.tallies[candidate.stretch];

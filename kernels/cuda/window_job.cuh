@@ -25,7 +25,6 @@ struct WindowJob : ScanJob<T> {
     Candidate *candidates; /* as many as `counter` says */
     int paths, ring;
     bool znorm, sum_roots, in_detail;
-    int warps; /* in the grid */
 
     /* The stretch that has number `index` of a kind. */
     __device__ int stretch_of(int Tally::*kind, int index) const

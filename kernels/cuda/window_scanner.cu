@@ -16,6 +16,7 @@ struct WindowScanner : GpuScanner<T, WindowScanner<T>, WindowJob<T>> {
     Staged<Tally> tallies;
     Staged<unsigned> counts;
     DeviceBuffer values, limits, chosen, candidates;
+    int64_t measuring_warps = 0;
 
     int64_t chunk_positions() const { return POSITIONS_PER_MULTIPROCESSOR * this->multiprocessors; }
 
@@ -85,7 +86,7 @@ struct WindowScanner : GpuScanner<T, WindowScanner<T>, WindowJob<T>> {
         TRY(for_each(bound_windows<T>, total.pieces, err));
         for (const Kernel choosing : {choose_first<T>, choose_rest<T>}) {
             TRY(for_each(choosing, total.tiles, err));
-            TRY(for_each(measuring(), this->job.warps, err));
+            TRY(for_each(measuring(), measuring_warps, err));
             this->job.counter++;
         }
         return for_each(report_windows<T>, total.tiles, err);
@@ -102,7 +103,7 @@ struct WindowScanner : GpuScanner<T, WindowScanner<T>, WindowJob<T>> {
         TRY(this->make_grid(measuring(), INT32_MAX, window_scratch_bytes<T>(ring, streamed),
                             &blocks, err));
         this->job.ring = int(ring);
-        this->job.warps = int(blocks * SCAN_WARPS);
+        measuring_warps = blocks * SCAN_WARPS;
         return 0;
     }
 

@@ -102,6 +102,8 @@ static int reference_compare(struct engine *self, const struct batch *batch, str
     if (!row)
         return ERR_RESOURCE;
     batch_clear(batch);
+    self->settled[STAGE_EXACT] +=
+        (uint64_t)(batch->queries->shape.count * range_size(batch->columns));
     int64_t k = batch->k, width = range_size(batch->columns);
     for (int64_t q = 0; q < batch->queries->shape.count; q++) {
         for (int64_t i = 0; i < width; i++) {

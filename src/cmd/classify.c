@@ -263,7 +263,7 @@ const struct command command_classify = {
     .purpose = "Predict classes from the nearest training series, or cross-validate",
     .details = "Columns: test, k, radius, label, prediction, neighbor, distance; with their "
                "options, fold and\nshift.\n",
-    .groups = TAKES_EXPERIMENT | TAKES_SETS | TAKES_CLASSIFYING | TAKES_GROUPS,
+    .groups = TAKES_EXPERIMENT | TAKES_PRUNING | TAKES_SETS | TAKES_CLASSIFYING | TAKES_GROUPS,
     .uses_ranks = true,
     .uses_labels = true,
     .run = run_classify,

@@ -117,6 +117,7 @@ int device_open(struct job *job, int rc, double work, struct engine **engine, st
     else if (!rc)
         rc = backend_find(backend_names[job->options.backend])->open(&placement, engine, err);
     if (!rc) {
+        (*engine)->pruning = device_pruning(job);
         text_append(report.backend, sizeof report.backend, "", (*engine)->backend->name);
         memcpy(report.device, (*engine)->device, sizeof report.device);
     }
@@ -128,6 +129,23 @@ int device_open(struct job *job, int rc, double work, struct engine **engine, st
         report_devices(job, reports);
     }
     free(reports);
+    return rc;
+}
+
+int device_report_pruning(struct job *job, int rc, const struct engine *engine, struct error *err)
+{
+    static const char *const names[STAGES] = {"settled_by_bounds", "settled_by_screen",
+                                              "settled_by_abandoning", "settled_exactly"};
+    uint64_t settled[STAGES] = {0}, total = 0;
+    if (engine)
+        memcpy(settled, engine->settled, sizeof settled);
+    rc = team_sum(&job->team, rc, settled, STAGES, err);
+    for (int stage = 0; stage < STAGES; stage++)
+        total += settled[stage];
+    job_report(job, "strategy", "%s",
+               engine && *engine->strategy ? engine->strategy : "every cell");
+    for (int stage = 0; stage < STAGES && total > 0; stage++)
+        job_report(job, names[stage], "%.6f", (double)settled[stage] / (double)total);
     return rc;
 }
 

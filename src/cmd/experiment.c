@@ -10,7 +10,7 @@
 
 /* A batch is long enough to hide its start and its merge, and short enough to show progress. */
 static const double BATCH_SECONDS = 1;
-enum { BATCH_BYTES = 48 * MIB, DIAGONAL_SLICES = 32 };
+enum { BATCH_BYTES = 80 * MIB, DIAGONAL_SLICES = 32 };
 
 static int check_shapes(const struct experiment *self, struct error *err)
 {
@@ -135,6 +135,10 @@ int experiment_start(struct experiment *self, int rc, struct result *result, str
     rc = device_open(job, rc, work, &self->engine, err);
     if (rc)
         return rc;
+    self->engine->expected_pairs =
+        (double)self->queries->dataset.shape.count *
+        (double)ceil_div(self->train.dataset.shape.count, job->team.size) /
+        (experiment_is_symmetric(self) ? 2 : 1);
     rc = self->metric.rotate ? engine_add_rotation(&self->engine, err) : 0;
     rc = load(self, rc, err);
     rc = rc ? rc : describe(self, result, err);
@@ -204,7 +208,7 @@ int experiment_finish(struct experiment *self, int rc, struct error *err)
     rc = team_sum(&self->job->team, rc, &self->pairs, 1, err);
     job_report(self->job, "pairs", "%" PRIu64, self->pairs);
     job_report(self->job, "pairs_busiest_rank", "%.0f", most);
-    return rc;
+    return device_report_pruning(self->job, rc, self->engine, err);
 }
 
 void experiment_close(struct experiment *self)

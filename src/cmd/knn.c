@@ -123,7 +123,7 @@ const struct command command_knn = {
     .purpose = "List each query's nearest training series",
     .details = "Without --test, lists each training series' nearest among the others.\n"
                "Columns: query, rank, neighbor, distance; with their options, shift and path.\n",
-    .groups = TAKES_EXPERIMENT | TAKES_SETS | TAKES_NEIGHBORS | TAKES_RADIUS,
+    .groups = TAKES_EXPERIMENT | TAKES_PRUNING | TAKES_SETS | TAKES_NEIGHBORS | TAKES_RADIUS,
     .uses_ranks = true,
     .run = run_knn,
 };

@@ -1,8 +1,11 @@
 #include "cmd/neighbors.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "cmd/device.h"
 #include "core/memory.h"
 #include "core/triangle.h"
 
@@ -11,6 +14,9 @@ enum {
     HELD_ENTRIES = 1 << 21, /* of all series' lists, when each pair is computed once */
     BOUNDED_PAIRS = 1 << 21 /* whose bounds the search over radii keeps */
 };
+
+/* With several ranks a large shard is met in parts that grow fourfold. */
+enum { SHARED_PARTS = 3, GROWTH_BITS = 2, FEWEST_IN_A_PART = 128 };
 
 int neighbors_own_folds(const struct experiment *experiment, int32_t **folds, struct error *err)
 {
@@ -67,6 +73,57 @@ static int merge_and_consume(struct experiment *experiment, int rc,
     return rc ? rc : search->consume(search->context, found, err);
 }
 
+static bool shares_limits(const struct experiment *experiment)
+{
+    return experiment->job->team.size > 1 && device_pruning(experiment->job) != PRUNING_NONE;
+}
+
+/* Collective. Every rank learns the k-th best cost that all together have found for each list.
+ * `spare` is as large as the lists. */
+static int share_limits(struct job *job, int rc, const struct neighbor *lists, int64_t count,
+                        int64_t k, struct neighbor *spare, double *limits, struct error *err)
+{
+    job_enter(job, PHASE_REDUCE);
+    if (!rc)
+        memcpy(spare, lists, (size_t)(count * k) * sizeof *lists);
+    rc = team_merge_topk(&job->team, rc, spare, count, k, err);
+    for (int64_t i = 0; i < count && !rc; i++)
+        limits[i] = spare[(i + 1) * k - 1].cost;
+    return team_share(&job->team, rc, limits, count * (int64_t)sizeof *limits, err);
+}
+
+/* Collective. Each part is pruned by what all ranks found in the earlier ones; alone, a rank would
+ * know only its own k-th best, and prune less the more ranks there are. */
+static int compare_in_parts(struct experiment *experiment, int rc, struct batch batch,
+                            int64_t count, struct error *err)
+{
+    const int64_t k = batch.k, columns = batch.columns.end;
+    const int64_t smallest = experiment->train.dataset.shape.count / experiment->job->team.size >>
+                             GROWTH_BITS * (SHARED_PARTS - 1);
+    if (!shares_limits(experiment) || experiment->metric.rotate || smallest < FEWEST_IN_A_PART)
+        return rc ? rc : experiment_compare(experiment, &batch, err);
+    struct neighbor *best = batch.lists;
+    batch.lists = allocate(count * k, sizeof *best, "lists of neighbours", err);
+    double *limits = allocate(count, sizeof *limits, "lists of neighbours", err);
+    rc = rc ? rc : batch.lists && limits ? 0 : ERR_RESOURCE;
+    if (!rc)
+        topk_clear(best, count * k);
+    batch.columns.end = 0;
+    for (int part = 0; part < SHARED_PARTS; part++) {
+        if (part > 0)
+            rc = share_limits(experiment->job, rc, best, count, k, batch.lists, limits, err);
+        batch.limits = part > 0 ? limits : NULL;
+        batch.columns =
+            (struct range){batch.columns.end, columns >> GROWTH_BITS * (SHARED_PARTS - 1 - part)};
+        rc = rc ? rc : experiment_compare(experiment, &batch, err);
+        for (int64_t q = 0; q < count && !rc; q++)
+            topk_merge(best + q * k, k, batch.lists + q * k, k);
+    }
+    free(batch.lists);
+    free(limits);
+    return rc;
+}
+
 /* Every batch of queries meets every shard, and is merged before the next. */
 static int stream(struct experiment *experiment, int rc, const struct neighbor_search *search,
                   struct error *err)
@@ -90,10 +147,11 @@ static int stream(struct experiment *experiment, int rc, const struct neighbor_s
         rc = rc ? rc : experiment_read(experiment, search->queries, found.rows, &queries, err);
         const struct batch batch = batch_for(experiment, search, &queries, found.lists);
         job_enter(experiment->job, PHASE_COMPUTE);
-        if (!rc)
-            rc = search->radii ? engine_compare_radii(experiment->engine, &batch, search->radii,
-                                                      &experiment->pairs, err)
-                               : experiment_compare(experiment, &batch, err);
+        if (!search->radii)
+            rc = compare_in_parts(experiment, rc, batch, range_size(found.rows), err);
+        else if (!rc)
+            rc = engine_compare_radii(experiment->engine, &batch, search->radii, &experiment->pairs,
+                                      err);
         rc = merge_and_consume(experiment, rc, search, &found, &agreed, err);
         series_set_free(&queries);
         experiment_show(experiment, (double)shape_start(shape, found.rows.end) /
@@ -103,10 +161,33 @@ static int stream(struct experiment *experiment, int rc, const struct neighbor_s
     return rc;
 }
 
+/* Returns the limits of `ids`, lowered to what their own lists now hold. */
+static const double *lower_limits(double *limits, const struct neighbor *all, int64_t k,
+                                  struct range ids)
+{
+    for (int64_t id = ids.begin; id < ids.end; id++)
+        limits[id] = fmin(limits[id], all[(id + 1) * k - 1].cost);
+    return limits + ids.begin;
+}
+
+/* Collective. */
+static int share_all_limits(struct job *job, const struct neighbor *all, int64_t count, int64_t k,
+                            double *limits, struct error *err)
+{
+    const int64_t most = clamp64(BATCH_ENTRIES / k, 1, count);
+    struct neighbor *spare = allocate(most * k, sizeof *spare, "lists of neighbours", err);
+    int rc = team_agree(&job->team, spare ? 0 : ERR_RESOURCE, err);
+    for (int64_t first = 0; first < count && !rc; first += most)
+        rc = share_limits(job, rc, all + first * k, min64(most, count - first), k, spare,
+                          limits + first, err);
+    free(spare);
+    return rc;
+}
+
 /* Computes some rows of a block, and adds each pair to the lists of both its series. */
 static int add_tile(struct experiment *experiment, const struct neighbor_search *search,
                     const struct block *block, struct range rows, struct neighbor *all,
-                    struct error *err)
+                    double *limits, struct error *err)
 {
     const int64_t k = search->k, first = experiment->shard.first_id;
     const struct range columns = block_columns(block, rows);
@@ -119,6 +200,8 @@ static int add_tile(struct experiment *experiment, const struct neighbor_search 
         struct batch batch = batch_for(experiment, search, &queries, lists);
         batch.columns = (struct range){columns.begin - first, columns.end - first};
         batch.reverse_lists = lists + range_size(rows) * k;
+        batch.limits = lower_limits(limits, all, k, rows);
+        batch.reverse_limits = lower_limits(limits, all, k, columns);
         rc = experiment_compare(experiment, &batch, err);
         for (int64_t id = rows.begin; id < rows.end && !rc; id++)
             topk_merge(all + id * k, k, lists + (id - rows.begin) * k, k);
@@ -145,21 +228,28 @@ static int fold_over(struct experiment *experiment, int rc, const struct neighbo
         return rc;
     struct neighbor *all =
         allocate(shape->count * search->k, sizeof *all, "lists of neighbours", err);
-    rc = team_agree(team, all ? 0 : ERR_RESOURCE, err);
-    if (!rc)
-        topk_clear(all, shape->count * search->k);
+    double *limits = allocate(shape->count, sizeof *limits, "lists of neighbours", err);
+    rc = team_agree(team, all && limits ? 0 : ERR_RESOURCE, err);
+    for (int64_t id = 0; id < shape->count && !rc; id++) {
+        topk_clear(all + id * search->k, search->k);
+        limits[id] = INFINITY;
+    }
     for (int index = 0; index < triangle_blocks(team->size) && !rc; index++) {
         const struct block block = triangle_block(shape, team->rank, team->size, index);
         const int64_t step = block.is_diagonal ? experiment_diagonal_rows(experiment, size) : size;
         for (struct range left = block.rows;
              range_size(left) > 0 && range_size(block.columns) > 0 && !rc;) {
             struct range rows = experiment_take(experiment, search->queries, left, step);
-            rc = add_tile(experiment, search, &block, rows, all, err);
+            rc = add_tile(experiment, search, &block, rows, all, limits, err);
             left.begin = rows.end;
             experiment_show(experiment, (double)(experiment->pairs - before) / share);
         }
         job_enter(experiment->job, PHASE_REDUCE);
         rc = team_agree(team, rc, err);
+        /* Each time that the blocks done have doubled. */
+        if (!rc && shares_limits(experiment) && !(index & (index + 1)) &&
+            index + 1 < triangle_blocks(team->size))
+            rc = share_all_limits(experiment->job, all, shape->count, search->k, limits, err);
     }
     struct found found = {0};
     for (bool agreed = rc != 0; found.rows.end < shape->count && !agreed;) {
@@ -168,6 +258,7 @@ static int fold_over(struct experiment *experiment, int rc, const struct neighbo
         rc = merge_and_consume(experiment, rc, search, &found, &agreed, err);
     }
     free(all);
+    free(limits);
     return rc;
 }
 

@@ -10,6 +10,7 @@
 #include "core/memory.h"
 
 const char *const backend_names[] = {"auto", "cuda", "cpu", "reference", NULL};
+static const char *const pruning_names[] = {"auto", "none", "bounds", "screen", NULL};
 static const char *const answer_names[] = {"auto", "yes", "no", NULL};
 static const char *const decimal_names[] = {"auto", "point", "comma", NULL};
 
@@ -119,6 +120,7 @@ static const struct option table[] = {
      FIELD(seconds), read_seconds},
     {TAKES_BENCH, "--pairs", NULL, "AxB", "time A training series against B queries instead",
      FIELD(pairs), read_size_pair},
+    {TAKES_BENCH, "--noise", NULL, NULL, "white noise in place of random walks", FIELD(noise)},
     {TAKES_METRIC, "--metric", NULL, "NAME", "dtw (default), ed; for each channel, dtw-i, ed-i",
      FIELD(metric.kind), .choices = metric_names},
     {TAKES_RADIUS, "--radius", NULL, "N|P%", "Sakoe-Chiba radius, in samples or of the length",
@@ -183,6 +185,10 @@ static const struct option table[] = {
      read_whole},
     {TAKES_READING, "--spread", NULL, NULL,
      "give events and bases their spread as a second channel", FIELD(reading.spread)},
+    {TAKES_PRUNING, "--no-prune", NULL, NULL, "compute every cell; the answer is the same",
+     FIELD(no_prune)},
+    {TAKES_PRUNING, "--prune", NULL, "HOW", "auto (default), none, bounds, or screen on a GPU",
+     FIELD(pruning), .choices = pruning_names},
     {TAKES_DEVICE, "--backend", NULL, "NAME", "auto (default), cuda, cpu or reference",
      FIELD(backend), .choices = backend_names},
     {TAKES_THREADS, "--threads", NULL, "N", "for each rank (default: its share of the cores)",

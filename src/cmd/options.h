@@ -30,6 +30,7 @@ enum option_group {
     TAKES_RADIUS = 1 << 16,
     TAKES_ROTATION = 1 << 17,
     TAKES_SEARCH = 1 << 18,
+    TAKES_PRUNING = 1 << 19,
     /* What every command that is built on experiment.h takes. */
     TAKES_EXPERIMENT = TAKES_METRIC | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING |
                        TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
@@ -66,6 +67,8 @@ struct options {
     enum weighting weighting;
     enum tie_rule ties;
     bool by_group, paths, summary_to_stderr;
+    int pruning; /* an enum pruning */
+    bool no_prune;
     int first_device;
     int stored_precision; /* 0 to lose nothing, or else an enum precision plus 1 */
     int backend;          /* an index into backend_names */
@@ -74,6 +77,7 @@ struct options {
     int64_t count, channels, length, classes, seed;
     struct counts shapes, pairs; /* two numbers for each AxB */
     double seconds;
+    bool noise;
 };
 
 enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };

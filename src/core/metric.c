@@ -1,5 +1,6 @@
 #include "core/metric.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -25,6 +26,14 @@ double metric_pair_work(const struct metric *metric, const struct shape *a, cons
     const double selecting = 32; /* what a pair costs however short it is */
     return fmin(n, m) * width * (double)(2 * a->channels + metric_paths(metric, a->channels)) +
            selecting;
+}
+
+double metric_shrink(const struct metric *metric, const struct shape *a, const struct shape *b)
+{
+    const double cells = (double)(a->max_length + b->max_length), channels = (double)a->channels;
+    const double roundings = cells * fmin(channels, FUSED_CHANNELS) + channels + 8;
+    const double epsilon = metric->precision == PRECISION_F32 ? FLT_EPSILON : DBL_EPSILON;
+    return fmax(1 - roundings * epsilon, FLT_MIN);
 }
 
 double metric_distance(const struct metric *metric, double cost)

@@ -32,6 +32,7 @@ struct metric {
     bool sum_roots; /* only with a path for each channel; always with METRIC_ED_I */
     bool rotate;    /* the least over circular shifts of the training series */
     enum precision precision;
+    double box_weight; /* 0, unless the series are the boxes of core/boxes.h */
 };
 
 static inline bool metric_is_euclidean(const struct metric *metric)
@@ -42,7 +43,8 @@ static inline bool metric_is_euclidean(const struct metric *metric)
 /* How many paths a pair has: one, or one for each channel. */
 static inline int64_t metric_paths(const struct metric *metric, int64_t channels)
 {
-    return metric->kind == METRIC_DTW_I || metric->kind == METRIC_ED_I ? channels : 1;
+    const bool is_independent = metric->kind == METRIC_DTW_I || metric->kind == METRIC_ED_I;
+    return is_independent ? channels / (metric->box_weight > 0 ? 2 : 1) : 1;
 }
 
 /* The tuned kernels align series at their ends and fill the front with this value. Against itself
@@ -72,6 +74,10 @@ bool metric_is_diagonal(const struct metric *metric, const struct shape *a, cons
 
 /* Roughly how many arithmetic operations an average pair takes at one shift; for sizing work. */
 double metric_pair_work(const struct metric *metric, const struct shape *a, const struct shape *b);
+
+/* A lower bound times this stays below a cost, however the sums in both were rounded. It is above
+ * 0. */
+double metric_shrink(const struct metric *metric, const struct shape *a, const struct shape *b);
 
 /* The distance that is reported for a cost. */
 double metric_distance(const struct metric *metric, double cost);

@@ -28,6 +28,11 @@ static inline int64_t ceil_div(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
+static inline int64_t round_up(int64_t value, int64_t multiple)
+{
+    return ceil_div(value, multiple) * multiple;
+}
+
 /* As qsort wants it. */
 static inline int compare64(int64_t a, int64_t b)
 {

@@ -159,4 +159,13 @@ def test_bench_checks_its_answers_and_counts_cells(warpkin):
         assert (row["checked"], row["wrong"]) == ("14", "0")
         cells = float(row["cells_per_second"]) * float(row["seconds"])
         assert cells == pytest.approx(30 * 7 * length**2)
-    assert "Tcells/s" in run.summary["5x9"]
+    assert "Tcells/s" in run.summary[f"{warpkin.backend}_5x9"]
+
+
+def test_bench_times_every_back_end_on_the_same_work(warpkin):
+    rows = warpkin("bench --backend auto --shapes 1x64 --pairs 400x50 --prune bounds -o -").rows
+    assert [row["backend"] for row in rows][-2:] == ["cpu", "reference"]
+    assert rows[0]["backend"] == warpkin.backend or warpkin.backend == "cpu"
+    for row in rows:
+        assert (row["train"], row["queries"], row["wrong"]) == ("400", "50", "0")
+        assert (float(row["pruned_share"]) > 0.3) == (row["backend"] != "reference")

@@ -98,12 +98,13 @@ def test_top_and_distance_limit_discoveries(warpkin):
 
 
 def test_the_summary_names_the_decoys_and_their_floor(warpkin):
-    for queries, options, wanted in [
-        (39, "", ("surrogate", "40", "1")),
-        (40, "", ("reversed", "1", "20")),
-        (40, "--surrogates 4", ("surrogate", "4", "5")),
+    for lengths, options, wanted in [
+        ([32] * 39, "", ("surrogate", "40", "1")),
+        ([32, 40] * 20, "", ("reversed", "1", "20")),
+        ([32, 41] * 20, "", ("surrogate", "4", "5")),
+        ([32] * 40, "--surrogates 10", ("surrogate", "10", "2")),
     ]:
-        files = plant("white", 0, 9000, [32] * queries, []).save()
+        files = plant("white", 0, 9000, lengths, []).save()
         summary = warpkin(f"search --fdr 0.05 -o - {options}", *files).summary
         assert (
             summary["decoys"],
@@ -164,5 +165,7 @@ def test_a_flat_stretch_does_not_hide_discoveries(warpkin):
     planted = plant("white", 0, 40_000, [64] * 50, range(50), noise=(0.1, 0.2))
     planted.subject = np.concatenate([planted.subject, np.zeros(45_000)])
     planted.queries += [np.zeros(64), np.array([1.0, -1])]
-    rows = warpkin("search --fdr 0.05 --query-norm none -o -", *planted.save(), ranks=3).rows
+    rows = warpkin(
+        "search --fdr 0.05 --decoys reversed --query-norm none -o -", *planted.save(), ranks=3
+    ).rows
     assert planted.score(rows)[2] >= 0.95

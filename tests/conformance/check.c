@@ -1,7 +1,9 @@
 #include "tests/conformance/check.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 
@@ -9,6 +11,28 @@ struct engine *tested, *reference;
 struct random generator;
 struct error err;
 int64_t stride = 1, problems_seen;
+
+static double textured(const struct problem *problem, double smooth, int64_t channel, bool is_spike)
+{
+    switch (problem->texture) {
+    case TWINS:
+        return between(0, 30) ? (float)smooth : nextafterf((float)smooth, 0);
+    case OFFSET:
+        return 1e6 + smooth;
+    case MICROVOLTS:
+        return 3e4 * smooth;
+    case ONE_SPIKE:
+        return is_spike ? 1e12 : smooth;
+    case UNEVEN_CHANNELS:
+        return pow(1e3, (double)(channel % 4 - 1)) * smooth;
+    case FAINT:
+        return 1e-21 * smooth;
+    case HUGE_VALUES:
+        return 1e15 * smooth;
+    default:
+        return smooth;
+    }
+}
 
 static int make_set(const struct problem *problem, struct sizes sizes, struct series_set *set)
 {
@@ -24,9 +48,15 @@ static int make_set(const struct problem *problem, struct sizes sizes, struct se
     for (int64_t i = 0; i < sizes.count && !rc; i++) {
         /* Walks warp far from the diagonal, so that a band that is off by one changes the cost. */
         double position = 0;
+        struct random twin =
+            random_start(2, problem->texture == TWINS ? (uint64_t)between(0, 4) : 0);
         for (int64_t t = 0; t < shape_length(&shape, i) * shape.channels; t++) {
-            position = 0.9 * position + random_normal(&generator);
-            values[t] = problem->levels ? (double)between(1, problem->levels) : position;
+            struct random *source = problem->texture == TWINS ? &twin : &generator;
+            position = 0.9 * position + random_normal(source);
+            values[t] = problem->levels ? (double)between(1, problem->levels)
+                                        : textured(problem, position, t / shape_length(&shape, i),
+                                                   i == 1 && t == 3);
+            values[t] += problem->noise > 0 ? problem->noise * random_normal(&generator) : 0;
         }
         series_set_store(set, i, values);
     }
@@ -72,8 +102,10 @@ static int solve(struct engine *engine, struct question question, struct answer 
 {
     struct batch *batch = &question.batch;
     int64_t queries = batch->queries->shape.count, columns = range_size(batch->columns);
-    bool wants_all = question.problem->mode == EVERY_OUTPUT;
-    answer->list_slots = (queries * question.radii + (wants_all ? columns : 0)) * batch->k;
+    bool has_reverse =
+        question.problem->mode == EVERY_OUTPUT || question.problem->mode == LIMITED_LISTS;
+    batch->wants_bounds = question.problem->mode == LOWER_BOUNDS;
+    answer->list_slots = (queries * question.radii + (has_reverse ? columns : 0)) * batch->k;
     answer->cost_count = question.problem->mode == ONLY_LISTS ? 0 : queries * columns;
     answer->lists = batch->lists =
         allocate(answer->list_slots, sizeof *answer->lists, "lists", &err);
@@ -81,8 +113,9 @@ static int solve(struct engine *engine, struct question question, struct answer 
         allocate(answer->cost_count, sizeof *answer->costs, "costs", &err);
     if (!answer->lists || !answer->costs)
         return ERR_RESOURCE;
-    batch->costs = wants_all ? answer->costs : NULL;
-    batch->reverse_lists = wants_all ? answer->lists + queries * batch->k : NULL;
+    batch->costs =
+        question.problem->mode == EVERY_OUTPUT || batch->wants_bounds ? answer->costs : NULL;
+    batch->reverse_lists = has_reverse ? answer->lists + queries * batch->k : NULL;
     uint64_t pairs = 0;
     if (question.problem->mode == LISTED_PAIRS)
         return engine->backend->compare_listed(engine, &question.pairs, &err);
@@ -109,6 +142,70 @@ static int compare(const struct answer *got, const struct answer *want)
     return 0;
 }
 
+/* Each limit is a cost in the right list, or none. Both answers are then cut off at it. */
+static int solve_within_limits(struct question question, const struct answer *want,
+                               struct answer *got)
+{
+    const int64_t k = question.batch.k, lists = want->list_slots / k;
+    double *limits = allocate(lists, sizeof *limits, "limits", &err);
+    if (!limits)
+        return ERR_RESOURCE;
+    for (int64_t i = 0; i < lists; i++)
+        limits[i] = between(0, 2) ? want->lists[i * k + between(0, k - 1)].cost : INFINITY;
+    question.batch.limits = limits;
+    question.batch.reverse_limits = limits + question.batch.queries->shape.count;
+    int rc = solve(tested, question, got);
+    for (int64_t i = 0; i < 2 * want->list_slots && !rc; i++) {
+        struct neighbor *slot = (i % 2 ? got : want)->lists + i / 2;
+        if (slot->cost > limits[i / 2 / k])
+            topk_clear(slot, 1);
+    }
+    free(limits);
+    return rc;
+}
+
+static int widen(const struct series_set *set, struct series_set *wide)
+{
+    const struct range all = {0, set->shape.count};
+    int rc = series_set_create(wide, &set->shape, all, PRECISION_F64, &err);
+    for (int64_t i = 0; i < shape_values(&set->shape, all) && !rc; i++)
+        ((double *)wide->values)[i] = series_sample(set, set->values, i);
+    return rc;
+}
+
+/* A bound is below both the cost in its own precision and that in float64. Where the data is kind,
+ * the screen's is also close. A back end that has no bound for the problem gives the costs. */
+static int compare_bounds(struct question question, const struct answer *got,
+                          const struct answer *want)
+{
+    struct series_set shard = {0}, queries = {0};
+    struct answer wide = {0};
+    struct metric metric = reference->metric;
+    metric.precision = PRECISION_F64;
+    int rc = widen(reference->shard, &shard);
+    rc = rc ? rc : widen(question.batch.queries, &queries);
+    question.batch.queries = &queries;
+    rc = rc ? rc : reference->backend->load(reference, &shard, &metric, &err);
+    rc = rc ? rc : solve(reference, question, &wide);
+    const struct problem *problem = question.problem;
+    const bool is_close =
+        problem->pruning == PRUNING_SCREEN && problem->texture != TWINS &&
+        problem->texture != ONE_SPIKE && problem->texture != FAINT &&
+        (problem->radius == NO_BAND || !(shard.shape.starts || queries.shape.starts));
+    const double share = strstr(tested->strategy, "half2") ? 0.8 : 0.97;
+    for (int64_t i = 0; i < got->cost_count && !rc && *tested->strategy; i++) {
+        const double cost = fmin(want->costs[i], wide.costs[i]);
+        if (!(got->costs[i] <= cost && got->costs[i] >= (is_close ? share * cost : 0)))
+            rc = fail(&err, ERR_OTHER, "pair %" PRId64 ": the bound is %.17g, for %.17g", i,
+                      got->costs[i], cost);
+    }
+    series_set_free(&shard);
+    series_set_free(&queries);
+    free(wide.lists);
+    free(wide.costs);
+    return rc;
+}
+
 /* Draws folds, columns and a list of pairs. `room` holds the list. */
 static int draw_question(const struct series_set *shard, struct question *question, int32_t *folds,
                          int64_t *room)
@@ -121,7 +218,7 @@ static int draw_question(const struct series_set *shard, struct question *questi
         batch->shard_folds = folds;
         batch->query_folds = folds + count;
     }
-    if (question->problem->mode == EVERY_OUTPUT)
+    if (question->problem->mode == EVERY_OUTPUT || question->problem->mode == LIMITED_LISTS)
         batch->columns = (struct range){between(0, count / 2), between(count / 2, count)};
     if (question->problem->mode == EVERY_RADIUS)
         question->radii = max64(shard->shape.max_length, batch->queries->shape.max_length);
@@ -151,11 +248,16 @@ static int ask_both(const struct problem *problem, const struct series_set *shar
     int rc = folds && room ? 0 : ERR_RESOURCE;
     if (!rc && problem->mode != ONLY_LISTS)
         rc = draw_question(shard, &question, folds, room);
+    tested->pruning = problem->pruning;
     rc = rc ? rc : tested->backend->load(tested, shard, metric, &err);
     rc = rc ? rc : reference->backend->load(reference, shard, metric, &err);
-    rc = rc ? rc : solve(tested, question, &got);
     rc = rc ? rc : solve(reference, question, &want);
-    rc = rc ? rc : compare(&got, &want);
+    rc = rc                               ? rc
+         : problem->mode == LIMITED_LISTS ? solve_within_limits(question, &want, &got)
+                                          : solve(tested, question, &got);
+    rc = rc                              ? rc
+         : problem->mode == LOWER_BOUNDS ? compare_bounds(question, &got, &want)
+                                         : compare(&got, &want);
     void *owned[] = {got.lists, got.costs, want.lists, want.costs, folds, room};
     for (int i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
@@ -179,9 +281,9 @@ int check(struct problem problem)
     rc = rc ? rc : ask_both(&problem, &shard, &queries, &metric, k);
     char texts[2][SHAPE_TEXT_SIZE];
     if (rc)
-        error_prefix(&err, "%s against %s, radius %" PRId64 ", k %" PRId64 ", %s",
+        error_prefix(&err, "%s against %s, radius %" PRId64 ", k %" PRId64 ", %s, texture %d",
                      shape_text(&queries.shape, texts[0]), shape_text(&shard.shape, texts[1]),
-                     metric.radius, k, precision_names[metric.precision]);
+                     metric.radius, k, precision_names[metric.precision], problem.texture);
     series_set_free(&shard);
     series_set_free(&queries);
     return rc;

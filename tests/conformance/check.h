@@ -8,6 +8,19 @@ struct sizes {
     int64_t count, shortest, longest;
 };
 
+/* What the samples are like. Twins are copies of a few series, some a rounding step apart. */
+enum texture {
+    SMOOTH,
+    TWINS,
+    OFFSET,
+    MICROVOLTS,
+    ONE_SPIKE,
+    UNEVEN_CHANNELS,
+    FAINT,
+    HUGE_VALUES,
+    SERIES_TEXTURES
+};
+
 struct problem {
     struct sizes training, queries;
     int64_t channels, radius;
@@ -15,7 +28,10 @@ struct problem {
     int64_t levels; /* how many values a sample can take, so as to make ties; 0 for any */
     enum precision precision;
     bool independent, sum_roots;
-    enum { ONLY_LISTS, EVERY_OUTPUT, LISTED_PAIRS, EVERY_RADIUS } mode;
+    double noise; /* added to every sample */
+    enum pruning pruning;
+    enum texture texture;
+    enum { ONLY_LISTS, EVERY_OUTPUT, LISTED_PAIRS, EVERY_RADIUS, LIMITED_LISTS, LOWER_BOUNDS } mode;
 };
 
 extern struct engine *tested, *reference;

@@ -10,17 +10,17 @@
 
 enum { MOST_QUERIES = 3, MOST_STRETCHES = 6 };
 
-enum texture { WALK, FEW_LEVELS, OFFSET, SPIKES, FLATS, FAINT, TEXTURES };
+enum signal_texture { NOISY_WALK, FEW_LEVELS, HIGH, SPIKES, FLATS, TINY, TEXTURES };
 
 struct search {
     struct matching matching;
     int64_t channels, longest, most_positions;
-    enum texture texture;
+    enum signal_texture texture;
     bool in_detail;
     bool is_full; /* the most stretches, each with the most positions */
 };
 
-static double next_sample(enum texture texture, double *walk)
+static double next_sample(enum signal_texture texture, double *walk)
 {
     if (texture == FEW_LEVELS)
         return (double)between(0, 2);
@@ -28,7 +28,7 @@ static double next_sample(enum texture texture, double *walk)
         return 1e9;
     if (texture != FLATS || between(0, 40) == 0)
         *walk += random_normal(&generator);
-    return texture == OFFSET ? 1e6 + *walk : texture == FAINT ? 1e-14 * *walk : *walk;
+    return texture == HIGH ? 1e6 + *walk : texture == TINY ? 1e-14 * *walk : *walk;
 }
 
 /* Each query is a piece of the subject with a little noise, so that bounds are tight. */
@@ -47,7 +47,7 @@ static int make_queries(const struct search *search, const struct recording *sub
     for (int64_t q = 0; q < shape.count && !rc && values; q++) {
         const int64_t length = shape_length(&shape, q);
         const int64_t at = between(subject->held.begin, subject->held.end - length);
-        const double noise = search->texture == WALK ? 0.3 : 0;
+        const double noise = search->texture == NOISY_WALK ? 0.3 : 0;
         for (int64_t c = 0; c < search->channels; c++) {
             for (int64_t t = 0; t < length; t++)
                 values[c * length + t] =
@@ -169,7 +169,7 @@ static struct search numbered_search(int number)
                            .channels = max64(1, number % 7),
                            .longest = 70,
                            .most_positions = 600,
-                           .texture = between(0, 1) ? WALK : FEW_LEVELS,
+                           .texture = between(0, 1) ? NOISY_WALK : FEW_LEVELS,
                            .in_detail = number % 2};
 }
 
@@ -239,7 +239,7 @@ int windows_with_hostile_samples(void)
     for (int i = 0; i < 96 && !rc; i++) {
         struct search search = window_search(i);
         search.channels = 1 + i % 3 / 2;
-        search.texture = (enum texture)(OFFSET + i / 4 % (TEXTURES - OFFSET));
+        search.texture = (enum signal_texture)(HIGH + i / 4 % (TEXTURES - HIGH));
         rc = check_search(search);
     }
     return rc;

@@ -10,6 +10,7 @@
 #include "core/memory.h"
 #include "core/number.h"
 #include "tests/conformance/check.h"
+#include "tests/conformance/pruning.h"
 #include "tests/conformance/scans.h"
 
 static struct problem equal_lengths(int64_t training, int64_t queries, int64_t channels,
@@ -289,6 +290,10 @@ static const struct {
     TEST(folds_reverse_lists_and_costs),
     TEST(listed_pairs),
     TEST(every_radius_from_bounds),
+    TEST(bounds_from_boxes_change_no_list),
+    TEST(the_screen_changes_no_list),
+    TEST(pruning_abandons_long_pairs),
+    TEST(lower_bounds_are_below_float64),
     TEST(free_ends_with_bounded_steps),
     TEST(free_ends_with_classic_steps),
     TEST(free_ends_over_many_strips),

@@ -6,6 +6,7 @@
 #ifndef TESTS_EMULATOR_CUDA_RUNTIME_H
 #define TESTS_EMULATOR_CUDA_RUNTIME_H
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -19,6 +20,7 @@ extern "C" {
 #define CUDART_VERSION 13000
 #define __device__
 #define __global__
+#define __host__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __shared__ static
@@ -26,13 +28,14 @@ extern "C" {
 
 using std::max;
 using std::min;
+using std::signbit;
 
 struct dim3 {
     unsigned x;
     explicit dim3(int64_t size) noexcept : x(unsigned(size)) {}
 };
 
-inline dim3 blockIdx(0), blockDim(0);
+inline dim3 blockIdx(0), blockDim(0), gridDim(0);
 
 namespace emulator
 {
@@ -102,6 +105,11 @@ inline void __syncthreads()
     fibers_meet(0, int(blockDim.x));
 }
 
+inline void __barrier_sync(unsigned)
+{
+    __syncthreads();
+}
+
 inline int __ffs(int bits)
 {
     return __builtin_ffs(bits);
@@ -126,11 +134,26 @@ inline int __vimin3_s32(int a, int b, int c)
 {
     return min(a, min(b, c));
 }
+
+inline int __vimax_s32_relu(int a, int b)
+{
+    return max(0, max(a, b));
+}
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 inline unsigned atomicAdd(unsigned *total, unsigned amount)
 {
     return (*total += amount) - amount;
+}
+
+inline void atomicAdd(float *total, float amount)
+{
+    *total += amount;
+}
+
+inline void atomicMax(int *largest, int value)
+{
+    *largest = max(*largest, value);
 }
 
 enum cudaError_t {
@@ -252,6 +275,7 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Job), dim3 grid, dim3 block, void **
         return cudaErrorInvalidConfiguration;
     auto call = [&] { kernel(*static_cast<Job *>(arguments[0])); };
     blockDim = block;
+    gridDim = grid;
     for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++)
         fibers_run(
             int(block.x), [](void *body) { (*static_cast<decltype(call) *>(body))(); }, &call);

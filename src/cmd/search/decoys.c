@@ -8,7 +8,7 @@
 #include "core/samples.h"
 #include "core/surrogate.h"
 
-enum { SURROGATES = 40, MOST_SURROGATES = 1 << 20, QUERIES_FOR_REVERSAL = 40 };
+enum { SURROGATES = 40, FEW_SURROGATES = 4, MOST_SURROGATES = 1 << 20, MANY_QUERIES = 40 };
 
 /* Gaussian signals have 0, 0 and 3. */
 static const double SYMMETRIC = 0.8, SKEWED = 1, SPIKY = 6;
@@ -32,6 +32,18 @@ static void warn_of_failures(const struct search *search)
                                          : "spikes or steps");
 }
 
+/* One query's chance matches come in runs, so one decoy each is enough only for many queries. The
+ * shortest have the most tests and the most such runs, so it is they that must be many. */
+static void choose_query_decoys(const struct shape *queries, struct search_request *request)
+{
+    int64_t shortest = 0;
+    for (int64_t q = 0; q < queries->count; q++)
+        shortest += shape_length(queries, q) <= queries->min_length + queries->min_length / 4;
+    request->decoys = shortest >= MANY_QUERIES ? DECOYS_REVERSED : DECOYS_SURROGATE;
+    if (request->decoys == DECOYS_SURROGATE && queries->count >= MANY_QUERIES)
+        request->surrogates = FEW_SURROGATES;
+}
+
 int decoys_choose(struct search *search, struct error *err)
 {
     struct search_request *request = search->request;
@@ -42,11 +54,12 @@ int decoys_choose(struct search *search, struct error *err)
                     subject->name);
     if (request->surrogates > MOST_SURROGATES)
         return fail(err, ERR_USAGE, "--surrogates is too large; use at most %d", MOST_SURROGATES);
-    if (!request->decoys)
-        request->decoys = request->surrogates                                   ? DECOYS_SURROGATE
-                          : subject->has_decoy                                  ? DECOYS_SUBJECT
-                          : search->queries.shape.count >= QUERIES_FOR_REVERSAL ? DECOYS_REVERSED
-                                                                                : DECOYS_SURROGATE;
+    if (!request->decoys && !request->surrogates && subject->has_decoy)
+        request->decoys = DECOYS_SUBJECT;
+    else if (!request->decoys && !request->surrogates)
+        choose_query_decoys(&search->queries.shape, request);
+    else if (!request->decoys)
+        request->decoys = DECOYS_SURROGATE;
     if (job_leads(search->job))
         warn_of_failures(search);
     return 0;

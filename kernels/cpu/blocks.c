@@ -1,0 +1,101 @@
+#include "kernels/cpu/blocks.h"
+
+#include <omp.h>
+
+#include "core/memory.h"
+
+enum { SCRATCH_BYTES = 160 * MIB };
+
+int workspace_prepare(struct workspace *space, int64_t threads, struct error *err)
+{
+    const struct series_set *shard = space->shard;
+    space->needs = space->kernel->needs(&space->metric, &shard->shape, &space->queries->shape);
+    /* With enormous series, fewer threads keep a rank within the memory that it promises. */
+    int64_t bytes = (int64_t)space->needs.scratch_bytes;
+    int64_t shard_bytes = shape_values(&shard->shape, (struct range){0, shard->shape.count}) *
+                          (int64_t)precision_size(shard->precision);
+    space->threads = (int)clamp64((SCRATCH_BYTES + shard_bytes / 2) / bytes, 1, threads);
+    space->memory =
+        allocate(space->threads * bytes + SCRATCH_ALIGNMENT, 1, "the threads' work space", err);
+    if (!space->memory)
+        return ERR_RESOURCE;
+    space->scratch = scratch_aligned(space->memory);
+    return 0;
+}
+
+struct lanes_task workspace_task(const struct workspace *space, struct range run)
+{
+    return (struct lanes_task){.metric = &space->metric,
+                               .shard = space->shard,
+                               .queries = space->queries,
+                               .run = run,
+                               .cost_stride = space->cost_stride,
+                               .scratch = space->scratch + (size_t)omp_get_thread_num() *
+                                                               space->needs.scratch_bytes};
+}
+
+void block_compute(const struct workspace *space, struct range rows, struct range series)
+{
+    int lanes = space->kernel->lanes;
+    int64_t groups = ceil_div(range_size(series), lanes);
+    int64_t spread = groups * range_size(rows) / ((int64_t)space->threads * TASKS_PER_THREAD);
+    int64_t run = even_piece(range_size(rows), min64(spread, space->needs.longest_run));
+    int64_t runs = ceil_div(range_size(rows), run);
+#pragma omp parallel for schedule(dynamic) num_threads(space->threads)
+    for (int64_t i = 0; i < groups * runs; i++) {
+        int64_t column = (groups - 1 - i / runs) * lanes, row = i % runs * run; /* longest first */
+        struct lanes_task task = workspace_task(space, range_from(rows.begin + row, run, rows.end));
+        task.costs = space->costs + row * space->cost_stride + column;
+        for (int lane = 0; lane < lanes; lane++)
+            task.members[lane] =
+                order_at(&space->columns, min64(series.begin + column + lane, series.end - 1));
+        space->kernel->run(&task);
+    }
+}
+
+static void take_rows(const struct workspace *space, const struct batch *batch, struct range rows,
+                      struct range series)
+{
+    int64_t width = range_size(batch->columns);
+#pragma omp parallel for num_threads(space->threads)
+    for (int64_t q = rows.begin; q < rows.end; q++) {
+        const double *costs = space->costs + (q - rows.begin) * space->cost_stride;
+        for (int64_t i = series.begin; i < series.end; i++) {
+            int64_t member = order_at(&space->columns, i);
+            struct neighbor candidate = {costs[i - series.begin], space->shard->first_id + member,
+                                         0};
+            if (batch->costs)
+                batch->costs[q * width + member - batch->columns.begin] = candidate.cost;
+            if (batch->lists && !batch_excludes(batch, q, member))
+                topk_offer(batch->lists + q * batch->k, batch->k, candidate);
+        }
+        if (batch->lists && series.end == width)
+            topk_sort_heap(batch->lists + q * batch->k, batch->k);
+    }
+}
+
+static void take_columns(const struct workspace *space, const struct batch *batch,
+                         struct range rows, struct range series)
+{
+#pragma omp parallel for num_threads(space->threads)
+    for (int64_t i = series.begin; i < series.end; i++) {
+        int64_t member = order_at(&space->columns, i);
+        struct neighbor *heap = batch->reverse_lists + (member - batch->columns.begin) * batch->k;
+        for (int64_t q = rows.begin; q < rows.end; q++) {
+            double cost = space->costs[(q - rows.begin) * space->cost_stride + i - series.begin];
+            if (!batch_excludes(batch, q, member))
+                topk_offer(heap, batch->k,
+                           (struct neighbor){cost, batch->queries->first_id + q, 0});
+        }
+        if (rows.end == batch->queries->shape.count)
+            topk_sort_heap(heap, batch->k);
+    }
+}
+
+void block_deliver(const struct workspace *space, const struct batch *batch, struct range rows,
+                   struct range series)
+{
+    take_rows(space, batch, rows, series);
+    if (batch->reverse_lists)
+        take_columns(space, batch, rows, series);
+}

@@ -1,0 +1,245 @@
+/* A block's pairs all get the coarsest bound. Then a thread takes a query through the finer ones.
+ * At each level it first computes the most promising pairs, which lowers its limit. In its row, an
+ * exact cost has its sign set. */
+#include "kernels/cpu/cascade.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/boxes.h"
+#include "core/memory.h"
+#include "core/parallel.h"
+
+/* Of a block's columns, whose boxes take up to twice as much. */
+enum { BLOCK_VALUES = 1 << 22 };
+
+/* Columns' limits come from earlier rows, so the first blocks are thin. */
+enum { FIRST_ROWS = 16 };
+
+bool level_fits(const struct workspace *exact, int64_t segment)
+{
+    const struct shape *shard = &exact->shard->shape, *queries = &exact->queries->shape;
+    return !metric_is_diagonal(&exact->metric, shard, queries) &&
+           min64(shard->min_length, queries->min_length) >= FEWEST_BOXES * segment;
+}
+
+int level_open(struct level *level, const struct workspace *exact, int64_t segment,
+               struct range rows, struct range series, struct error *err)
+{
+    series_set_free(&level->columns);
+    free(level->space.memory);
+    level->space = (struct workspace){
+        exact->kernel,
+        boxes_metric(&exact->metric, segment, &exact->shard->shape, &exact->queries->shape),
+        &level->columns,
+        &level->queries,
+        .costs = exact->costs,
+        .cost_stride = exact->cost_stride};
+    int rc = level->queries.values ? 0
+                                   : boxes_make(exact->queries, &(struct order){0}, rows, segment,
+                                                &level->queries, err);
+    rc = rc ? rc : boxes_make(exact->shard, &exact->columns, series, segment, &level->columns, err);
+    return rc ? rc : workspace_prepare(&level->space, exact->threads, err);
+}
+
+void level_close(struct level *level)
+{
+    series_set_free(&level->queries);
+    series_set_free(&level->columns);
+    free(level->space.memory);
+}
+
+struct sieving {
+    struct cpu *cpu;
+    const struct workspace *exact;
+    const struct batch *batch;
+    struct level levels[MOST_LEVELS];
+    struct range rows, series;
+    double column_limits[BLOCK_SERIES];
+};
+
+/* One query's way through a block. Places count from the block's first column. */
+struct row {
+    const struct sieving *block;
+    int64_t query;
+    double *values, limit;
+    struct neighbor *best; /* a heap of k */
+    int64_t waiting[MAX_LANES], waiting_count;
+    uint64_t abandoned, exact;
+};
+
+static double limit_at(const struct row *row, int64_t place)
+{
+    const double other = row->block->column_limits[place];
+    return other > row->limit ? other : row->limit;
+}
+
+static bool matters(const struct row *row, int64_t place)
+{
+    return row->values[place] <= limit_at(row, place) && !signbit(row->values[place]);
+}
+
+static void take_exact(struct row *row, int64_t place, double cost)
+{
+    row->values[place] = cost < INFINITY ? -cost : NAN;
+    *(cost < INFINITY ? &row->exact : &row->abandoned) += 1;
+    topk_offer(row->best, row->block->batch->k, (struct neighbor){cost, 0, 0});
+    row->limit = fmin(row->limit, row->best->cost);
+}
+
+/* With the exact kernel if `level` is NULL. */
+static void compute_waiting(struct row *row, const struct level *level)
+{
+    const struct sieving *block = row->block;
+    const struct workspace *space = level ? &level->space : block->exact;
+    if (row->waiting_count == 0)
+        return;
+    double costs[MAX_LANES];
+    struct lanes_task task = workspace_task(space, (struct range){row->query, row->query + 1});
+    task.costs = costs;
+    task.abandons =
+        metric_paths(&space->metric, space->shard->shape.channels) == 1 && !space->metric.sum_roots;
+    for (int64_t lane = 0; lane < space->kernel->lanes; lane++) {
+        const int64_t place = row->waiting[min64(lane, row->waiting_count - 1)];
+        task.members[lane] = level ? place : order_at(&space->columns, block->series.begin + place);
+        task.limit = fmax(task.limit, limit_at(row, place));
+    }
+    if (level) /* generously, since the kernel works on the cost before it is weighted */
+        task.limit = 1.01 * (task.limit + 4 * FLT_MIN) / space->metric.box_weight;
+    space->kernel->run(&task);
+    for (int64_t lane = 0; lane < row->waiting_count; lane++) {
+        if (level)
+            row->values[row->waiting[lane]] = costs[lane];
+        else
+            take_exact(row, row->waiting[lane], costs[lane]);
+    }
+    row->waiting_count = 0;
+}
+
+/* Computes every pair that matters, and whose bound and place do not come after `last`. */
+static void compute_up_to(struct row *row, const struct level *level, struct neighbor last)
+{
+    for (int64_t place = 0; place < range_size(row->block->series); place++) {
+        if (!matters(row, place) ||
+            neighbor_precedes(last, (struct neighbor){row->values[place], place, 0}))
+            continue;
+        row->waiting[row->waiting_count++] = place;
+        if (row->waiting_count == row->block->exact->kernel->lanes)
+            compute_waiting(row, level);
+    }
+    compute_waiting(row, level);
+}
+
+/* Computes the `count` lowest bounds that matter. `heap` has room for them. */
+static void guess(struct row *row, int64_t count, struct neighbor *heap)
+{
+    topk_clear(heap, count);
+    for (int64_t place = 0; place < range_size(row->block->series); place++)
+        if (matters(row, place))
+            topk_offer(heap, count, (struct neighbor){row->values[place], place, 0});
+    compute_up_to(row, NULL, *heap);
+}
+
+static int sieve_row(void *context, int64_t index, struct error *err)
+{
+    const struct sieving *block = context;
+    const struct batch *batch = block->batch;
+    const int64_t k = batch->k, query = block->rows.begin + index,
+                  width = range_size(block->series);
+    const int64_t guesses = round_up(min64(k, width), block->exact->kernel->lanes);
+    const struct neighbor all = {INFINITY, NO_NEIGHBOR, 0};
+    struct row row = {block, query, block->exact->costs + index * block->exact->cost_stride,
+                      .best = allocate(k + guesses, sizeof *row.best, "lists of neighbours", err)};
+    if (!row.best)
+        return ERR_RESOURCE;
+    memcpy(row.best, batch->lists + query * k, (size_t)k * sizeof *row.best);
+    row.limit = fmin(row.best->cost, batch->limits ? batch->limits[query] : INFINITY);
+    for (int64_t place = 0; place < width && batch->query_folds; place++)
+        if (batch_excludes(batch, query,
+                           order_at(&block->exact->columns, block->series.begin + place)))
+            row.values[place] = NAN;
+    for (int level = 1; level <= block->cpu->cascade.levels; level++) {
+        guess(&row, guesses, row.best + k);
+        compute_up_to(&row, level < block->cpu->cascade.levels ? &block->levels[level] : NULL, all);
+    }
+    for (int64_t place = 0; place < width; place++)
+        row.values[place] = signbit(row.values[place]) ? -row.values[place] : NAN;
+    const uint64_t settled[STAGES] = {[STAGE_BOUNDS] = (uint64_t)width - row.abandoned - row.exact,
+                                      [STAGE_ABANDONED] = row.abandoned,
+                                      [STAGE_EXACT] = row.exact};
+    for (int stage = 0; stage < STAGES; stage++)
+#pragma omp atomic
+        block->cpu->base.settled[stage] += settled[stage];
+    free(row.best);
+    return 0;
+}
+
+static int sieve_block(struct sieving *self, struct error *err)
+{
+    const struct batch *batch = self->batch;
+    int threads = self->exact->threads;
+    for (int level = 0; level < self->cpu->cascade.levels; level++)
+        threads = (int)min64(threads, self->levels[level].space.threads);
+    for (int64_t place = 0; place < range_size(self->series); place++) {
+        const int64_t column =
+            order_at(&self->exact->columns, self->series.begin + place) - batch->columns.begin;
+        self->column_limits[place] =
+            !batch->reverse_lists
+                ? 0
+                : fmin(batch->reverse_lists[column * batch->k].cost,
+                       batch->reverse_limits ? batch->reverse_limits[column] : INFINITY);
+    }
+    block_compute(&self->levels->space, self->rows, (struct range){0, range_size(self->series)});
+    int rc = batch->costs ? 0 : in_parallel(threads, range_size(self->rows), sieve_row, self, err);
+    if (!rc)
+        block_deliver(self->exact, batch, self->rows, self->series);
+    return rc;
+}
+
+static int sieve(struct sieving *self, struct error *err)
+{
+    const struct cascade *cascade = &self->cpu->cascade;
+    const struct shape *shard = &self->exact->shard->shape;
+    const int64_t queries = self->batch->queries->shape.count,
+                  columns = range_size(self->batch->columns);
+    const int64_t width =
+        clamp64(BLOCK_VALUES / (shard->channels * shard->max_length) / MAX_LANES * MAX_LANES,
+                MAX_LANES, BLOCK_SERIES);
+    int rc = 0;
+    while (self->series.end < columns && !rc) {
+        self->series = range_from(self->series.end, width, columns);
+        for (int level = 0; level < cascade->levels && !rc; level++)
+            rc = level_open(&self->levels[level], self->exact, cascade->segments[level],
+                            (struct range){0, queries}, self->series, err);
+        for (self->rows.end = 0; self->rows.end < queries && !rc;) {
+            const int64_t height = self->batch->reverse_lists
+                                       ? clamp64(self->rows.end, FIRST_ROWS, BLOCK_QUERIES)
+                                       : BLOCK_QUERIES;
+            self->rows = range_from(self->rows.end, height, queries);
+            rc = sieve_block(self, err);
+        }
+    }
+    return rc;
+}
+
+int cascade_compare(struct cpu *cpu, const struct workspace *exact, const struct batch *batch,
+                    bool *is_done, struct error *err)
+{
+    const struct cascade *cascade = &cpu->cascade;
+    int rc = cascade->is_chosen && cascade->radius == exact->metric.radius
+                 ? 0
+                 : cascade_choose(cpu, exact, batch, err);
+    /* A thread takes a whole query. */
+    const bool fills =
+        cpu->base.pruning == PRUNING_BOUNDS || 2 * batch->queries->shape.count >= exact->threads;
+    *is_done = !rc && fills && cascade->levels > 0 && level_fits(exact, cascade->segments[0]);
+    if (!*is_done)
+        return rc;
+    struct sieving self = {cpu, exact, .batch = batch};
+    rc = sieve(&self, err);
+    for (int level = 0; level < MOST_LEVELS; level++)
+        level_close(&self.levels[level]);
+    return rc;
+}

@@ -1,0 +1,80 @@
+/* choose.cuh - picking the pairs of a block that must be computed exactly.
+ *
+ * The block holds a lower bound for each pair. An exact cost replaces it, with its sign set. */
+#ifndef KERNELS_CUDA_CHOOSE_CUH
+#define KERNELS_CUDA_CHOOSE_CUH
+#include "kernels/cuda/layout.cuh"
+
+constexpr int CHOOSE_THREADS = 128;
+
+template <class T>
+struct LimitJob {
+    const T *given;
+    const neighbor *lists; /* [series][k]; null if there are fewer than k candidates */
+    int k, count;
+    T *limits;
+};
+
+template <class T>
+__global__ void __launch_bounds__(CHOOSE_THREADS) set_limits(const LimitJob<T> job)
+{
+    const int64_t i = int64_t(blockIdx.x) * CHOOSE_THREADS + threadIdx.x;
+    if (i < job.count)
+        job.limits[i] =
+            job.lists ? fmin(job.given[i], T(job.lists[(i + 1) * job.k - 1].cost)) : job.given[i];
+}
+
+template <class T>
+struct ChooseJob {
+    const T *costs;
+    const Series *queries, *training;
+    int query_count, training_count;
+    int group_size;
+    Chosen<T> chosen;
+};
+
+/* A warp lists the pairs of one row whose bound is within the limit of either series. */
+template <class T>
+__global__ void __launch_bounds__(CHOOSE_THREADS) choose_pairs(const ChooseJob<T> job)
+{
+    constexpr int LOADS = 8; /* in flight together */
+    const int64_t row = (int64_t(blockIdx.x) * CHOOSE_THREADS + threadIdx.x) / WARP;
+    if (row >= job.query_count)
+        return;
+    const Chosen<T> &chosen = job.chosen;
+    const T *costs = job.costs + row * job.training_count;
+    int *members = chosen.members + row * job.training_count;
+    const int lane = lane_index(), fold = job.queries[row].fold;
+    int count = 0;
+    for (int base = 0; base < job.training_count; base += LOADS * WARP) {
+        bool is_near[LOADS];
+#pragma unroll
+        for (int i = 0; i < LOADS; i++) {
+            const int column = min(base + i * WARP + lane, job.training_count - 1);
+            const T bound = costs[column];
+            is_near[i] = !signbit(bound) & (bound <= chosen.limit(row, column));
+        }
+#pragma unroll
+        for (int i = 0; i < LOADS; i++) {
+            const int column = base + i * WARP + lane;
+            const bool matters =
+                is_near[i] && column < job.training_count && job.training[column].fold != fold;
+            const unsigned votes = __ballot_sync(ALL_LANES, matters);
+            if (matters)
+                members[count + __popc(votes & ((1U << lane) - 1))] = column;
+            count += int(__popc(votes));
+        }
+    }
+    const unsigned groups = (count + job.group_size - 1) / job.group_size;
+    unsigned first = 0;
+    if (lane == 0) {
+        chosen.counts[row] = count;
+        atomicAdd(&chosen.totals->pairs, unsigned(count));
+        first = atomicAdd(&chosen.totals->tasks, groups);
+    }
+    first = __shfl_sync(ALL_LANES, first, 0);
+    for (unsigned group = lane; group < groups; group += WARP)
+        chosen.tasks[first + group] = unsigned(row * job.training_count) + group * job.group_size;
+}
+
+#endif

@@ -1,0 +1,144 @@
+/* strategy.cuh - choosing how to prune, by trying each way on a few queries.
+ *
+ * A try stops once it knows how many pairs would be left. The choice changes only the time. */
+#ifndef KERNELS_CUDA_STRATEGY_CUH
+#define KERNELS_CUDA_STRATEGY_CUH
+#include <stdio.h>
+
+#include "kernels/cuda/pipeline.cuh"
+
+constexpr int64_t SAMPLED_QUERIES = 48;
+
+inline bool suits(const Strategy &strategy, const Block &block)
+{
+    if (strategy.kind == Strategy::screen)
+        return Screen::suits(block);
+    return block.queries.channels == 1 &&
+           !metric_is_diagonal(block.measure, &block.training, &block.queries) &&
+           min64(block.queries.min_length, block.training.min_length) >=
+               int64_t(FEWEST_BOXES) * strategy.segment;
+}
+
+inline void describe_strategy(const Strategy &strategy, const Block &block, char *text, size_t size)
+{
+    if (strategy.kind == Strategy::boxes)
+        snprintf(text, size, "bounds from boxes of %d", strategy.segment);
+    else
+        snprintf(text, size, "%s",
+                 strategy.kind != Strategy::screen ? ""
+                 : Screen::uses_twins(block)       ? "screen in half2"
+                                                   : "screen on tensor cores");
+}
+
+template <class T>
+struct Chooser {
+    const engine &owner;
+    const Request &request;
+    Block sample;
+    range rows, columns;
+    Pipeline &pipeline;
+    const HalfRange &half_range;
+
+    /* In the units of Plan::time: about 2 ms for a whole job; passing over one pair's bound. */
+    static constexpr double WORTH_PRUNING = 3e6, HANDLING = 3;
+    static constexpr double WORTH_A_RISK = 0.9, QUERIES_FOR_EACH_SAMPLED = 8;
+    static constexpr int FINEST = 4;
+
+    /* A block of the sample's kind, with as many queries as all the work has, or as one can hold.
+     */
+    Block typical() const
+    {
+        Block block = sample;
+        block.queries.count =
+            int64_t(fmax(1, fmin(total_pairs() / double(block.training.count), 1024)));
+        block.pairs_in_flight = block.queries.count * block.training.count;
+        return block;
+    }
+
+    double total_pairs() const
+    {
+        return fmax(owner.expected_pairs,
+                    double(request.queries.count() * request.columns.count()));
+    }
+
+    int time_of(const Strategy &strategy, double *time, error *err) const
+    {
+        const Block block = typical();
+        metric coarse;
+        Plan<T> plan;
+        TRY(make_plan(strategy.kind == Strategy::boxes ? box_block(block, strategy.segment, &coarse)
+                                                       : block,
+                      &plan, err));
+        *time = plan.time;
+        TRY(strategy.kind == Strategy::screen ? Screen::estimate_time(block, time, err) : 0);
+        if (strategy.kind == Strategy::every_cell)
+            return 0;
+        TRY(make_plan(chosen_block(block, strategy.surviving * double(block.training.count)), &plan,
+                      err));
+        *time += plan.time + HANDLING * double(block.pairs_in_flight) / block.multiprocessors;
+        return 0;
+    }
+
+    int count_survivors(Strategy *strategy, error *err) const
+    {
+        batch one_way = *request.dense;
+        one_way.reverse_lists = nullptr;
+        Request sampled = {request.shard, &one_way, nullptr, 1, {}, {}};
+        TRY(sampled.queries.assign(one_way.queries, {0, one_way.queries->shape.count},
+                                   &owner.metric, err));
+        TRY(sampled.columns.assign(owner.shard, one_way.columns, &owner.metric, err));
+        Strategy counting = *strategy;
+        counting.only_counts = true;
+        TRY(pipeline.start<T>(sampled, sample, rows, columns, counting, half_range, err));
+        TRY(pipeline.finish<T>(sampled, nullptr, err));
+        const Sieve<T> &sieve = pipeline.sieve<T>();
+        strategy->surviving = double(sieve.totals_of(0).pairs + sieve.totals_of(1).pairs) /
+                              double(range_size(rows) * range_size(columns));
+        return 0;
+    }
+
+    /* Takes the candidate if it is quicker. It is sampled only if it could be. */
+    int consider(Strategy candidate, bool samples, Strategy *best, double *best_time,
+                 error *err) const
+    {
+        double time = INFINITY;
+        candidate.surviving = double(request.dense->k + 1) / double(sample.training.count);
+        TRY(suits(candidate, sample) ? time_of(candidate, &time, err) : 0);
+        if (time < *best_time && samples) {
+            TRY(count_survivors(&candidate, err));
+            TRY(time_of(candidate, &time, err));
+        }
+        if (time < *best_time) {
+            *best = candidate;
+            *best_time = time;
+        }
+        return 0;
+    }
+
+    int choose(Strategy *best, error *err) const
+    {
+        *best = {};
+        if (owner.pruning != PRUNING_AUTO) {
+            *best = owner.pruning == PRUNING_BOUNDS ? Strategy{Strategy::boxes, FINEST, 0.1}
+                                                    : Strategy{Strategy::screen, 1, 0.01};
+            *best = suits(*best, sample) ? *best : Strategy();
+            return 0;
+        }
+        double time = 0;
+        TRY(time_of(*best, &time, err));
+        if (time * double(request.queries.planes()) * total_pairs() /
+                double(typical().pairs_in_flight) <
+            WORTH_PRUNING)
+            return 0;
+        time *= WORTH_A_RISK;
+        const bool samples = total_pairs() >= QUERIES_FOR_EACH_SAMPLED *
+                                                  double(range_size(rows) * range_size(columns));
+        /* Boxes grow for as long as that pays. */
+        for (int segment = FINEST; samples && (segment == FINEST || best->segment == segment / 2);
+             segment *= 2)
+            TRY(consider({Strategy::boxes, segment}, true, best, &time, err));
+        return consider({Strategy::screen}, samples, best, &time, err);
+    }
+};
+
+#endif

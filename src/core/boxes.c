@@ -1,0 +1,55 @@
+#include "core/boxes.h"
+
+#include <stdlib.h>
+
+struct metric boxes_metric(const struct metric *metric, int64_t segment, const struct shape *a,
+                           const struct shape *b)
+{
+    struct metric coarse = *metric;
+    const bool is_even = a->min_length == b->max_length && a->max_length == b->min_length;
+    coarse.radius = metric_is_banded(metric, a, b)
+                        ? ceil_div(metric->radius, segment) + (is_even ? 0 : 2)
+                        : NO_BAND;
+    coarse.box_weight = (double)segment * metric_shrink(metric, a, b);
+    return coarse;
+}
+
+static void fill_boxes(enum precision precision, const void *samples, int64_t length,
+                       int64_t segment, void *boxes)
+{
+    const int64_t count = length / segment;
+    for (int64_t box = 0, t = 0; box < count; box++) {
+        double low = sample_at(precision, samples, t), high = low;
+        for (; t < length - (count - 1 - box) * segment; t++) {
+            const double sample = sample_at(precision, samples, t);
+            low = sample < low ? sample : low;
+            high = sample > high ? sample : high;
+        }
+        sample_store(precision, boxes, box, low);
+        sample_store(precision, boxes, count + box, high);
+    }
+}
+
+int boxes_make(const struct series_set *set, const struct order *order, struct range positions,
+               int64_t segment, struct series_set *boxes, struct error *err)
+{
+    const int64_t channels = set->shape.channels, size = (int64_t)precision_size(set->precision);
+    struct shape shape = {.channels = 2 * channels};
+    int64_t capacity = 0;
+    int rc = 0;
+    for (int64_t i = positions.begin; i < positions.end && !rc; i++)
+        rc = shape_append(&shape, &capacity,
+                          shape_length(&set->shape, order_at(order, i)) / segment, err);
+    rc = rc ? rc
+            : series_set_create(boxes, &shape, (struct range){0, shape.count}, set->precision, err);
+    for (int64_t i = 0; i < shape.count && !rc; i++) {
+        const int64_t index = order_at(order, positions.begin + i);
+        const int64_t length = shape_length(&set->shape, index);
+        for (int64_t c = 0; c < channels; c++)
+            fill_boxes(set->precision, (char *)series_values(set, index) + c * length * size,
+                       length, segment,
+                       (char *)series_values(boxes, i) + 2 * c * (length / segment) * size);
+    }
+    free(shape.starts);
+    return rc;
+}

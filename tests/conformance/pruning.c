@@ -1,0 +1,113 @@
+#include "tests/conformance/pruning.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+#include "tests/conformance/check.h"
+
+/* Any 56 in turn have every texture with every number of channels. */
+static struct problem hostile_problem(int number, enum pruning pruning)
+{
+    static const int64_t channels[] = {1, 3, 1, 12, 13, 1, 40};
+    const int64_t length = between(8, number % 6 ? 40 : 140);
+    const bool is_even = between(0, 2);
+    struct problem problem = {{between(9, 26), is_even ? length : between(8, length), length},
+                              {between(1, 18), is_even ? length : between(8, length), length},
+                              channels[number % COUNT_OF(channels)],
+                              .radius = between(0, 1) ? NO_BAND : between(-2, 14),
+                              .k = between(1, 4),
+                              .pruning = pruning,
+                              .texture = (enum texture)(number % SERIES_TEXTURES),
+                              .mode = between(0, 1) ? ONLY_LISTS : LIMITED_LISTS};
+    problem.radius = problem.radius < NO_BAND ? 0 : problem.radius;
+    problem.independent = problem.channels == 3 && between(0, 1);
+    problem.sum_roots = problem.independent && between(0, 1);
+    problem.precision =
+        pruning == PRUNING_BOUNDS && between(0, 3) == 0 ? PRECISION_F64 : PRECISION_F32;
+    return problem;
+}
+
+/* Passes only if some pair was settled at the stage. */
+static int check_stage(enum stage stage, int count, struct problem (*make)(int))
+{
+    const uint64_t before = tested->settled[stage];
+    int rc = 0;
+    for (int i = 0; i < count && !rc; i++)
+        rc = check(make(i));
+    return rc || tested->settled[stage] > before ? rc : fail(&err, ERR_OTHER, "nothing was pruned");
+}
+
+static bool has_screen(void)
+{
+    return strcmp(tested->backend->name, "cuda") == 0;
+}
+
+static struct problem boxed_problem(int number)
+{
+    return hostile_problem(number, PRUNING_BOUNDS);
+}
+
+/* Every fourth is Euclidean. */
+static struct problem screened_problem(int number)
+{
+    struct problem problem = hostile_problem(number, PRUNING_SCREEN);
+    if (number % 4 == 3) {
+        problem.radius = 0;
+        problem.training.shortest = problem.queries.shortest = problem.training.longest;
+    }
+    return problem;
+}
+
+/* Noise makes bounds weak, and a twin gives a limit that any other pair soon passes. */
+static struct problem long_problem(int number)
+{
+    const int64_t length = between(1100, 1400);
+    return (struct problem){{24, number % 2 ? length : length - 300, length},
+                            {2, length, length},
+                            1,
+                            .radius = number % 3 ? 20 : NO_BAND,
+                            .k = 1,
+                            .pruning = PRUNING_BOUNDS,
+                            .noise = 1,
+                            .texture = TWINS};
+}
+
+static struct problem long_wide_problem(int number)
+{
+    const int64_t length = between(200, 300);
+    return (struct problem){{3, number % 2 ? length : 200, length},
+                            {2, 200, length},
+                            between(5, 11),
+                            .radius = number % 3 ? between(16, 70) : NO_BAND,
+                            .k = 1,
+                            .pruning = PRUNING_SCREEN};
+}
+
+int bounds_from_boxes_change_no_list(void)
+{
+    return check_stage(STAGE_BOUNDS, 200, boxed_problem);
+}
+
+int the_screen_changes_no_list(void)
+{
+    const enum stage stage = has_screen() ? STAGE_SCREEN : STAGE_EXACT;
+    int rc = check_stage(stage, 72, screened_problem);
+    return rc ? rc : check_stage(stage, 6, long_wide_problem);
+}
+
+int pruning_abandons_long_pairs(void)
+{
+    return check_stage(STAGE_ABANDONED, 6, long_problem);
+}
+
+int lower_bounds_are_below_float64(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 144 && !rc; i++) {
+        struct problem problem =
+            i % 2 && has_screen() ? screened_problem(i / 2) : boxed_problem(i / 2);
+        problem.mode = LOWER_BOUNDS;
+        rc = check(problem);
+    }
+    return rc;
+}

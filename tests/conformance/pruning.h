@@ -1,0 +1,10 @@
+/* pruning.h - tests that pruning changes no list, and that its bounds hold against float64. */
+#ifndef TESTS_CONFORMANCE_PRUNING_H
+#define TESTS_CONFORMANCE_PRUNING_H
+
+int bounds_from_boxes_change_no_list(void);
+int the_screen_changes_no_list(void);
+int pruning_abandons_long_pairs(void);
+int lower_bounds_are_below_float64(void);
+
+#endif

@@ -1,0 +1,91 @@
+/* cuda_fp16.h - half precision, and a tensor core's product, on the CPU. */
+#ifndef TESTS_EMULATOR_CUDA_FP16_H
+#define TESTS_EMULATOR_CUDA_FP16_H
+#include <cmath>
+
+#include "cuda_runtime.h"
+
+/* The names below are CUDA's. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+struct __half {
+    unsigned short bits;
+};
+
+inline unsigned short __half_as_ushort(__half value)
+{
+    return value.bits;
+}
+
+struct alignas(4) __half2 {
+    __half x, y;
+};
+
+inline __half __float2half_rn(double value)
+{
+    if (std::fabs(value) > 65536)
+        value = std::copysign(65536, value);
+    const int exponent = value == 0 ? -14 : max(std::ilogb(value), -14);
+    const int units = int(std::nearbyint(std::ldexp(std::fabs(value), 10 - exponent)));
+    return {(unsigned short)((value < 0) << 15 | min(((exponent + 14) << 10) + units, 0x7c00))};
+}
+
+inline float __half2float(__half value)
+{
+    const int size = value.bits & 0x7fff;
+    const float scaled = emulator::from_bits<float>(unsigned(size) << 13) * 0x1p112F;
+    return (value.bits >> 15 ? -1.F : 1.F) * (size < 0x7c00 ? scaled : INFINITY);
+}
+
+inline __half2 __hsub2(__half2 a, __half2 b)
+{
+    const auto subtract = [](__half x, __half y) {
+        return __float2half_rn(double(__half2float(x)) - __half2float(y));
+    };
+    return {subtract(a.x, b.x), subtract(a.y, b.y)};
+}
+
+inline __half2 __hfma2(__half2 a, __half2 b, __half2 c)
+{
+    const auto fuse = [](__half x, __half y, __half z) {
+        return __float2half_rn(double(__half2float(x)) * __half2float(y) + __half2float(z));
+    };
+    return {fuse(a.x, b.x, c.x), fuse(a.y, b.y, c.y)};
+}
+
+inline unsigned __vimin3_u16x2(unsigned a, unsigned b, unsigned c)
+{
+    return min({a & 0xffff, b & 0xffff, c & 0xffff}) | min({a >> 16, b >> 16, c >> 16}) << 16;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+namespace emulator
+{
+
+/* Adds one float at a time, which is no more accurate than a card. */
+inline void multiply_add(const unsigned *a, const unsigned *b, float *sums)
+{
+    struct Offer {
+        float rows[2][4], column[4];
+    };
+    static Offer offers[2][MAX_FIBERS];
+    static unsigned turns[MAX_FIBERS];
+    const int self = fiber_index(), first = self - lane();
+    Offer *all = offers[turns[self]++ % 2] + first;
+    for (int i = 0; i < 4; i++) {
+        const auto part = [i](unsigned word) {
+            return __half2float({(unsigned short)(word >> i % 2 * 16)});
+        };
+        all[lane()].rows[0][i] = part(a[i & 2]);
+        all[lane()].rows[1][i] = part(a[(i & 2) + 1]);
+        all[lane()].column[i] = part(b[i / 2]);
+    }
+    fibers_meet(first, LANES);
+    for (int pair = 0; pair < 4; pair++)
+        for (int k = 0; k < 16; k++)
+            sums[pair] += all[lane() / 4 * 4 + k / 4].rows[pair / 2][k % 4] *
+                          all[(lane() % 4 * 2 + pair % 2) * 4 + k / 4].column[k % 4];
+}
+
+} // namespace emulator
+
+#endif
