@@ -23,6 +23,12 @@ struct workspace {
 /* Gives up to `threads` their scratch, once the sets and the metric are known. Free the memory. */
 int workspace_prepare(struct workspace *space, int64_t threads, struct error *err);
 
+static inline bool workspace_abandons(const struct workspace *space)
+{
+    return metric_paths(&space->metric, space->shard->shape.channels) == 1 &&
+           !space->metric.sum_roots;
+}
+
 /* For the calling thread; its members and costs are still to be set. */
 struct lanes_task workspace_task(const struct workspace *space, struct range run);
 

@@ -58,6 +58,7 @@ struct sieving {
     struct level levels[MOST_LEVELS];
     struct range rows, series;
     double column_limits[BLOCK_SERIES];
+    double *ends; /* [channel][2][column]: first and last samples; NULL with several paths */
 };
 
 /* One query's way through a block. Places count from the block's first column. */
@@ -99,8 +100,7 @@ static void compute_waiting(struct row *row, const struct level *level)
     double costs[MAX_LANES];
     struct lanes_task task = workspace_task(space, (struct range){row->query, row->query + 1});
     task.costs = costs;
-    task.abandons =
-        metric_paths(&space->metric, space->shard->shape.channels) == 1 && !space->metric.sum_roots;
+    task.abandons = workspace_abandons(space);
     for (int64_t lane = 0; lane < space->kernel->lanes; lane++) {
         const int64_t place = row->waiting[min64(lane, row->waiting_count - 1)];
         task.members[lane] = level ? place : order_at(&space->columns, block->series.begin + place);
@@ -142,6 +142,40 @@ static void guess(struct row *row, int64_t count, struct neighbor *heap)
     compute_up_to(row, NULL, *heap);
 }
 
+/* The first and last cells are on every path. Two of the choices of cells that core/boxes.h adds up
+ * may be given up for them. */
+static void add_ends(const struct sieving *block, int64_t query, double *values)
+{
+    const struct series_set *queries = block->exact->queries;
+    const int64_t length = shape_length(&queries->shape, query), width = range_size(block->series);
+    const double segment = (double)block->cpu->cascade.segments[0];
+    const double shrink = block->levels->space.metric.box_weight / segment;
+    double costs[BLOCK_SERIES];
+    for (int64_t place = 0; place < width; place++)
+        costs[place] = values[place] * (segment - 2) / segment - 4 * FLT_MIN;
+    for (int64_t i = 0; i < 2 * queries->shape.channels; i++) {
+        const double sample = series_sample(queries, series_values(queries, query),
+                                            i / 2 * length + i % 2 * (length - 1));
+        for (int64_t place = 0; place < width; place++)
+            costs[place] += shrink * (sample - block->ends[i * width + place]) *
+                            (sample - block->ends[i * width + place]);
+    }
+    for (int64_t place = 0; place < width; place++)
+        values[place] = costs[place] > values[place] ? costs[place] : values[place];
+}
+
+static void take_ends(const struct sieving *self)
+{
+    const struct series_set *shard = self->exact->shard;
+    for (int64_t place = 0; place < range_size(self->series); place++) {
+        const int64_t index = order_at(&self->exact->columns, self->series.begin + place);
+        const int64_t length = shape_length(&shard->shape, index);
+        for (int64_t i = 0; i < 2 * shard->shape.channels; i++)
+            self->ends[i * range_size(self->series) + place] = series_sample(
+                shard, series_values(shard, index), i / 2 * length + i % 2 * (length - 1));
+    }
+}
+
 static int sieve_row(void *context, int64_t index, struct error *err)
 {
     const struct sieving *block = context;
@@ -150,7 +184,12 @@ static int sieve_row(void *context, int64_t index, struct error *err)
                   width = range_size(block->series);
     const int64_t guesses = round_up(min64(k, width), block->exact->kernel->lanes);
     const struct neighbor all = {INFINITY, NO_NEIGHBOR, 0};
-    struct row row = {block, query, block->exact->costs + index * block->exact->cost_stride,
+    double *values = block->exact->costs + index * block->exact->cost_stride;
+    if (block->ends)
+        add_ends(block, query, values);
+    if (batch->wants_bounds)
+        return 0;
+    struct row row = {block, query, values,
                       .best = allocate(k + guesses, sizeof *row.best, "lists of neighbours", err)};
     if (!row.best)
         return ERR_RESOURCE;
@@ -192,7 +231,7 @@ static int sieve_block(struct sieving *self, struct error *err)
                        batch->reverse_limits ? batch->reverse_limits[column] : INFINITY);
     }
     block_compute(&self->levels->space, self->rows, (struct range){0, range_size(self->series)});
-    int rc = batch->costs ? 0 : in_parallel(threads, range_size(self->rows), sieve_row, self, err);
+    int rc = in_parallel(threads, range_size(self->rows), sieve_row, self, err);
     if (!rc)
         block_deliver(self->exact, batch, self->rows, self->series);
     return rc;
@@ -207,9 +246,15 @@ static int sieve(struct sieving *self, struct error *err)
     const int64_t width =
         clamp64(BLOCK_VALUES / (shard->channels * shard->max_length) / MAX_LANES * MAX_LANES,
                 MAX_LANES, BLOCK_SERIES);
-    int rc = 0;
+    const bool has_ends = workspace_abandons(self->exact);
+    self->ends =
+        has_ends ? allocate(2 * shard->channels * width, sizeof *self->ends, "lower bounds", err)
+                 : NULL;
+    int rc = has_ends && !self->ends ? ERR_RESOURCE : 0;
     while (self->series.end < columns && !rc) {
         self->series = range_from(self->series.end, width, columns);
+        if (self->ends)
+            take_ends(self);
         for (int level = 0; level < cascade->levels && !rc; level++)
             rc = level_open(&self->levels[level], self->exact, cascade->segments[level],
                             (struct range){0, queries}, self->series, err);
@@ -239,6 +284,7 @@ int cascade_compare(struct cpu *cpu, const struct workspace *exact, const struct
         return rc;
     struct sieving self = {cpu, exact, .batch = batch};
     rc = sieve(&self, err);
+    free(self.ends);
     for (int level = 0; level < MOST_LEVELS; level++)
         level_close(&self.levels[level]);
     return rc;

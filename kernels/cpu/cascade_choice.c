@@ -1,73 +1,112 @@
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/memory.h"
 #include "core/quantile.h"
 #include "core/text.h"
 #include "kernels/cpu/cascade.h"
 
 /* Size n is boxes of 2^(n + 1) samples. */
-enum { SIZES = 6, SAMPLED_QUERIES = 12, SAMPLED_COLUMNS = 1024, FEWEST_SAMPLED = 3 * MAX_LANES };
+enum { SIZES = 6, SAMPLED_QUERIES = 12, SAMPLED_COLUMNS = 512, FEWEST_SAMPLED = 3 * MAX_LANES };
 
 /* Sampling takes about twice the exact work of its pairs. */
-static const double SAMPLED_SHARE = 0.015, WORTH_A_RISK = 0.85;
+static const double SAMPLED_SHARE = 0.004, WORTH_A_RISK = 0.95;
 
-/* Of one kernel, for one pair, in the units of metric_pair_work. */
-struct price {
-    double in_a_block, picked; /* a picked pair's samples must be gathered for it alone */
-    double surviving;
+/* One kernel on the sampled pairs. Work is for one pair, in the units of metric_pair_work. */
+struct sampled {
+    double work, gathering; /* the latter only for a pair that is picked out */
+    bool abandons;
+    double *shares; /* of each pair: its query's limit over its cost or bound */
 };
 
-static struct price price_of(const struct workspace *space)
+struct sample {
+    struct range rows, series;
+    double limits[SAMPLED_QUERIES];
+    struct sampled exact, boxes[SIZES];
+    int sizes;
+};
+
+static void take_costs(const struct workspace *space, const struct sample *sample,
+                       struct sampled *sampled)
 {
-    const struct shape *shard = &space->shard->shape;
-    const double work = metric_pair_work(&space->metric, shard, &space->queries->shape) +
-                        40 * shape_mean_length(&space->queries->shape);
-    const double gathering =
-        3.0 * space->kernel->lanes * shape_mean_length(shard) * (double)shard->channels;
-    return (struct price){work, work + gathering, 1};
+    const struct shape *shard = &space->shard->shape, *queries = &space->queries->shape;
+    sampled->work = (space->metric.box_weight > 0 ? 1.2 : 1) *
+                        metric_pair_work(&space->metric, shard, queries) +
+                    20 * shape_mean_length(queries);
+    sampled->gathering =
+        space->kernel->lanes * shape_mean_length(shard) * (double)(2 * shard->channels + 12);
+    sampled->abandons = workspace_abandons(space);
+    double *share = sampled->shares;
+    for (int64_t q = 0; q < range_size(sample->rows); q++)
+        for (int64_t i = 0; i < range_size(sample->series); i++)
+            *share++ = (sample->limits[q] + DBL_MIN) /
+                       (space->costs[q * space->cost_stride + i] + DBL_MIN);
 }
 
-static int measure_level(const struct workspace *exact, int64_t segment, struct range rows,
-                         struct range series, const double *limits, struct price *price,
-                         struct error *err)
+/* The cells within a limit grow faster than it does, and a vector waits for its slowest lane. */
+static double picked_work(const struct sampled *sampled, int64_t pair)
 {
-    struct level level = {0};
-    int rc = level_open(&level, exact, segment, rows, series, err);
-    if (!rc) {
-        block_compute(&level.space, (struct range){0, range_size(rows)},
-                      (struct range){0, range_size(series)});
-        int64_t surviving = 0;
-        for (int64_t q = 0; q < range_size(rows); q++)
-            for (int64_t i = 0; i < range_size(series); i++)
-                surviving += exact->costs[q * exact->cost_stride + i] <= limits[q];
-        *price = price_of(&level.space);
-        price->surviving = (double)surviving / (double)(range_size(rows) * range_size(series));
-    }
-    level_close(&level);
-    return rc;
+    const double share = sampled->abandons ? sampled->shares[pair] : INFINITY, setting_up = 700;
+    return setting_up + fmin(1, 0.1 + 2 * share) * sampled->gathering +
+           fmin(1, 0.04 + 0.7 * share) * sampled->work;
 }
 
-static void take_quickest(const struct price prices[SIZES], int sizes, struct price exact,
-                          struct cascade *cascade)
+static void take_quickest(const struct sample *sample, struct cascade *cascade)
 {
-    double least = WORTH_A_RISK * exact.in_a_block;
-    for (unsigned subset = 1; subset < 1U << sizes; subset++) {
+    const int64_t pairs = range_size(sample->rows) * range_size(sample->series);
+    double least = WORTH_A_RISK * sample->exact.work * (double)pairs;
+    for (unsigned subset = 1; subset < 1U << sample->sizes; subset++) {
         struct cascade tried = {true, .radius = cascade->radius};
-        double time = 0, surviving = 1;
-        for (int size = sizes - 1; size >= 0 && __builtin_popcount(subset) <= MOST_LEVELS; size--) {
-            if (!(subset >> size & 1))
-                continue;
-            time += tried.levels ? surviving * prices[size].picked : prices[size].in_a_block;
-            surviving = prices[size].surviving;
-            tried.segments[tried.levels++] = (int64_t)2 << size;
+        const struct sampled *levels[MOST_LEVELS + 1];
+        if (__builtin_popcount(subset) > MOST_LEVELS)
+            continue;
+        for (int size = sample->sizes - 1; size >= 0; size--) {
+            if (subset >> size & 1) {
+                levels[tried.levels] = &sample->boxes[size];
+                tried.segments[tried.levels++] = (int64_t)2 << size;
+            }
         }
-        time += surviving * exact.picked;
+        levels[tried.levels] = &sample->exact;
+        double time = levels[0]->work * (double)pairs;
+        for (int64_t pair = 0; pair < pairs; pair++)
+            for (int level = 0; level < tried.levels && levels[level]->shares[pair] >= 1; level++)
+                time += picked_work(levels[level + 1], pair);
         if (time < least) {
             least = time;
             *cascade = tried;
         }
     }
+}
+
+static int measure_sample(const struct workspace *exact, int64_t place, struct sample *sample,
+                          struct error *err)
+{
+    const int64_t tall = range_size(sample->rows), wide = range_size(sample->series);
+    double *row = sample->exact.shares;
+    block_compute(exact, sample->rows, sample->series);
+    for (int64_t q = 0; q < tall; q++)
+        sample->limits[q] = nth_least(
+            memcpy(row, exact->costs + q * exact->cost_stride, (size_t)wide * sizeof *row), wide,
+            place);
+    take_costs(exact, sample, &sample->exact);
+    int rc = 0;
+    for (; sample->sizes < SIZES && !rc && level_fits(exact, (int64_t)2 << sample->sizes);
+         sample->sizes++) {
+        struct level level = {0};
+        struct sampled *boxes = &sample->boxes[sample->sizes];
+        boxes->shares = row + (sample->sizes + 1) * tall * wide;
+        rc = level_open(&level, exact, (int64_t)2 << sample->sizes, sample->rows, sample->series,
+                        err);
+        if (!rc) {
+            block_compute(&level.space, sample->rows, (struct range){0, wide});
+            take_costs(&level.space, sample, boxes);
+        }
+        level_close(&level);
+    }
+    return rc;
 }
 
 static int choose_by_sample(struct cpu *cpu, const struct workspace *exact,
@@ -78,23 +117,18 @@ static int choose_by_sample(struct cpu *cpu, const struct workspace *exact,
         SAMPLED_SHARE * fmax(cpu->base.expected_pairs, (double)(queries * columns));
     const int64_t tall = clamp64((int64_t)sqrt(pairs / 16), 1, min64(queries, SAMPLED_QUERIES));
     const int64_t wide = min64((int64_t)fmin(pairs / (double)tall, SAMPLED_COLUMNS), columns);
-    if (tall * wide < FEWEST_SAMPLED)
+    if (tall * wide < FEWEST_SAMPLED || !level_fits(exact, 2))
         return 0;
-    const struct range rows = {0, tall}, series = range_from((columns - wide) / 2, wide, columns);
-    double limits[SAMPLED_QUERIES];
-    block_compute(exact, rows, series);
+    struct sample sample = {{0, tall},
+                            range_from((columns - wide) / 2, wide, columns),
+                            .exact.shares = allocate((SIZES + 1) * tall * wide, sizeof(double),
+                                                     "a sample of pairs", err)};
     /* One more within a set, where a query may be its own nearest. */
     const int64_t place = min64(batch->k * wide / columns + (batch->query_folds != NULL), wide - 1);
-    for (int64_t q = 0; q < tall; q++)
-        limits[q] = nth_least(exact->costs + q * exact->cost_stride, wide, place);
-    struct price prices[SIZES];
-    int sizes = 0, rc = 0;
-    for (; sizes < SIZES && !rc && level_fits(exact, (int64_t)2 << sizes) &&
-           (sizes == 0 || prices[sizes - 1].surviving < 1);
-         sizes++)
-        rc = measure_level(exact, (int64_t)2 << sizes, rows, series, limits, &prices[sizes], err);
+    int rc = sample.exact.shares ? measure_sample(exact, place, &sample, err) : ERR_RESOURCE;
     if (!rc)
-        take_quickest(prices, sizes, price_of(exact), &cpu->cascade);
+        take_quickest(&sample, &cpu->cascade);
+    free(sample.exact.shares);
     return rc;
 }
 

@@ -3,47 +3,15 @@
  * columns are numbered so that those ends coincide in every lane. */
 #include "kernels/cpu/lanes.h"
 
-#include <stdbool.h>
-
-#include "kernels/cpu/vector.h"
+#include "kernels/cpu/strip.h"
 
 enum {
-    ROWS = 4,
     STRIP_BYTES = 32 << 10, /* a first-level cache */
     EDGE_BYTES = 512 << 10, /* a second-level cache */
     NARROWEST_STRIP = 16,
     LONGEST_RUN = 64,
-    GROUPS_BETWEEN_LOOKS = 2, /* at whether to abandon */
-};
-
-struct strip {
-    struct range columns;            /* 0 is the first sample of the longest member */
-    int64_t first_channel, channels; /* those that share this path */
-    vector *samples;                 /* [column][channel] */
-    vector *above;                   /* [column]: costs of the row above */
-    real *rows;                      /* [channel][ROWS]: the query samples in flight */
-    integers lead;                   /* columns of padding before each member */
-    int64_t longest;                 /* the length of the longest member */
-    int64_t edge_mask;               /* takes a row to its place in the edge */
-    bool banded;
-    bool is_abandoned;
-};
-
-/* A lane's cell is allowed if low <= column - row <= high. */
-struct lane_bands {
-    integers low, high;
-    struct band any, all; /* allowed in some lane; in every lane */
-};
-
-/* The costs just left of the next column: for the rows in flight, and for the row above. */
-struct front {
-    vector left[ROWS], corner;
-};
-
-/* What a copy of the kernel is compiled for. */
-struct form {
-    int fused; /* the channel count, or 0 for many */
-    bool boxes;
+    WHOLE_BYTES = 1 << 20, /* of series that may be abandoned, and so form one strip */
+    GATHERED_COLUMNS = 16,
 };
 
 /* The shard as one path sees it. */
@@ -59,6 +27,14 @@ static int64_t strip_width(const struct shape *shard)
     int64_t fitting = STRIP_BYTES / ((shard->channels + 1) * VECTOR_BYTES);
     int64_t narrowest = min64(NARROWEST_STRIP, EDGE_BYTES / (shard->channels * VECTOR_BYTES));
     return even_piece(shard->max_length, max64(fitting, narrowest));
+}
+
+/* 0 if the series are too large for one strip. */
+static int64_t whole_width(const struct shape *shard)
+{
+    return shard->max_length * (shard->channels + 1) * VECTOR_BYTES <= WHOLE_BYTES
+               ? shard->max_length
+               : 0;
 }
 
 /* Under a narrow band, the edge between strips is a ring of this many rows; otherwise 0. */
@@ -90,110 +66,11 @@ static struct lanes_needs needs(const struct metric *metric, const struct shape 
     const struct shape seen = path_shape(metric, whole_shard), *shard = &seen;
     int64_t edge = edge_size(metric, shard, queries);
     int64_t run = clamp64(EDGE_BYTES / VECTOR_BYTES / max64(edge, 1), 1, LONGEST_RUN);
-    int64_t vectors = strip_width(shard) * (shard->channels + 1) + run * edge;
+    int64_t vectors =
+        max64(strip_width(shard), whole_width(shard)) * (shard->channels + 1) + run * edge;
     int64_t bytes = vectors * VECTOR_BYTES + shard->channels * ROWS * (int64_t)sizeof(real);
     return (struct lanes_needs){run,
                                 (size_t)ceil_div(bytes, SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT};
-}
-
-static const real *path_values(const struct series_set *set, int64_t index,
-                               const struct strip *strip)
-{
-    return (const real *)series_values(set, index) +
-           strip->first_channel * shape_length(&set->shape, index);
-}
-
-static void gather_columns(const struct lanes_task *task, const struct strip *strip)
-{
-    for (int lane = 0; lane < LANES; lane++) {
-        int64_t lead = strip->lead[lane], length = strip->longest - lead;
-        const real *values = path_values(task->shard, task->members[lane], strip);
-        for (int64_t c = 0; c < strip->channels; c++) {
-            vector *out = strip->samples + c;
-            for (int64_t j = strip->columns.begin; j < strip->columns.end; j++) {
-                (*out)[lane] = j < lead ? PADDING : values[c * length + j - lead];
-                out += strip->channels;
-            }
-        }
-    }
-}
-
-/* Of one channel, or of one box from the channel of its low side on. */
-SPECIALISED vector difference(const real *row, const vector *column, struct form form)
-{
-    if (!form.boxes)
-        return broadcast(row[0]) - column[0];
-    return greatest_or_zero(broadcast(row[0]) - column[1], column[0] - broadcast(row[ROWS]));
-}
-
-/* With many channels, `sum` holds the cell's summed squares already. */
-SPECIALISED vector cell(vector best, const real *rows, const vector *column, struct form form,
-                        vector sum)
-{
-    if (!form.fused)
-        return best + sum;
-    for (int64_t c = 0; c < form.fused; c += 1 + form.boxes)
-        best = add_square(difference(rows + c * ROWS, column + c, form), best);
-    return best;
-}
-
-SPECIALISED void sum_channels(vector sums[ROWS], const real *rows, const vector *column,
-                              int64_t channels, struct form form)
-{
-    for (int64_t c = 0; c < channels; c += 1 + form.boxes)
-        for (int r = 0; r < ROWS; r++)
-            sums[r] = add_square(difference(rows + c * ROWS + r, column + c, form), sums[r]);
-}
-
-/* Advances the front over `columns`. */
-SPECIALISED void advance(const struct strip *strip, struct front *front, struct range columns,
-                         int64_t row, const struct lane_bands *mask, struct form form)
-{
-    const int64_t channels = form.fused ? form.fused : strip->channels;
-    real held[FUSED_CHANNELS * ROWS] = {0}; /* a copy that the stores below cannot alias */
-    for (int i = 0; i < form.fused * ROWS; i++)
-        held[i] = strip->rows[i];
-    const vector *column = strip->samples + (columns.begin - strip->columns.begin) * channels;
-    vector *above = strip->above + (columns.begin - strip->columns.begin);
-    for (int64_t j = columns.begin; j < columns.end; j++, column += channels, above++) {
-        vector sums[ROWS] = {0}, up = *above, diagonal = front->corner;
-        if (!form.fused)
-            sum_channels(sums, strip->rows, column, channels, form);
-        front->corner = up;
-        for (int r = 0; r < ROWS; r++) {
-            vector best = least(least(diagonal, front->left[r]), up);
-            up = cell(best, held + r, column, form, sums[r]);
-            if (mask) {
-                whole offset = (whole)(j - row - r);
-                up = choose((offset < mask->low) | (offset > mask->high), broadcast(INFINITY), up);
-            }
-            diagonal = front->left[r];
-            front->left[r] = up;
-        }
-        *above = up;
-    }
-}
-
-static struct lane_bands bands_for(const struct metric *metric, const struct strip *strip,
-                                   int64_t query_length)
-{
-    struct lane_bands bands = {.any = {INT64_MAX, INT64_MIN}, .all = {INT64_MIN, INT64_MAX}};
-    for (int lane = 0; lane < LANES; lane++) {
-        int64_t lead = strip->lead[lane];
-        struct band own = metric_band(metric, query_length, strip->longest - lead);
-        own = (struct band){own.low + lead, own.high + lead};
-        bands.low[lane] = (whole)own.low;
-        bands.high[lane] = (whole)own.high;
-        bands.any = (struct band){min64(bands.any.low, own.low), max64(bands.any.high, own.high)};
-        bands.all = (struct band){max64(bands.all.low, own.low), min64(bands.all.high, own.high)};
-    }
-    return bands;
-}
-
-/* The cost above the top row: a path may start at or before each member's first sample. */
-static inline vector top_boundary(const struct strip *strip, int64_t column)
-{
-    return choose((whole)column < strip->lead, broadcast(0), broadcast(INFINITY));
 }
 
 /* The cost just left of the strip. The earlier strip wrote `edge` wherever the band allows. */
@@ -208,48 +85,13 @@ static inline vector left_boundary(const struct strip *strip, const struct band 
     return edge[row & strip->edge_mask];
 }
 
-/* Sweeps the rows from `row` across the part of the strip that the band allows. */
-SPECIALISED void sweep_rows(const struct strip *strip, const struct lane_bands *bands,
-                            struct front *front, int64_t row, struct form form)
-{
-    struct range all = strip->columns;
-    if (!strip->banded) {
-        advance(strip, front, all, row, NULL, form);
-        return;
-    }
-    int64_t begin = max64(all.begin, row + bands->any.low);
-    int64_t end = min64(all.end, row + ROWS + bands->any.high);
-    int64_t inner_begin = clamp64(row + ROWS - 1 + bands->all.low, begin, end);
-    int64_t inner_end = clamp64(row + 1 + bands->all.high, inner_begin, end);
-    if (begin > all.begin) {
-        front->corner = strip->above[begin - all.begin - 1];
-        for (int r = 0; r < ROWS; r++)
-            front->left[r] = broadcast(INFINITY);
-    }
-    advance(strip, front, (struct range){begin, inner_begin}, row, bands, form);
-    advance(strip, front, (struct range){inner_begin, inner_end}, row, NULL, form);
-    advance(strip, front, (struct range){inner_end, end}, row, bands, form);
-}
-
-static inline vector least_of(const vector *costs, struct range part)
-{
-    vector lowest = broadcast(INFINITY);
-    for (int64_t i = part.begin; i < part.end; i++)
-        lowest = least(lowest, costs[i]);
-    return lowest;
-}
-
-/* Takes one query down one strip. Returns the cost at the foot of its last column.
- *
- * Every path crosses the strip's last column, if its series has begun by then. In a lone strip it
- * also crosses every row. Where all of those cost more than the limit, the task is abandoned. */
-SPECIALISED vector sweep_strip(const struct lanes_task *task, struct strip *strip, int64_t query,
-                               vector *edge, struct form form)
+/* Takes one query down one strip. Returns the cost at the foot of its last column. */
+SPECIALISED vector sweep_strip(const struct lanes_task *task, const struct strip *strip,
+                               int64_t query, vector *edge, struct form form)
 {
     const real *values = path_values(task->queries, query, strip);
     const int64_t length = shape_length(&task->queries->shape, query);
-    const int64_t channels = form.fused ? form.fused : strip->channels,
-                  width = range_size(strip->columns);
+    const int64_t width = range_size(strip->columns);
     const struct lane_bands bands = bands_for(task->metric, strip, length);
 
     int64_t first = max64(0, strip->columns.begin - bands.any.high);
@@ -260,34 +102,84 @@ SPECIALISED vector sweep_strip(const struct lanes_task *task, struct strip *stri
             row > 0 ? broadcast(INFINITY) : top_boundary(strip, strip->columns.begin + j);
 
     vector corner = left_boundary(strip, &bands.any, edge, row - 1);
-    vector leaving = top_boundary(strip, strip->columns.end - 1);
-    const bool is_alone = width == strip->longest;
-    for (int64_t group = 1; row < end; row += ROWS, group++) {
+    for (; row < end; row += ROWS) {
         struct front front = {.corner = corner};
-        for (int r = 0; r < ROWS; r++) {
+        for (int r = 0; r < ROWS; r++)
             front.left[r] = left_boundary(strip, &bands.any, edge, row + r);
-            for (int64_t c = 0; c < channels; c++)
-                strip->rows[c * ROWS + r] = row + r < 0 ? PADDING : values[c * length + row + r];
-        }
+        take_rows(strip, values, length, row, form);
         corner = front.left[ROWS - 1];
-        sweep_rows(strip, &bands, &front, row, form);
+        advance_within(strip, &bands, &front, row,
+                       enter_band(strip, &bands, &front, row, strip->columns), form);
         if (strip->columns.end < strip->longest)
             for (int r = 0; r < ROWS; r++)
                 edge[(row + r) & strip->edge_mask] = front.left[r];
-        if (!task->abandons)
-            continue;
-        leaving = least(leaving, least_of(front.left, (struct range){0, ROWS}));
-        const struct range reached = {max64(0, row + bands.any.low),
-                                      min64(width, row + ROWS + bands.any.high)};
-        if (is_alone && group % GROUPS_BETWEEN_LOOKS == 0 &&
-            !any_at_most(least_of(strip->above, reached), (real)task->limit)) {
-            strip->is_abandoned = true;
-            return broadcast(INFINITY);
-        }
     }
-    strip->is_abandoned = task->abandons && strip->columns.end < strip->longest &&
-                          !any_at_most(leaving, (real)task->limit);
     return strip->above[width - 1];
+}
+
+/* Makes the columns of a whole strip ready as far as `end`, since many are never reached. */
+static void reach_columns(const struct lanes_task *task, const struct strip *strip, int64_t end,
+                          int64_t *ready)
+{
+    const struct range more = {*ready, min64(end + GATHERED_COLUMNS, strip->longest)};
+    gather_columns(task, strip, more);
+    for (int64_t j = more.begin; j < more.end; j++)
+        strip->above[j] = top_boundary(strip, j);
+    *ready = more.end;
+}
+
+/* Every path ends in the last cell, so before that it must stay lower by that cell's cost. */
+SPECIALISED vector limit_before_last(const struct lanes_task *task, const struct strip *strip,
+                                     const real *values, int64_t length, struct form form)
+{
+    const int64_t last = strip->longest - 1;
+    vector sums[2][ROWS];
+    gather_columns(task, strip, (struct range){last, last + 1});
+    take_rows(strip, values, length, length - ROWS, form);
+    sum_channels(sums, strip, strip->samples + last * strip->channels, 1, form.boxes);
+    const real rounding = 1e-5F;
+    return (real)task->limit * (1 + rounding) + SMALLEST - sums[0][ROWS - 1] * (1 - rounding);
+}
+
+/* The same for whole series, but only where some lane could still end within the limit. Every other
+ * cell is stale or too high, and leads above the limit either way; so a cost within it is exact. */
+SPECIALISED vector sweep_live(const struct lanes_task *task, const struct strip *strip,
+                              struct form form)
+{
+    const real *values = path_values(task->queries, task->run.begin, strip);
+    const int64_t length = shape_length(&task->queries->shape, task->run.begin);
+    const vector limit = limit_before_last(task, strip, values, length, form);
+    const struct lane_bands bands = bands_for(task->metric, strip, length);
+    struct range live = {0, strip->lead[0]};
+    int64_t ready = 0;
+    for (int64_t row = length - round_up(length, ROWS); row < length; row += ROWS) {
+        struct front front = {.corner = broadcast(row <= 0 ? 0 : INFINITY)};
+        for (int r = 0; r < ROWS; r++)
+            front.left[r] = broadcast(row + r < 0 ? 0 : INFINITY);
+        take_rows(strip, values, length, row, form);
+        const struct range allowed =
+            enter_band(strip, &bands, &front, row, (struct range){live.begin, strip->longest});
+        struct range part = {allowed.begin, min64(live.end + ROWS, allowed.end)};
+        for (live = (struct range){allowed.begin, allowed.begin}; part.begin < part.end;) {
+            if (part.end > ready)
+                reach_columns(task, strip, part.end, &ready);
+            advance_within(strip, &bands, &front, row, part, form);
+            live.end = part.end;
+            const vector lowest =
+                least(least(front.left[0], front.left[1]), least(front.left[2], front.left[3]));
+            part = range_from(part.end, any_at_most(lowest, limit) ? 2 * ROWS : 0, allowed.end);
+        }
+        if (row + ROWS == length && live.end == strip->longest)
+            return choose(strip->above[live.end - 1] <= (real)task->limit,
+                          strip->above[live.end - 1], broadcast(INFINITY));
+        while (live.begin < live.end && !any_at_most(strip->above[live.begin], limit))
+            live.begin++;
+        while (live.begin < live.end && !any_at_most(strip->above[live.end - 1], limit))
+            live.end--;
+        if (live.begin == live.end)
+            break;
+    }
+    return broadcast(INFINITY);
 }
 
 /* Adds one strip of the diagonal to the running costs of ROWS queries from `query` on. */
@@ -332,7 +224,9 @@ SPECIALISED void run_with(const struct lanes_task *task, const struct shape *sha
                           struct form form)
 {
     const struct shape *queries = &task->queries->shape;
-    const int64_t width = strip_width(shard), edge = edge_size(task->metric, shard, queries);
+    const bool is_whole = task->abandons && whole_width(shard) > 0;
+    const int64_t width = is_whole ? whole_width(shard) : strip_width(shard),
+                  edge = edge_size(task->metric, shard, queries);
     const bool diagonal = !form.boxes && metric_is_diagonal(task->metric, shard, queries);
     struct strip strip = {.first_channel = path * shard->channels,
                           .channels = shard->channels,
@@ -346,9 +240,14 @@ SPECIALISED void run_with(const struct lanes_task *task, const struct shape *sha
     for (int lane = 0; lane < LANES; lane++)
         strip.lead[lane] = (whole)(strip.longest - shape_length(shard, task->members[lane]));
 
-    for (int64_t begin = 0; begin < strip.longest && !strip.is_abandoned; begin += width) {
+    if (is_whole) {
+        strip.columns.end = strip.longest;
+        add_costs(task, path, sweep_live(task, &strip, form), task->costs);
+        return;
+    }
+    for (int64_t begin = 0; begin < strip.longest; begin += width) {
         strip.columns = range_from(begin, width, strip.longest);
-        gather_columns(task, &strip);
+        gather_columns(task, &strip, strip.columns);
         for (int64_t i = 0; i < range_size(task->run); i++) {
             int64_t query = task->run.begin + i;
             if (diagonal && i % ROWS == 0)
@@ -356,9 +255,8 @@ SPECIALISED void run_with(const struct lanes_task *task, const struct shape *sha
             vector costs = diagonal
                                ? edges[i]
                                : sweep_strip(task, &strip, query, edges + i * edge + ROWS, form);
-            if (strip.columns.end == strip.longest || strip.is_abandoned)
-                add_costs(task, path, strip.is_abandoned ? broadcast(INFINITY) : costs,
-                          task->costs + i * task->cost_stride);
+            if (strip.columns.end == strip.longest)
+                add_costs(task, path, costs, task->costs + i * task->cost_stride);
         }
     }
 }

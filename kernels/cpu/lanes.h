@@ -19,8 +19,7 @@ struct lanes_task {
     double *costs;              /* out: costs[(query - run.begin) * cost_stride + lane] */
     int64_t cost_stride;
     void *scratch;
-    /* Only for a run of one, and one path: if every lane's cost is above the limit, all may come
-     * back infinite. */
+    /* Only for a run of one, and one path: a cost above the limit may come back infinite. */
     bool abandons;
     double limit;
 };

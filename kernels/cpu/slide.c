@@ -206,7 +206,8 @@ static vector sum_misses(const real *x, const struct frames *frames, int64_t w,
         const vector z = (load(x + w + fences[i].time) - centre) * scale + shift;
         const vector over = z - (real)fences[i].high, under = (real)fences[i].low - z;
         sum = add_square(greatest_or_zero(over, under), sum);
-        if (i % FENCES_BETWEEN_LOOKS == FENCES_BETWEEN_LOOKS - 1 && !any_at_most(sum, enough))
+        if (i % FENCES_BETWEEN_LOOKS == FENCES_BETWEEN_LOOKS - 1 &&
+            !any_at_most(sum, broadcast(enough)))
             break;
     }
     return sum;

@@ -59,13 +59,19 @@ static inline vector least(vector a, vector b)
 #endif
 }
 
-static inline bool any_at_most(vector values, real limit)
+static inline bool any_at_most(vector values, vector limit)
 {
+#if VECTOR_BYTES == 64 && LANES_BITS == 32
+    return _mm512_cmp_ps_mask(values, limit, _CMP_LE_OQ);
+#elif VECTOR_BYTES == 32
+    return _mm256_movemask_epi8((__m256i)(values <= limit));
+#else
     const integers below = values <= limit;
     whole any = 0;
     for (int lane = 0; lane < LANES; lane++)
         any |= below[lane];
     return any;
+#endif
 }
 
 /* For two of which at most one is above zero. */

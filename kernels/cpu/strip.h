@@ -1,0 +1,216 @@
+/* strip.h - a strip of columns in lanes.c, and how a few rows advance across it. */
+#ifndef KERNELS_CPU_STRIP_H
+#define KERNELS_CPU_STRIP_H
+#include <stdbool.h>
+
+#include "kernels/cpu/lanes.h"
+#include "kernels/cpu/vector.h"
+
+enum { ROWS = 4, SUMMED_COLUMNS = 16 };
+
+struct strip {
+    struct range columns;            /* 0 is the first sample of the longest member */
+    int64_t first_channel, channels; /* those that share this path */
+    vector *samples;                 /* [column][channel] */
+    vector *above;                   /* [column]: costs of the row above */
+    real *rows;                      /* [channel][ROWS]: the query samples in flight */
+    integers lead;                   /* columns of padding before each member */
+    int64_t longest;                 /* the length of the longest member */
+    int64_t edge_mask;               /* takes a row to its place in the edge */
+    bool banded;
+};
+
+/* A lane's cell is allowed if low <= column - row <= high. */
+struct lane_bands {
+    integers low, high;
+    struct band any, all; /* allowed in some lane; in every lane */
+};
+
+/* The costs just left of the next column: for the rows in flight, and for the row above. */
+struct front {
+    vector left[ROWS], corner;
+};
+
+/* What a copy of the kernel is compiled for. */
+struct form {
+    int fused; /* the channel count, or 0 for many */
+    bool boxes;
+};
+
+static inline const real *path_values(const struct series_set *set, int64_t index,
+                                      const struct strip *strip)
+{
+    return (const real *)series_values(set, index) +
+           strip->first_channel * shape_length(&set->shape, index);
+}
+
+/* `part` lies within the strip. */
+static inline void gather_columns(const struct lanes_task *task, const struct strip *strip,
+                                  struct range part)
+{
+    const int64_t channels = strip->channels;
+    for (int lane = 0; lane < LANES; lane++) {
+        const int64_t lead = strip->lead[lane], length = strip->longest - lead;
+        const real *values = path_values(task->shard, task->members[lane], strip);
+        for (int64_t c = 0; c < channels; c++) {
+            real *out =
+                (real *)(strip->samples + (part.begin - strip->columns.begin) * channels + c) +
+                lane;
+            int64_t j = part.begin;
+            for (; j < min64(lead, part.end); j++, out += channels * LANES)
+                *out = PADDING;
+            for (; j < part.end; j++, out += channels * LANES)
+                *out = values[c * length + j - lead];
+        }
+    }
+}
+
+/* Of one channel, or of one box from the channel of its low side on. */
+SPECIALISED vector difference(const real *row, const vector *column, struct form form)
+{
+    if (!form.boxes)
+        return broadcast(row[0]) - column[0];
+    return greatest_or_zero(broadcast(row[0]) - column[1], column[0] - broadcast(row[ROWS]));
+}
+
+/* With many channels, `sum` holds the cell's summed squares already. */
+SPECIALISED vector cell(vector best, const real *rows, const vector *column, struct form form,
+                        vector sum)
+{
+    if (!form.fused)
+        return best + sum;
+    for (int64_t c = 0; c < form.fused; c += 1 + form.boxes)
+        best = add_square(difference(rows + c * ROWS, column + c, form), best);
+    return best;
+}
+
+/* Two columns at a time, which halves the loads of rows. `sums` has room for an even count. */
+SPECIALISED void sum_with(vector (*sums)[ROWS], const struct strip *strip, const vector *column,
+                          int64_t count, struct form form)
+{
+    const int64_t channels = strip->channels;
+    const real *rows = strip->rows;
+    for (int64_t j = 0; j < count; j += 2, column += 2 * channels) {
+        const vector *const pair[] = {column, j + 1 < count ? column + channels : column};
+        vector own[2][ROWS] = {0};
+        for (int64_t c = 0; c < channels; c += 1 + form.boxes)
+            for (int i = 0; i < 2 * ROWS; i++)
+                own[i % 2][i / 2] = add_square(
+                    difference(rows + c * ROWS + i / 2, pair[i % 2] + c, form), own[i % 2][i / 2]);
+        for (int i = 0; i < 2 * ROWS; i++)
+            sums[j + i % 2][i / 2] = own[i % 2][i / 2];
+    }
+}
+
+/* Inlined into the sweep, it would not get the registers that it needs. */
+__attribute__((noinline)) static void sum_channels(vector (*sums)[ROWS], const struct strip *strip,
+                                                   const vector *column, int64_t count, bool boxes)
+{
+    if (boxes)
+        sum_with(sums, strip, column, count, (struct form){0, true});
+    else
+        sum_with(sums, strip, column, count, (struct form){0, false});
+}
+
+/* One column of the rows in flight. Under a mask, `offset` is its number less the first row's. */
+SPECIALISED void advance_column(struct front *front, vector *above, const real *rows,
+                                const vector *column, const vector *sums,
+                                const struct lane_bands *mask, int64_t offset, struct form form)
+{
+    vector up = *above, diagonal = front->corner;
+    front->corner = up;
+    for (int r = 0; r < ROWS; r++) {
+        vector best = least(least(diagonal, front->left[r]), up);
+        up = cell(best, rows + r, column, form, form.fused ? best : sums[r]);
+        if (mask) {
+            whole own = (whole)(offset - r);
+            up = choose((own < mask->low) | (own > mask->high), broadcast(INFINITY), up);
+        }
+        diagonal = front->left[r];
+        front->left[r] = up;
+    }
+    *above = up;
+}
+
+/* Advances the front over `columns`. */
+SPECIALISED void advance(const struct strip *strip, struct front *front, struct range columns,
+                         int64_t row, const struct lane_bands *mask, struct form form)
+{
+    const int64_t channels = form.fused ? form.fused : strip->channels;
+    real held[FUSED_CHANNELS * ROWS] = {0}; /* a copy that the stores below cannot alias */
+    for (int i = 0; i < form.fused * ROWS; i++)
+        held[i] = strip->rows[i];
+    const vector *column = strip->samples + (columns.begin - strip->columns.begin) * channels;
+    vector *above = strip->above + (columns.begin - strip->columns.begin);
+    vector sums[SUMMED_COLUMNS][ROWS];
+    for (int64_t j = columns.begin; j < columns.end; j++, column += channels, above++) {
+        const uint64_t place = (uint64_t)(j - columns.begin) % SUMMED_COLUMNS;
+        if (!form.fused && place == 0)
+            sum_channels(sums, strip, column, min64(SUMMED_COLUMNS, columns.end - j), form.boxes);
+        advance_column(front, above, held, column, form.fused ? NULL : sums[place], mask, j - row,
+                       form);
+    }
+}
+
+static inline struct lane_bands bands_for(const struct metric *metric, const struct strip *strip,
+                                          int64_t query_length)
+{
+    struct lane_bands bands = {.any = {INT64_MAX, INT64_MIN}, .all = {INT64_MIN, INT64_MAX}};
+    for (int lane = 0; lane < LANES; lane++) {
+        int64_t lead = strip->lead[lane];
+        struct band own = metric_band(metric, query_length, strip->longest - lead);
+        own = (struct band){own.low + lead, own.high + lead};
+        bands.low[lane] = (whole)own.low;
+        bands.high[lane] = (whole)own.high;
+        bands.any = (struct band){min64(bands.any.low, own.low), max64(bands.any.high, own.high)};
+        bands.all = (struct band){max64(bands.all.low, own.low), min64(bands.all.high, own.high)};
+    }
+    return bands;
+}
+
+/* The cost above the top row: a path may start at or before each member's first sample. */
+static inline vector top_boundary(const struct strip *strip, int64_t column)
+{
+    return choose((whole)column < strip->lead, broadcast(0), broadcast(INFINITY));
+}
+
+/* Returns the part of `columns` that the band allows the rows from `row`, and moves the front to
+ * it. */
+static inline struct range enter_band(const struct strip *strip, const struct lane_bands *bands,
+                                      struct front *front, int64_t row, struct range columns)
+{
+    columns = (struct range){max64(columns.begin, row + bands->any.low),
+                             min64(columns.end, row + ROWS + bands->any.high)};
+    if (columns.begin > strip->columns.begin) {
+        front->corner = strip->above[columns.begin - strip->columns.begin - 1];
+        for (int r = 0; r < ROWS; r++)
+            front->left[r] = broadcast(INFINITY);
+    }
+    return columns;
+}
+
+/* Only the band's edges are masked. */
+SPECIALISED void advance_within(const struct strip *strip, const struct lane_bands *bands,
+                                struct front *front, int64_t row, struct range part,
+                                struct form form)
+{
+    if (!strip->banded) {
+        advance(strip, front, part, row, NULL, form);
+        return;
+    }
+    int64_t inner_begin = clamp64(row + ROWS - 1 + bands->all.low, part.begin, part.end);
+    int64_t inner_end = clamp64(row + 1 + bands->all.high, inner_begin, part.end);
+    advance(strip, front, (struct range){part.begin, inner_begin}, row, bands, form);
+    advance(strip, front, (struct range){inner_begin, inner_end}, row, NULL, form);
+    advance(strip, front, (struct range){inner_end, part.end}, row, bands, form);
+}
+
+SPECIALISED void take_rows(const struct strip *strip, const real *values, int64_t length,
+                           int64_t row, struct form form)
+{
+    for (int r = 0; r < ROWS; r++)
+        for (int64_t c = 0; c < (form.fused ? form.fused : strip->channels); c++)
+            strip->rows[c * ROWS + r] = row + r < 0 ? PADDING : values[c * length + row + r];
+}
+
+#endif
