@@ -19,6 +19,7 @@ static const double SAMPLED_SHARE = 0.004, WORTH_A_RISK = 0.95;
 struct sampled {
     double work, gathering; /* the latter only for a pair that is picked out */
     bool abandons;
+    double growth;  /* of the cells within a limit, with its share of the cost */
     double *shares; /* of each pair: its query's limit over its cost or bound */
 };
 
@@ -38,6 +39,7 @@ static void take_costs(const struct workspace *space, const struct sample *sampl
                     20 * shape_mean_length(queries);
     sampled->gathering =
         space->kernel->lanes * shape_mean_length(shard) * (double)(2 * shard->channels + 12);
+    sampled->growth = space->metric.box_weight > 0 ? 1.4 : 0.7;
     sampled->abandons = workspace_abandons(space);
     double *share = sampled->shares;
     for (int64_t q = 0; q < range_size(sample->rows); q++)
@@ -46,12 +48,12 @@ static void take_costs(const struct workspace *space, const struct sample *sampl
                        (space->costs[q * space->cost_stride + i] + DBL_MIN);
 }
 
-/* The cells within a limit grow faster than it does, and a vector waits for its slowest lane. */
+/* The constants were fitted on one AVX2 core. */
 static double picked_work(const struct sampled *sampled, int64_t pair)
 {
     const double share = sampled->abandons ? sampled->shares[pair] : INFINITY, setting_up = 700;
     return setting_up + fmin(1, 0.1 + 2 * share) * sampled->gathering +
-           fmin(1, 0.04 + 0.7 * share) * sampled->work;
+           fmin(1, 0.04 + sampled->growth * share) * sampled->work;
 }
 
 static void take_quickest(const struct sample *sample, struct cascade *cascade)
@@ -81,14 +83,26 @@ static void take_quickest(const struct sample *sample, struct cascade *cascade)
     }
 }
 
-static int measure_sample(const struct workspace *exact, int64_t place, struct sample *sample,
+/* The cost at `place`, counted from 1, in a sample's row. Below 1 it is carried on as a power law.
+ */
+static double guess_limit(double *costs, int64_t count, double place)
+{
+    const int64_t farther = min64(8, count);
+    const double known = nth_least(costs, count, clamp64((int64_t)place - 1, 0, count - 1));
+    if (place >= 1 || known == 0)
+        return known;
+    return known * pow(place, log(nth_least(costs, count, farther - 1) / known) /
+                                  log((double)farther + 1) / 2);
+}
+
+static int measure_sample(const struct workspace *exact, double place, struct sample *sample,
                           struct error *err)
 {
     const int64_t tall = range_size(sample->rows), wide = range_size(sample->series);
     double *row = sample->exact.shares;
     block_compute(exact, sample->rows, sample->series);
     for (int64_t q = 0; q < tall; q++)
-        sample->limits[q] = nth_least(
+        sample->limits[q] = guess_limit(
             memcpy(row, exact->costs + q * exact->cost_stride, (size_t)wide * sizeof *row), wide,
             place);
     take_costs(exact, sample, &sample->exact);
@@ -123,8 +137,9 @@ static int choose_by_sample(struct cpu *cpu, const struct workspace *exact,
                             range_from((columns - wide) / 2, wide, columns),
                             .exact.shares = allocate((SIZES + 1) * tall * wide, sizeof(double),
                                                      "a sample of pairs", err)};
-    /* One more within a set, where a query may be its own nearest. */
-    const int64_t place = min64(batch->k * wide / columns + (batch->query_folds != NULL), wide - 1);
+    /* Further on within a set, where a query may be its own nearest. */
+    const double place =
+        (double)batch->k * (double)wide / (double)columns + 2 * (batch->query_folds != NULL);
     int rc = sample.exact.shares ? measure_sample(exact, place, &sample, err) : ERR_RESOURCE;
     if (!rc)
         take_quickest(&sample, &cpu->cascade);

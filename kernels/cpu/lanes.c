@@ -121,7 +121,7 @@ SPECIALISED vector sweep_strip(const struct lanes_task *task, const struct strip
 static void reach_columns(const struct lanes_task *task, const struct strip *strip, int64_t end,
                           int64_t *ready)
 {
-    const struct range more = {*ready, min64(end + GATHERED_COLUMNS, strip->longest)};
+    const struct range more = {*ready, min64(round_up(end, GATHERED_COLUMNS), strip->longest)};
     gather_columns(task, strip, more);
     for (int64_t j = more.begin; j < more.end; j++)
         strip->above[j] = top_boundary(strip, j);

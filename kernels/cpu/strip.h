@@ -49,19 +49,23 @@ static inline void gather_columns(const struct lanes_task *task, const struct st
                                   struct range part)
 {
     const int64_t channels = strip->channels;
+    const real *values[LANES];
+    int64_t lengths[LANES];
     for (int lane = 0; lane < LANES; lane++) {
-        const int64_t lead = strip->lead[lane], length = strip->longest - lead;
-        const real *values = path_values(task->shard, task->members[lane], strip);
-        for (int64_t c = 0; c < channels; c++) {
-            real *out =
-                (real *)(strip->samples + (part.begin - strip->columns.begin) * channels + c) +
-                lane;
-            int64_t j = part.begin;
-            for (; j < min64(lead, part.end); j++, out += channels * LANES)
-                *out = PADDING;
-            for (; j < part.end; j++, out += channels * LANES)
-                *out = values[c * length + j - lead];
-        }
+        values[lane] = path_values(task->shard, task->members[lane], strip);
+        lengths[lane] = strip->longest - strip->lead[lane];
+    }
+    for (int64_t c = 0; c < channels; c++) {
+        vector *out = strip->samples + (part.begin - strip->columns.begin) * channels + c;
+        int64_t j = part.begin;
+        for (; strip->lead[0] == 0 && j + TRANSPOSED <= part.end;
+             j += TRANSPOSED, out += TRANSPOSED * channels)
+            transpose(values, c * strip->longest + j, out, channels);
+        for (; j < part.end; j++, out += channels)
+            for (int lane = 0; lane < LANES; lane++)
+                (*out)[lane] = j < strip->lead[lane]
+                                   ? PADDING
+                                   : values[lane][(c + 1) * lengths[lane] + j - strip->longest];
     }
 }
 

@@ -88,6 +88,27 @@ static inline vector greatest_or_zero(vector a, vector b)
 #endif
 }
 
+/* Vector i of `out`, `stride` apart, gets each lane's sample `at` + i. */
+enum { TRANSPOSED = 4 };
+static inline void transpose(const real *const lanes[LANES], int64_t at, vector *out,
+                             int64_t stride)
+{
+#if VECTOR_BYTES > 16 && LANES_BITS == 32
+    for (int first = 0; first < LANES; first += 4) {
+        __m128 block[4];
+        for (int i = 0; i < 4; i++)
+            block[i] = _mm_loadu_ps(lanes[first + i] + at);
+        _MM_TRANSPOSE4_PS(block[0], block[1], block[2], block[3]);
+        for (int64_t i = 0; i < TRANSPOSED; i++)
+            _mm_store_ps((real *)(out + i * stride) + first, block[i]);
+    }
+#else
+    for (int64_t i = 0; i < TRANSPOSED; i++)
+        for (int lane = 0; lane < LANES; lane++)
+            out[i * stride][lane] = lanes[lane][at + i];
+#endif
+}
+
 /* d * d + sum, rounded once. */
 static inline vector add_square(vector d, vector sum)
 {

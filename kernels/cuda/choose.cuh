@@ -52,7 +52,8 @@ __global__ void __launch_bounds__(CHOOSE_THREADS) choose_pairs(const ChooseJob<T
         for (int i = 0; i < LOADS; i++) {
             const int column = min(base + i * WARP + lane, job.training_count - 1);
             const T bound = costs[column];
-            is_near[i] = !signbit(bound) & (bound <= chosen.limit(row, column));
+            const T limit = chosen.limit(row, column);
+            is_near[i] = !signbit(bound) && bound <= limit;
         }
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {

@@ -117,7 +117,7 @@ struct Rounding {
         float value = 0;
         if (channel < job.source.channels)
             value = back <= series.length
-                        ? job.round(series, channel, back, slack) * (job.is_query ? -2 : 1)
+                        ? job.round(series, channel, back, slack) * (job.is_query ? -2.F : 1.F)
                         : 0;
         else if (!job.is_euclidean)
             value = norm_half(channel - job.source.channels);
@@ -154,7 +154,7 @@ __global__ void __launch_bounds__(REARRANGE_THREADS) make_fragments(const Job jo
                               lane_words +
                           member / 8;
 #pragma unroll
-        for (int word = 0; word < STEP_HALVES / 2; word++) {
+        for (int64_t word = 0; word < STEP_HALVES / 2; word++) {
             const unsigned low = rounding.next();
             words[word * (lane_words / 2)] = low | rounding.next() << 16;
         }

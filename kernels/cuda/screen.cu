@@ -16,7 +16,7 @@ constexpr double TYPICAL_NORM = 64;
 /* What one product may lose, as a share of the magnitudes that it adds. */
 constexpr double PRODUCT_ERROR = 0x1p-18;
 
-constexpr int64_t MOST_VALUES = int64_t(1) << 24, MOST_EDGE_BYTES = int64_t(1) << 30;
+constexpr int64_t MOST_VALUES = int64_t(1) << 23, MOST_EDGE_BYTES = int64_t(1) << 30;
 
 /* In a path. Beyond this the running sum may lose too much. */
 constexpr int64_t MOST_TWIN_CELLS = 1100;

@@ -75,14 +75,14 @@ struct HeldColumns {
     {
 #pragma unroll
         for (int k = 0; k < K; k++)
-            b[k] = columns[k * WARP];
+            b[k] = columns[int64_t(k) * WARP];
     }
 
     __device__ __forceinline__ void foresee_rows(const QueryFragment *rows)
     {
 #pragma unroll
         for (int r = 0; r < R; r++)
-            a[r] = rows[r * WARP];
+            a[r] = rows[int64_t(r) * WARP];
     }
 
     __device__ __forceinline__ void take_rows(const QueryFragment *, int) {}
@@ -200,7 +200,7 @@ struct Screening {
             else if (!is_reached(row, column - K))
                 left[r] = all_infinite();
             else
-                left[r] = warp == 0 ? edge[(row + r) * WARP] : ring[turn][warp - 1][r][lane];
+                left[r] = warp == 0 ? edge[int64_t(row + r) * WARP] : ring[turn][warp - 1][r][lane];
         }
     }
 
@@ -211,7 +211,7 @@ struct Screening {
             if (warp < WARPS - 1)
                 ring[turn][warp][r][lane] = left[r];
             else if (column + K < job.columns)
-                edge[(row + r) * WARP] = left[r];
+                edge[int64_t(row + r) * WARP] = left[r];
         }
     }
 

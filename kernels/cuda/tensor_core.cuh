@@ -56,7 +56,7 @@ struct StreamedProducts {
         TrainingFragment b[COLUMNS];
 
         __device__ __forceinline__ void load(const QueryFragment *rows,
-                                             const TrainingFragment *columns, int stride)
+                                             const TrainingFragment *columns, int64_t stride)
         {
 #pragma unroll
             for (int r = 0; r < ROWS; r++)
@@ -88,8 +88,8 @@ struct StreamedProducts {
         add<true>(even);
 #pragma unroll 1
         for (int step = 1; step < steps; step += 2) {
-            rows += 2 * WARP;
-            columns += 2 * WARP;
+            rows += int64_t(2) * WARP;
+            columns += int64_t(2) * WARP;
             if (step + 1 < steps)
                 even.load(rows, columns, stride);
             add<false>(odd);

@@ -35,7 +35,7 @@ struct Frame {
 };
 
 template <class T, int CHANNELS>
-constexpr int STRIP_COLUMNS = CHANNELS == 1 && sizeof(T) == sizeof(float) ? 16 : 8;
+constexpr int STRIP_COLUMNS = 8 << (CHANNELS == 1 && sizeof(T) == sizeof(float));
 
 /* With many channels on one path, their frames and columns lie in scratch too. */
 template <class T>

@@ -84,10 +84,11 @@ static int share_limits(struct job *job, int rc, const struct neighbor *lists, i
                         int64_t k, struct neighbor *spare, double *limits, struct error *err)
 {
     job_enter(job, PHASE_REDUCE);
-    if (!rc)
+    const bool is_ready = !rc && lists && spare && limits;
+    if (is_ready)
         memcpy(spare, lists, (size_t)(count * k) * sizeof *lists);
     rc = team_merge_topk(&job->team, rc, spare, count, k, err);
-    for (int64_t i = 0; i < count && !rc; i++)
+    for (int64_t i = 0; i < count && !rc && is_ready; i++)
         limits[i] = spare[(i + 1) * k - 1].cost;
     return team_share(&job->team, rc, limits, count * (int64_t)sizeof *limits, err);
 }
@@ -230,11 +231,11 @@ static int fold_over(struct experiment *experiment, int rc, const struct neighbo
         allocate(shape->count * search->k, sizeof *all, "lists of neighbours", err);
     double *limits = allocate(shape->count, sizeof *limits, "lists of neighbours", err);
     rc = team_agree(team, all && limits ? 0 : ERR_RESOURCE, err);
-    for (int64_t id = 0; id < shape->count && !rc; id++) {
+    for (int64_t id = 0; id < shape->count && all && limits; id++) {
         topk_clear(all + id * search->k, search->k);
         limits[id] = INFINITY;
     }
-    for (int index = 0; index < triangle_blocks(team->size) && !rc; index++) {
+    for (int index = 0; index < triangle_blocks(team->size) && !rc && limits; index++) {
         const struct block block = triangle_block(shape, team->rank, team->size, index);
         const int64_t step = block.is_diagonal ? experiment_diagonal_rows(experiment, size) : size;
         for (struct range left = block.rows;

@@ -73,9 +73,7 @@ def main():
         os.chdir(folder)
         for kinds, count, channels, length in WORKS:
             for kind in filter(is_available, kinds):
-                train, queries = workload(
-                    kind, (count, QUERIES * 128 // length // channels), channels, length
-                )
+                train, queries = workload(kind, (count, QUERIES * 128 // length), channels, length)
                 run = Warpkin("cpu")(
                     "knn --threads 1 -o - --train",
                     save("a.h5", train),
@@ -89,7 +87,8 @@ def main():
                 ]
                 figures = " | ".join(f"{rate * length**2 / 1e9:.3g}" for rate in rates)
                 print(
-                    f"| {count} x {channels} x {length} | {kind} | {figures} | {rates[0] / max(rates[1:]):.0f} |",
+                    f"| {count} x {channels} x {length} | {kind} | {figures} "
+                    f"| {rates[0] / max(rates[1:]):.1f} |",
                     flush=True,
                 )
 

@@ -81,7 +81,8 @@ def run_work(warpkin, kind, counts, channels, length, options):
 
 def main(backend, *words):
     print(
-        "| Pairs | Shape | Data | Every cell: s | rate | Pruned: s | rate | Whole: s | pruned | Strategy | Computed |"
+        "| Pairs | Shape | Data | Every cell: s | rate | Pruned: s | rate "
+        "| Whole: s | pruned | Strategy | Computed |"
     )
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -61,7 +61,8 @@ def free(warpkin):
         run, compute, whole = timed(warpkin, options, *files, runs=1 if samples > 10**8 else 3)
         rate = int(run.summary["cells"]) / compute / 1e12
         print(
-            f"| {count} x {length} | {samples:.0e} | {options} | {compute:.4f} | {rate:.2f} | {whole:.2f} |"
+            f"| {count} x {length} | {samples:.0e} | {options} "
+            f"| {compute:.4f} | {rate:.2f} | {whole:.2f} |"
         )
 
 

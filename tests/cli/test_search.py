@@ -281,11 +281,8 @@ def test_hdf5_holds_the_table_and_how_it_was_made(warpkin):
     warpkin("search --max-p 0.5 --paths -o r.h5", *files, ranks=2)
     rows = warpkin("search --max-p 0.5 --paths -o -", *files).rows
     with h5py.File("r.h5") as file:
-        assert (
-            set(file)
-            == set(rows[0])
-            == {*"query rank subject start end distance p q score path".split()}
-        )
+        assert ",".join(rows[0]) == "query,rank,subject,start,end,distance,p,q,score,path"
+        assert set(file) == set(rows[0])
         for name in set(file) - {"path"}:
             np.testing.assert_array_equal(file[name][:], column(rows, name))
         assert list(file["path"].asstr()[:]) == [row["path"] for row in rows]

@@ -101,6 +101,7 @@ def test_exact_answers_for_ready_made_events(warpkin, folder, steps):
     np.testing.assert_allclose(column(rows, "distance"), column(wanted, "score"), rtol=2e-3)
 
 
+IN_GENOME = "search --subject g.fa --model k.model --query q.h5"
 COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
@@ -123,7 +124,7 @@ def test_paf_gives_bases_on_the_forward_strand(warpkin, genome):
     sequences, levels = genome
     pieces = [sequences["007"][100:180], sequences["chr2"][5000:5090][::-1].translate(COMPLEMENT)]
     save("q.h5", [levels(piece)[None] for piece in pieces])
-    words = "search --subject g.fa --model k.model --query q.h5 --query-norm none --fdr 0.05 --surrogates 40 --top 1 -o"
+    words = f"{IN_GENOME} --query-norm none --fdr 0.05 --surrogates 40 --top 1 -o"
     warpkin(words, "r.paf", ranks=3)
     found = sorted(read_paf("r.paf"))
     assert [line[:9] for line in found] == [
@@ -147,7 +148,7 @@ def test_paf_gives_bases_on_the_forward_strand(warpkin, genome):
 
 def test_the_decoy_subject_is_the_bases_reversed(warpkin, genome):
     sequences, levels = genome
-    words = "search --subject g.fa --model k.model --query q.h5 --query-norm none --max-p 1 --top 1 -o -"
+    words = f"{IN_GENOME} --query-norm none --max-p 1 --top 1 -o -"
     forward = sequences["chr2"][2000:2060]
     for rival, decoys_as_good in [
         (forward[::-1], 1),
@@ -164,7 +165,7 @@ def test_the_decoy_subject_is_the_bases_reversed(warpkin, genome):
 def test_reversed_reads_get_a_warning(warpkin, genome):
     sequences, levels = genome
     save("q.h5", np.repeat(levels(sequences["007"][:300]), 8))
-    words = "search --subject g.fa --model k.model --query q.h5 --events yes --fdr 0.05 --decoys reversed -o -"
+    words = f"{IN_GENOME} --events yes --fdr 0.05 --decoys reversed -o -"
     assert "--decoys subject" in warpkin(words).messages("warning")[0]
 
 

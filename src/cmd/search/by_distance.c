@@ -20,8 +20,12 @@ struct ranking {
     struct neighbor *heaps; /* this rank's, then room for every rank's merged */
     struct hit *limits;     /* for each query: nothing after this is reported */
     struct matches found;
+};
 
-    const struct scan *scan; /* being read */
+/* A scan in detail, being read. */
+struct details {
+    const struct ranking *ranking;
+    const struct scan *scan;
     const struct hit *hits;
     struct matches *lists; /* for each of its stretches */
 };
@@ -107,8 +111,8 @@ static int want_reaching(void *context, int64_t query, struct error *err)
 
 static int list_matches(void *context, int64_t index, struct error *err)
 {
-    const struct ranking *self = context;
-    const struct search *search = self->sweep.search;
+    const struct details *self = context;
+    const struct search *search = self->ranking->sweep.search;
     const struct stretch *stretch = &self->scan->stretches[index];
     const int64_t length = shape_length(&self->scan->queries->shape, stretch->query);
     const int64_t reach = matching_reach(&search->matching, length);
@@ -118,7 +122,7 @@ static int list_matches(void *context, int64_t index, struct error *err)
     int rc = 0;
     for (int64_t at = positions.begin; at < positions.end && !rc; at++, hit++) {
         const struct hit own = {hit->cost, at};
-        if (own.cost == INFINITY || hit_precedes(self->limits[stretch->query], own))
+        if (own.cost == INFINITY || hit_precedes(self->ranking->limits[stretch->query], own))
             continue;
         struct match match =
             search_match(search, self->scan->queries->first_id + stretch->query, own);
@@ -135,17 +139,17 @@ static int list_matches(void *context, int64_t index, struct error *err)
 static int scan_in_detail(struct ranking *self, const struct scan *scan, struct error *err)
 {
     const struct search *search = self->sweep.search;
-    self->scan = scan;
-    self->lists = allocate(scan->count, sizeof *self->lists, "matches", err);
-    if (!self->lists)
+    struct details details = {
+        self, scan, .lists = allocate(scan->count, sizeof *details.lists, "matches", err)};
+    if (!details.lists)
         return ERR_RESOURCE;
-    int rc = search->whole.scanner->scan(search->whole.scanner, scan, &self->hits, err);
-    rc = rc ? rc : in_parallel(search->job->threads, scan->count, list_matches, self, err);
-    for (struct matches *list = self->lists; list < self->lists + scan->count; list++) {
+    int rc = search->whole.scanner->scan(search->whole.scanner, scan, &details.hits, err);
+    rc = rc ? rc : in_parallel(search->job->threads, scan->count, list_matches, &details, err);
+    for (struct matches *list = details.lists; list < details.lists + scan->count; list++) {
         rc = rc ? rc : matches_append(&self->found, list->items, list->count, err);
         free(list->items);
     }
-    free(self->lists);
+    free(details.lists);
     return rc;
 }
 

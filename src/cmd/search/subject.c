@@ -80,13 +80,12 @@ static int centre_on_opening(struct reading *self, struct error *err)
     return rc;
 }
 
-static int scale_by_percentiles(struct reading *self, int rc, struct error *err)
+static int scale_by_percentiles(struct reading *self, struct error *err)
 {
     struct search *search = self->search;
     const int64_t channels = self->records->channels;
-    rc = rc ? rc
-            : pick(self, min64(PERCENTILE_SAMPLES, INT_MAX / channels), self->total,
-                   search->allotment.share, err);
+    int rc = pick(self, min64(PERCENTILE_SAMPLES, INT_MAX / channels), self->total,
+                  search->allotment.share, err);
     rc = team_fill(&search->job->team, rc, self->picked, (int)(channels * self->picks), err);
     for (int64_t c = 0; c < channels && !rc; c++)
         self->scalings[c] = scaling_by_percentiles(self->picked + c * self->picks, self->picks,
@@ -96,11 +95,11 @@ static int scale_by_percentiles(struct reading *self, int rc, struct error *err)
 
 /* Windows are normalised from samples as they are stored. If storing would round them, an offset
  * that dwarfs their spread is taken off first. */
-static int remove_offset(struct reading *self, int rc, struct error *err)
+static int remove_offset(struct reading *self, struct error *err)
 {
     if (self->input->dataset.fits_f32 || self->search->matching.metric.precision == PRECISION_F64)
-        return rc;
-    rc = scale_by_percentiles(self, rc, err);
+        return 0;
+    int rc = scale_by_percentiles(self, err);
     for (int64_t c = 0; c < self->records->channels && !rc; c++) {
         const double middle =
             nth_least(self->picked + c * self->picks, self->picks, self->picks / 2);
@@ -161,13 +160,13 @@ static int64_t start_of_grain(const struct reading *self, int64_t position)
                           PART_GRAIN;
 }
 
-static int scale_as_a_whole(struct reading *self, int rc, struct error *err)
+static int scale_as_a_whole(struct reading *self, struct error *err)
 {
     const int64_t channels = self->records->channels;
     const struct range share = self->search->allotment.share;
     const struct range grains = {start_of_grain(self, share.begin),
                                  start_of_grain(self, share.end)};
-    rc = rc ? rc : centre_on_opening(self, err);
+    int rc = centre_on_opening(self, err);
     if (!rc && !(self->sums = allocate(2 * channels, sizeof *self->sums, "statistics", err)))
         rc = ERR_RESOURCE;
     rc = rc ? rc : dataset_visit_samples(&self->input->dataset, grains, add_moments, self, err);
@@ -236,25 +235,25 @@ static int check_magnitudes(const struct reading *self, struct error *err)
                 precision == PRECISION_F32 ? "use --precision f64" : "rescale it");
 }
 
-static int read_part(struct search *self, int rc, struct input *subject, struct error *err)
+static int read_part(struct search *self, struct input *subject, struct scaling *scalings,
+                     struct error *err)
 {
     const struct shape *records = &subject->dataset.shape;
-    struct reading reading = {
-        self, subject, records, shape_start(records, records->count),
-        .scalings = allocate(records->channels, sizeof *reading.scalings, "statistics", err)};
-    rc = rc ? rc : reading.scalings ? 0 : ERR_RESOURCE;
-    for (int64_t c = 0; c < records->channels && !rc; c++)
-        reading.scalings[c] = scaling_of(0, 1);
+    struct reading reading = {self, subject, records, shape_start(records, records->count),
+                              .scalings = scalings};
+    int rc = 0;
+    for (int64_t c = 0; c < records->channels; c++)
+        scalings[c] = scaling_of(0, 1);
     if (self->request->subject_norm == SUBJECT_NORM_WHOLE)
-        rc = scale_as_a_whole(&reading, rc, err);
+        rc = scale_as_a_whole(&reading, err);
     else if (self->request->subject_norm == SUBJECT_NORM_PERCENTILE)
-        rc = scale_by_percentiles(&reading, rc, err);
+        rc = scale_by_percentiles(&reading, err);
     else if (self->matching.metric.znorm)
-        rc = remove_offset(&reading, rc, err);
+        rc = remove_offset(&reading, err);
     if (!rc && self->request->subject_norm == SUBJECT_NORM_WHOLE)
         doubt_scales(&reading);
     for (int64_t c = 0; c < records->channels && !rc; c++)
-        reading.scalings[c].factor *= weights_factor(&self->request->weights, c);
+        scalings[c].factor *= weights_factor(&self->request->weights, c);
     const struct range held = allotment_held(&self->allotment, self->queries.shape.max_length);
     rc = rc ? rc
             : recording_create(&self->whole.recording, self->matching.metric.precision,
@@ -263,7 +262,6 @@ static int read_part(struct search *self, int rc, struct input *subject, struct 
     rc = input_combine(self->job, rc, subject, err);
     rc = team_max(&self->job->team, rc, &reading.raw_magnitude, 1, err);
     rc = rc ? rc : check_magnitudes(&reading, err);
-    free(reading.scalings);
     free(reading.sums);
     free(reading.picked);
     return rc;
@@ -279,7 +277,11 @@ int subject_load(struct search *self, int rc, struct input *subject, struct erro
 {
     subject_unload(self);
     job_enter(self->job, PHASE_READ);
-    rc = read_part(self, rc, subject, err);
+    struct scaling *scalings =
+        allocate(subject->dataset.shape.channels, sizeof *scalings, "statistics", err);
+    rc = team_agree(&self->job->team, rc ? rc : scalings ? 0 : ERR_RESOURCE, err);
+    rc = rc || !scalings ? rc : read_part(self, subject, scalings, err);
+    free(scalings);
     job_enter(self->job, PHASE_LOAD);
     rc = rc ? rc : open_scanner(self, &self->whole, err);
     if (!rc && self->request->method == METHOD_SEEDED && self->request->seeds == SEEDS_COARSE) {
