@@ -5,7 +5,7 @@
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 CONFORMANCE := $(call objects,$(wildcard tests/conformance/*.c)) $(CORE)
 EMULATED := $(patsubst %,$(BUILD)/obj/emulated/%.o,$(CUDA_SOURCES)) \
-	$(call objects,tests/emulator/fibers.c)
+	$(call objects,$(wildcard tests/emulator/*.c))
 EMULATED_FLAGS = -x c++ -std=c++17 -Itests/emulator $(INCLUDES) $(WARNINGS) -Wno-unknown-pragmas \
 	-O1 -g $(EXACT) -fno-strict-aliasing
 PYTHON ?= $(firstword $(wildcard .deps/venv/bin/python) python3)
@@ -21,11 +21,12 @@ $(BUILD)/tests/conformance-emulated: $(CONFORMANCE) $(HOST_KERNELS) $(EMULATED)
 	@mkdir -p $(@D)
 	$(LINK) -lstdc++ -lm
 
+# -fsanitize=thread only makes the calls that tests/emulator/unwritten.c answers.
 $(BUILD)/obj/emulated/%.cu.o: %.cu $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(CXX) $(EMULATED_FLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
+	$(CXX) $(EMULATED_FLAGS) $(or $(SANITIZERS),-fsanitize=thread) -MMD -MP -c $< -o $@
 
-$(call objects,tests/emulator/fibers.c): private SANITIZERS := -fcf-protection=none
+$(call objects,$(wildcard tests/emulator/*.c)): private SANITIZERS := -fcf-protection=none
 
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.c.o $(CORE) \
 	$(call objects,src/cmd/progress.c)

@@ -118,9 +118,10 @@ int prefer_strategy(Gpu &gpu, const Request &request, error *err)
     const auto middle = [](const SortedSet &set, int64_t most) {
         return bucket_from(set, max64(0, set.count() - most) / 2, most);
     };
-    const range rows = middle(request.queries,
-                              clamp64(fitting_queries(request.dense->queries), 1, SAMPLED_QUERIES));
     const range columns = middle(request.columns, most_sieved_columns(gpu, request));
+    const int64_t wanted = sampled_queries(total_pairs(gpu, request) / double(range_size(columns)));
+    const range rows =
+        middle(request.queries, max64(1, min64(wanted, fitting_queries(request.dense->queries))));
     const Chooser<T> chooser = {gpu,           request, dense_block(gpu, request, rows, columns),
                                 rows,          columns, gpu.pipelines[0],
                                 gpu.half_range};

@@ -9,6 +9,8 @@
  * columns in `edge` and fetches those of the strip before. */
 #ifndef KERNELS_CUDA_FREE_ENDS_CUH
 #define KERNELS_CUDA_FREE_ENDS_CUH
+#include <type_traits>
+
 #include "kernels/cuda/scan_job.cuh"
 
 /* Equal penalties save an addition for each cell. */
@@ -30,7 +32,8 @@ struct Cell<T, false> {
 template <class T>
 struct alignas(2 * sizeof(T)) Cell<T, true> {
     T cost;
-    int start;
+    /* As wide as the cost: padding would be copied from `edge` without having been written. */
+    std::conditional_t<sizeof(T) == sizeof(int), int, int64_t> start;
 
     __device__ static Cell of(T value, int column) { return {value, column}; }
     __device__ Cell with(T value) const { return {value, start}; }

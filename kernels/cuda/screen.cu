@@ -217,6 +217,15 @@ int Screen::estimate_time(const Block &block, double *time, error *err)
     return 0;
 }
 
+double Screen::least_loss(const Block &block)
+{
+    constexpr double OF_ROUNDING_TO_HALVES = 0x1p-10;
+    ScreenJob job = {};
+    set_allowances(block, Sizes(block), &job);
+    return 1 - job.kept * metric_shrink(block.measure, &block.training, &block.queries) +
+           OF_ROUNDING_TO_HALVES;
+}
+
 int64_t Screen::series_bytes(const Block &block)
 {
     const Sizes sizes(block);

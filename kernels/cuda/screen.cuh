@@ -32,6 +32,9 @@ public:
     /* In the units of Plan::time, for one plane. */
     static int estimate_time(const Block &block, double *time, error *err);
 
+    /* About the share of a cost that a bound from tensor cores falls short by, on kind data. */
+    static double least_loss(const Block &block);
+
     /* The device memory that one series of the block takes. */
     static int64_t series_bytes(const Block &block);
 

@@ -7,7 +7,17 @@
 
 #include "kernels/cuda/pipeline.cuh"
 
-constexpr int64_t SAMPLED_QUERIES = 48;
+/* So that trying in vain costs little. */
+inline int64_t sampled_queries(double all_queries)
+{
+    constexpr double MOST = 48, QUERIES_FOR_EACH = 16;
+    return int64_t(fmin(MOST, all_queries / QUERIES_FOR_EACH));
+}
+
+inline double total_pairs(const engine &owner, const Request &request)
+{
+    return fmax(owner.expected_pairs, double(request.queries.count() * request.columns.count()));
+}
 
 inline bool suits(const Strategy &strategy, const Block &block)
 {
@@ -41,7 +51,7 @@ struct Chooser {
 
     /* In the units of Plan::time: about 2 ms for a whole job; passing over one pair's bound. */
     static constexpr double WORTH_PRUNING = 3e6, HANDLING = 3;
-    static constexpr double WORTH_A_RISK = 0.9, QUERIES_FOR_EACH_SAMPLED = 8;
+    static constexpr double WORTH_A_RISK = 0.9;
     static constexpr int FINEST = 4;
 
     /* A block of the sample's kind, with as many queries as all the work has, or as one can hold.
@@ -49,16 +59,17 @@ struct Chooser {
     Block typical() const
     {
         Block block = sample;
-        block.queries.count =
-            int64_t(fmax(1, fmin(total_pairs() / double(block.training.count), 1024)));
+        block.queries.count = int64_t(
+            fmax(1, fmin(total_pairs(owner, request) / double(block.training.count), 1024)));
         block.pairs_in_flight = block.queries.count * block.training.count;
         return block;
     }
 
-    double total_pairs() const
+    /* The whole job's time, from a typical block's. */
+    double in_all(double time) const
     {
-        return fmax(owner.expected_pairs,
-                    double(request.queries.count() * request.columns.count()));
+        return time * double(request.queries.planes()) * total_pairs(owner, request) /
+               double(typical().pairs_in_flight);
     }
 
     int time_of(const Strategy &strategy, double *time, error *err) const
@@ -115,6 +126,57 @@ struct Chooser {
         return 0;
     }
 
+    /* Over the ends that both series have. */
+    double euclidean_cost(int64_t column) const
+    {
+        const series_set *sets[] = {request.dense->queries, owner.shard};
+        const int64_t indices[] = {request.queries.index(rows.begin),
+                                   request.columns.index(column)};
+        const int64_t length = min64(sample.queries.min_length, sample.training.min_length);
+        double cost = 0;
+        for (int64_t c = 0; c < sets[0]->shape.channels; c++) {
+            const T *ends[2];
+            for (int i = 0; i < 2; i++)
+                ends[i] = static_cast<const T *>(series_values(sets[i], indices[i])) +
+                          (c + 1) * shape_length(&sets[i]->shape, indices[i]);
+            for (int64_t t = -length; t < 0; t++)
+                cost += double(ends[0][t] - ends[1][t]) * double(ends[0][t] - ends[1][t]);
+        }
+        return cost;
+    }
+
+    /* Whether costs lie closer together than the tensor cores' bounds can tell apart, as for long
+     * noise of many channels. A few Euclidean costs stand in; they spread further than DTW's. */
+    bool defeats_screen() const
+    {
+        constexpr int64_t LOOKS = 5;
+        const double within = 1 - 2.5 * Screen::least_loss(sample);
+        double low = INFINITY, high = 0;
+        for (int64_t i = 0; i < LOOKS && low >= within * high; i++) {
+            const double cost = euclidean_cost(columns.begin + i * range_size(columns) / LOOKS);
+            low = fmin(low, cost);
+            high = fmax(high, cost);
+        }
+        return low >= within * high;
+    }
+
+    /* Tensor cores take as long for a few long series as for a hundred, too long for a try. */
+    int consider_screen(bool samples, Strategy *best, double *best_time, error *err) const
+    {
+        constexpr double TRIES_IN_A_JOB = 8;
+        if (!Screen::suits(sample))
+            return 0;
+        if (Screen::uses_twins(sample))
+            return samples ? consider({Strategy::screen}, true, best, best_time, err) : 0;
+        double trying = 0, working = 0;
+        TRY(Screen::estimate_time(sample, &trying, err));
+        TRY(Screen::estimate_time(typical(), &working, err));
+        samples = samples && TRIES_IN_A_JOB * trying <= in_all(working);
+        return samples || !defeats_screen()
+                   ? consider({Strategy::screen}, samples, best, best_time, err)
+                   : 0;
+    }
+
     int choose(Strategy *best, error *err) const
     {
         *best = {};
@@ -126,18 +188,16 @@ struct Chooser {
         }
         double time = 0;
         TRY(time_of(*best, &time, err));
-        if (time * double(request.queries.planes()) * total_pairs() /
-                double(typical().pairs_in_flight) <
-            WORTH_PRUNING)
+        if (in_all(time) < WORTH_PRUNING)
             return 0;
         time *= WORTH_A_RISK;
-        const bool samples = total_pairs() >= QUERIES_FOR_EACH_SAMPLED *
-                                                  double(range_size(rows) * range_size(columns));
+        const bool samples =
+            sampled_queries(total_pairs(owner, request) / double(range_size(columns))) > 0;
         /* Boxes grow for as long as that pays. */
         for (int segment = FINEST; samples && (segment == FINEST || best->segment == segment / 2);
              segment *= 2)
             TRY(consider({Strategy::boxes, segment}, true, best, &time, err));
-        return consider({Strategy::screen}, samples, best, &time, err);
+        return consider_screen(samples, best, &time, err);
     }
 };
 

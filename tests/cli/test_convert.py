@@ -73,8 +73,13 @@ def test_a_file_larger_than_memory(warpkin):
 @pytest.mark.parametrize("case", CASES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_fuzzing_cases_are_read_or_refused(warpkin, case):
     np.save("x.npy", np.eye(3))
-    words = "info x.npy --label-file" if case.parent.name == "labels" else "info"
-    run = warpkin.attempt(words, case)
+    words = {
+        "labels": ["x.npy", "--label-file"],
+        "fasta": ["--model", case.parents[1] / "model" / "header.model"],
+        "model": [case.parents[1] / "fasta" / "records.fa", "--model"],
+        "table": ["--missing", "interpolate"],
+    }
+    run = warpkin.attempt("info", *words.get(case.parent.name, []), case)
     if run.code != 0:
         assert_refused(run, 3, [case.name])
     assert run.code == 0 or case.name.startswith("refused-") or "built without" in run.err

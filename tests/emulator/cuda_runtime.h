@@ -1,8 +1,8 @@
 /* cuda_runtime.h - as much of CUDA as kernels/cuda uses, on the CPU, so that machines without a GPU
  * can test that source unchanged, under the sanitizers.
  *
- * Blocks run one after another and streams run at once, so races are not seen here: that is what
- * compute-sanitizer on a real card is for. */
+ * Blocks run one after another and streams run at once, so races are not seen here, nor reads of a
+ * struct's padding: that is what compute-sanitizer on a real card is for. */
 #ifndef TESTS_EMULATOR_CUDA_RUNTIME_H
 #define TESTS_EMULATOR_CUDA_RUNTIME_H
 #include <algorithm>
@@ -13,6 +13,7 @@
 
 extern "C" {
 #include "tests/emulator/fibers.h"
+#include "tests/emulator/unwritten.h"
 }
 
 /* The names below are CUDA's. */
@@ -224,13 +225,23 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, Kernel, i
     return answer(blocks, 2);
 }
 
-/* Fresh memory holds a value that would win any minimum, so that using it shows in the result. */
-inline cudaError_t cudaMalloc(void **memory, size_t bytes)
+inline cudaError_t allocate_filled(void **memory, size_t bytes, int filling)
 {
     if (posix_memalign(memory, 256, bytes))
         return cudaErrorMemoryAllocation;
-    memset(*memory, 0xc0, bytes);
+    memset(*memory, filling, bytes);
     return cudaSuccess;
+}
+
+/* Fresh memory holds a value that would win any minimum, so that using it shows in the result. */
+inline cudaError_t cudaMalloc(void **memory, size_t bytes)
+{
+    return allocate_filled(memory, bytes, UNWRITTEN_BYTE);
+}
+
+inline cudaError_t cudaMallocHost(void **memory, size_t bytes)
+{
+    return allocate_filled(memory, bytes, UNWRITTEN_BYTE - 1);
 }
 
 inline cudaError_t cudaFree(void *memory)
@@ -239,12 +250,13 @@ inline cudaError_t cudaFree(void *memory)
     return cudaSuccess;
 }
 
-constexpr auto cudaMallocHost = cudaMalloc;
 constexpr auto cudaFreeHost = cudaFree;
 
-inline cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind,
+inline cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                                    cudaStream_t)
 {
+    if (kind == cudaMemcpyDeviceToHost)
+        check_written(from, bytes);
     memcpy(to, from, bytes);
     return cudaSuccess;
 }
