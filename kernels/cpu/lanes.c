@@ -126,6 +126,14 @@ static void reach_columns(const struct lanes_task *task, const struct strip *str
     for (int64_t j = more.begin; j < more.end; j++)
         strip->above[j] = top_boundary(strip, j);
     *ready = more.end;
+    /* The next columns lie in too many places for the processor to foresee. */
+    for (int lane = 0; lane < LANES && strip->lead[0] == 0 && strip->channels > FUSED_CHANNELS;
+         lane++) {
+        const real *next = path_values(task->shard, task->members[lane], strip) +
+                           min64(more.end + GATHERED_COLUMNS, strip->longest) - 1;
+        for (int64_t c = 0; c < strip->channels; c++)
+            __builtin_prefetch(next + c * strip->longest, 0, 2);
+    }
 }
 
 /* Every path ends in the last cell, so before that it must stay lower by that cell's cost. */

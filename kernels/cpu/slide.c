@@ -225,7 +225,7 @@ static void bound_windows(const struct slide_task *task, struct range positions,
         task->scan->fences +
         shape_values(&task->scan->queries->shape, (struct range){0, task->stretch->query});
     struct frames frames;
-    for (int64_t w = 0; w < BOUND_WINDOWS && w < count + LANES; w++) {
+    for (int64_t w = 0; w < BOUND_WINDOWS; w++) {
         frames.centre[w] = frames.shift[w] = 0;
         frames.scale[w] = 1;
     }

@@ -147,12 +147,16 @@ SPECIALISED void advance(const struct strip *strip, struct front *front, struct 
     const vector *column = strip->samples + (columns.begin - strip->columns.begin) * channels;
     vector *above = strip->above + (columns.begin - strip->columns.begin);
     vector sums[SUMMED_COLUMNS][ROWS];
-    for (int64_t j = columns.begin; j < columns.end; j++, column += channels, above++) {
-        const uint64_t place = (uint64_t)(j - columns.begin) % SUMMED_COLUMNS;
-        if (!form.fused && place == 0)
-            sum_channels(sums, strip, column, min64(SUMMED_COLUMNS, columns.end - j), form.boxes);
-        advance_column(front, above, held, column, form.fused ? NULL : sums[place], mask, j - row,
-                       form);
+    for (int64_t first = columns.begin; first < columns.end;) {
+        const int64_t count = min64(form.fused ? MAX_LENGTH : SUMMED_COLUMNS, columns.end - first);
+        if (!form.fused)
+            sum_channels(sums, strip, column, count, form.boxes);
+        struct front own = *front; /* stays in registers, since no call comes between */
+        for (int64_t j = 0; j < count; j++, column += channels, above++)
+            advance_column(&own, above, held, column, form.fused ? NULL : sums[j], mask,
+                           first + j - row, form);
+        *front = own;
+        first += count;
     }
 }
 
