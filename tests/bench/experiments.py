@@ -40,19 +40,16 @@ def main(backend):
     radii = ",".join(map(str, range(256)))
     show(
         f"every radius, {count} x 256",
-        timed(warpkin, f"classify --train x.h5 --znorm --folds loo --radius {radii}", runs=1),
+        timed(
+            warpkin,
+            f"classify --train x.h5 --znorm --folds loo --no-prune --radius {radii}",
+            runs=1,
+        ),
     )
     show(
         "--radius auto",
         timed(warpkin, "classify --train x.h5 --znorm --test one.h5 --radius auto", runs=1),
     )
-
-    if backend == "cuda":
-        warpkin("generate walk --count 10299 --channels 9 --length 561 --classes 6 -o x.h5")
-        show(
-            "10-fold, 10299 x 9 x 561",
-            timed(warpkin, "classify --train x.h5 --znorm --folds 10", runs=1),
-        )
 
 
 if __name__ == "__main__":

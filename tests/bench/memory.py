@@ -22,7 +22,7 @@ def generate(warpkin, train, test, channels, length):
 
 def peak_mb(warpkin, ranks):
     # The band only shortens the run.
-    command = "classify --train train.h5 --test test.h5 -k 5 --radius 2 -o result.h5"
+    command = "classify --train train.h5 --test test.h5 -k 5 --radius 2 --no-prune -o result.h5"
     return int(warpkin(command, ranks=ranks).summary["peak_memory_mb"])
 
 
