@@ -50,6 +50,8 @@ struct read_options {
     const char *signals;      /* an EDF file's: names or numbers, with commas; may be NULL */
     const char *model;        /* the k-mer model that turns bases into levels; may be NULL */
     struct event_options events;
+    bool holds_points;   /* so a table has no labels by default, and a row for each even with one
+                            column */
     bool spread;         /* events and bases get a second channel */
     bool as_decoy;       /* the twin of a set that has one */
     bool reads_in_parts; /* so that any role may be longer than MAX_LENGTH */

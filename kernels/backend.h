@@ -11,6 +11,7 @@
 #include "core/metric.h"
 #include "core/series.h"
 #include "core/topk.h"
+#include "kernels/joiner.h"
 #include "kernels/scanner.h"
 
 /* Where a rank sits on its node. */
@@ -83,6 +84,11 @@ void batch_clear(const struct batch *batch);
 typedef int scanner_opener(struct engine *, const struct recording *, const struct matching *,
                            struct scanner **scanner, struct error *);
 
+/* Fills a grid that was created for `a` and `b`. With both NULL, the CPU joins in on one that is
+ * full. Sets *joiner only on success; close it before its engine and its grid. */
+typedef int joiner_opener(struct engine *, struct grid *, const struct series_set *a,
+                          const struct series_set *b, struct joiner **joiner, struct error *);
+
 struct backend {
     const char *name;
     /* Sets *engine only on success. */
@@ -94,6 +100,7 @@ struct backend {
     int (*compare_listed)(struct engine *, const struct pair_list *, struct error *);
     void (*close)(struct engine *);
     scanner_opener *open_scanner;
+    joiner_opener *open_joiner;
 };
 
 extern const struct backend backend_cuda, backend_cpu, backend_reference;

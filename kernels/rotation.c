@@ -140,7 +140,7 @@ int engine_add_rotation(struct engine **engine, struct error *err)
 {
     static const struct backend backend = {
         "rotation",     NULL, rotation_load, rotation_compare, rotation_compare_listed,
-        rotation_close, NULL};
+        rotation_close, NULL, NULL};
     struct rotation *self = allocate(1, sizeof *self, "rotating", err);
     if (!self)
         return ERR_RESOURCE;

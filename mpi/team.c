@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -11,15 +10,12 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/range.h"
+#include "mpi/calls.h"
 #include "mpi/launcher.h"
-
-struct communicators {
-    MPI_Comm world, node;
-};
 
 static struct communicators communicators;
 
-static int check(struct team *team, int code, const char *action, struct error *err)
+int calls_check(struct team *team, int code, const char *action, struct error *err)
 {
     if (code == MPI_SUCCESS)
         return 0;
@@ -32,9 +28,9 @@ static int check(struct team *team, int code, const char *action, struct error *
 }
 
 /* A rank blocked in MPI spins, taking a core from those that still compute. So after a moment
- * this one sleeps between looks. `code` is what starting the request returned. */
-static int await(struct team *team, int code, MPI_Request *request, const char *action,
-                 struct error *err)
+ * this one sleeps between looks. */
+int calls_await(struct team *team, int code, MPI_Request *request, const char *action,
+                struct error *err)
 {
     const double spinning_seconds = 2e-4;
     const struct timespec pause = {.tv_nsec = 100000};
@@ -44,7 +40,7 @@ static int await(struct team *team, int code, MPI_Request *request, const char *
         if (!done && clock_seconds() - start > spinning_seconds)
             nanosleep(&pause, NULL);
     }
-    return check(team, code, action, err);
+    return calls_check(team, code, action, err);
 }
 
 static int start_mpi(struct team *team, struct error *err)
@@ -62,7 +58,7 @@ static int start_mpi(struct team *team, struct error *err)
                                       &mpi->node);
     code = code ? code : MPI_Comm_rank(mpi->node, &team->local_rank);
     code = code ? code : MPI_Comm_size(mpi->node, &team->local_size);
-    return check(team, code, "start", err);
+    return calls_check(team, code, "start", err);
 }
 
 int team_start(struct team *team, struct error *err)
@@ -102,10 +98,10 @@ static int reduce_everywhere(struct team *team, void *values, int count, MPI_Dat
     MPI_Request request = MPI_REQUEST_NULL;
     int code =
         MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operation, team->mpi->world, &request);
-    return await(team, code, &request, "combine values", err);
+    return calls_await(team, code, &request, "combine values", err);
 }
 
-int team_agree(struct team *team, int rc, struct error *err)
+int team_first_failure(struct team *team, int rc, struct error *err)
 {
     if (team->size == 1 || team->broken)
         return rc;
@@ -127,7 +123,7 @@ int team_agree(struct team *team, int rc, struct error *err)
     }
     MPI_Request request = MPI_REQUEST_NULL;
     int code = MPI_Ibcast(&failure, sizeof failure, MPI_BYTE, lowest, team->mpi->world, &request);
-    trouble = await(team, code, &request, "share an error", err);
+    trouble = calls_await(team, code, &request, "share an error", err);
     if (!trouble)
         *err = failure.err;
     return trouble ? trouble : failure.rc;
@@ -174,7 +170,7 @@ static int gather(struct team *team, int rc, const void *own, int size, bool on_
         on_node
             ? MPI_Iallgather(own, size, MPI_BYTE, *all, size, MPI_BYTE, team->mpi->node, &request)
             : MPI_Igather(own, size, MPI_BYTE, *all, size, MPI_BYTE, 0, team->mpi->world, &request);
-    return await(team, code, &request, "gather", err);
+    return calls_await(team, code, &request, "gather", err);
 }
 
 int team_gather(struct team *team, int rc, const void *own, int size, void **all, struct error *err)
@@ -201,7 +197,7 @@ static int pass_to_leader(struct team *team, int sender, const char *own, char *
         int code =
             into ? MPI_Irecv(into + done, piece, MPI_BYTE, sender, 0, team->mpi->world, &request)
                  : MPI_Isend(own + done, piece, MPI_BYTE, 0, 0, team->mpi->world, &request);
-        rc = await(team, code, &request, "collect results", err);
+        rc = calls_await(team, code, &request, "collect results", err);
     }
     return rc;
 }
@@ -238,7 +234,7 @@ int team_share(struct team *team, int rc, void *bytes, int64_t size, struct erro
         MPI_Request request = MPI_REQUEST_NULL;
         int code = MPI_Ibcast((char *)bytes + done, (int)min64(PIECE_BYTES, size - done), MPI_BYTE,
                               0, team->mpi->world, &request);
-        rc = await(team, code, &request, "share data", err);
+        rc = calls_await(team, code, &request, "share data", err);
     }
     return rc;
 }
@@ -248,14 +244,15 @@ int team_relay(struct team *team, void *buffer, int size, int capacity,
 {
     MPI_Request request = MPI_REQUEST_NULL;
     if (team->rank > 0)
-        return await(team, MPI_Isend(buffer, size, MPI_BYTE, 0, 0, team->mpi->world, &request),
-                     &request, "send", err);
+        return calls_await(team,
+                           MPI_Isend(buffer, size, MPI_BYTE, 0, 0, team->mpi->world, &request),
+                           &request, "send", err);
     int rc = consume(context, err);
     for (int rank = 1; rank < team->size;
          rank++) { /* after a failure too, or the senders would wait */
-        int trouble =
-            await(team, MPI_Irecv(buffer, capacity, MPI_BYTE, rank, 0, team->mpi->world, &request),
-                  &request, "receive", err);
+        int trouble = calls_await(
+            team, MPI_Irecv(buffer, capacity, MPI_BYTE, rank, 0, team->mpi->world, &request),
+            &request, "receive", err);
         if (trouble)
             return trouble;
         rc = rc ? rc : consume(context, err);
@@ -297,11 +294,11 @@ int team_merge_topk(struct team *team, int rc, struct neighbor *lists, int64_t q
                ? code
                : MPI_Ireduce(team->rank == 0 ? MPI_IN_PLACE : lists, team->rank == 0 ? lists : NULL,
                              (int)queries, list, merge, 0, team->mpi->world, &request);
-    rc = await(team, code, &request, "merge neighbours", err);
+    rc = calls_await(team, code, &request, "merge neighbours", err);
     if (rc)
         return rc;
     code = MPI_Op_free(&merge);
     code = code ? code : MPI_Type_free(&list);
     code = code ? code : MPI_Type_free(&entry);
-    return check(team, code, "free a type", err);
+    return calls_check(team, code, "free a type", err);
 }

@@ -27,7 +27,14 @@ int team_start(struct team *team, struct error *err);
 /* Ends MPI. A broken team is aborted with `status`, and this does not return. */
 void team_stop(struct team *team, int status);
 
-int team_agree(struct team *team, int rc, struct error *err);
+int team_first_failure(struct team *team, int rc, struct error *err);
+
+/* The same, written so that static analysis sees that a rank's own failure is never lost. */
+static inline int team_agree(struct team *team, int rc, struct error *err)
+{
+    const int first = team_first_failure(team, rc, err);
+    return first ? first : rc;
+}
 
 /* Every rank gets the largest of each value. */
 int team_max(struct team *team, int rc, double *values, int count, struct error *err);

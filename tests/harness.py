@@ -13,6 +13,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("WARPKIN_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "warpkin"
+EMULATED = BUILD / "tests" / "warpkin-emulated"  # its GPU is the emulator
 SHARED = Path(os.environ.get("WARPKIN_SHARED", ROOT.parent / "shared")).resolve()
 SANITIZED = bool(os.environ.get("WARPKIN_SANITIZED"))
 
@@ -28,7 +29,7 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "ASAN_OPTIONS": "detect_leaks=0",
 }
-COMPUTING_COMMANDS = {"classify", "knn", "matrix", "search", "bench"}
+COMPUTING_COMMANDS = {"classify", "knn", "matrix", "search", "join", "bench"}
 
 
 @dataclass
@@ -66,13 +67,14 @@ def execute(command, env=None, **options):
 @dataclass
 class Warpkin:
     backend: str
+    program: Path = PROGRAM
 
     def command(self, words, *more):
         """`words` is split at blanks; `more` is passed as it is."""
         arguments = [*words.split(), *more]
         if arguments and arguments[0] in COMPUTING_COMMANDS:
             arguments[1:1] = ["--backend", self.backend]
-        return [PROGRAM, *arguments]
+        return [self.program, *arguments]
 
     def attempt(self, words, *more, ranks=None, env=None, **options):
         if ranks is None:

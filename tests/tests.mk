@@ -21,6 +21,10 @@ $(BUILD)/tests/conformance-emulated: $(CONFORMANCE) $(HOST_KERNELS) $(EMULATED)
 	@mkdir -p $(@D)
 	$(LINK) -lstdc++ -lm
 
+$(BUILD)/tests/warpkin-emulated: $(PROGRAM) $(HOST_KERNELS) $(EMULATED)
+	@mkdir -p $(@D)
+	$(LINK) $(MPI_LIBS) $(IO_LIBS) -lstdc++ -lm
+
 # -fsanitize=thread only makes the calls that tests/emulator/unwritten.c answers.
 $(BUILD)/obj/emulated/%.cu.o: %.cu $(BUILD)/settings
 	@mkdir -p $(@D)
@@ -34,7 +38,7 @@ $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.c.o $(CORE) \
 	$(LINK) -lcmocka -lm
 
 test-programs: $(BUILD)/warpkin $(UNIT_TESTS) $(BUILD)/tests/conformance \
-	$(BUILD)/tests/conformance-emulated
+	$(BUILD)/tests/conformance-emulated $(BUILD)/tests/warpkin-emulated
 
 test:
 	+@jobs/setup.sh test $(MAKE) --no-print-directory $(JOBS) run-tests

@@ -186,7 +186,8 @@ int table_choose_columns(const struct sample *sample, const struct read_options 
                  : 0;
     bool is_signal = table_is_signal(options), is_lone = table_samples_through(layout, last) == 1;
     dataset->has_labels = !labels_option_is_none(options) &&
-                          (options->labels ? !(is_signal && is_lone) : !is_signal && !is_lone);
+                          (options->labels ? !(is_signal && is_lone)
+                                           : !is_signal && !is_lone && !options->holds_points);
     if (!rc && dataset->has_labels)
         rc = place_label(&header, options->labels ? options->labels : "first", last, layout, err);
     if (dataset->has_labels)

@@ -275,7 +275,7 @@ int table_layout_detect(const struct line *lines, int64_t count, int64_t all_lin
                         lines[layout->first_row].number);
     rc = table_choose_columns(&sample, options, layout, dataset, err);
     rc = rc ? rc : table_choose_rows(options, all_lines - layout->first_row, layout, err);
-    if (!rc && table_is_signal(options))
+    if (!rc && (table_is_signal(options) || (options->holds_points && !options->labels)))
         table_doubt_signal(&sample, options, layout, dataset);
     if (!rc && layout->has_instants) {
         dataset->has_labels = false;

@@ -26,8 +26,8 @@ int table_choose_rows(const struct read_options *options, int64_t rows, struct t
 {
     const int64_t width = layout->width;
     const int64_t channels = max64(options->channels, options->channels_in_each);
-    bool is_free =
-        layout->label_column == NO_COLUMN && !table_axes_are(options, "st") && !options->label_file;
+    bool is_free = layout->label_column == NO_COLUMN && !table_axes_are(options, "st") &&
+                   !options->label_file && !options->holds_points;
     if (table_axes_are(options, "t") && width > 1 && rows > 1)
         return fail(err, ERR_INPUT,
                     "has %" PRId64 " columns of samples, and --axes time stands for one; use "

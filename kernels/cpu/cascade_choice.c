@@ -95,8 +95,8 @@ static double guess_limit(double *costs, int64_t count, double place)
                                   log((double)farther + 1) / 2);
 }
 
-static int measure_sample(const struct workspace *exact, double place, struct sample *sample,
-                          struct error *err)
+static int measure_sample(const struct workspace *exact, double place, const double *given,
+                          struct sample *sample, struct error *err)
 {
     const int64_t tall = range_size(sample->rows), wide = range_size(sample->series);
     double *row = sample->exact.shares;
@@ -105,6 +105,8 @@ static int measure_sample(const struct workspace *exact, double place, struct sa
         sample->limits[q] = guess_limit(
             memcpy(row, exact->costs + q * exact->cost_stride, (size_t)wide * sizeof *row), wide,
             place);
+    for (int64_t q = 0; q < tall && given; q++)
+        sample->limits[q] = fmin(sample->limits[q], given[q]);
     take_costs(exact, sample, &sample->exact);
     int rc = 0;
     for (; sample->sizes < SIZES && !rc && level_fits(exact, (int64_t)2 << sample->sizes);
@@ -140,7 +142,8 @@ static int choose_by_sample(struct cpu *cpu, const struct workspace *exact,
     /* Further on within a set, where a query may be its own nearest. */
     const double place =
         (double)batch->k * (double)wide / (double)columns + 2 * (batch->query_folds != NULL);
-    int rc = sample.exact.shares ? measure_sample(exact, place, &sample, err) : ERR_RESOURCE;
+    int rc = sample.exact.shares ? measure_sample(exact, place, batch->limits, &sample, err)
+                                 : ERR_RESOURCE;
     if (!rc)
         take_quickest(&sample, &cpu->cascade);
     free(sample.exact.shares);

@@ -102,7 +102,8 @@ static int cpu_load(struct engine *engine, const struct series_set *shard,
 
 #define KERNELS_FOR(set)                                                                           \
     .lanes = {&lanes_##set##_f32, &lanes_##set##_f64},                                             \
-    .slide = {&slide_##set##_f32, &slide_##set##_f64}
+    .slide = {&slide_##set##_f32, &slide_##set##_f64},                                             \
+    .within = {within_##set##_f32, within_##set##_f64}
 
 /* The widest set that this processor runs, unless WARPKIN_SIMD names one. */
 static int choose_instructions(struct instruction_set *chosen, struct error *err)
@@ -148,10 +149,19 @@ static int cpu_open(const struct placement *placement, struct engine **engine, s
     return 0;
 }
 
+static int cpu_open_joiner(struct engine *engine, struct grid *grid, const struct series_set *a,
+                           const struct series_set *b, struct joiner **opened, struct error *err)
+{
+    const struct cpu *self = (struct cpu *)engine;
+    return host_joiner_open(self->instructions.within[grid->precision], self->threads, grid, a, b,
+                            opened, err);
+}
+
 static void cpu_close(struct engine *engine)
 {
     free(engine);
 }
 
 const struct backend backend_cpu = {
-    "cpu", cpu_open, cpu_load, cpu_compare, cpu_compare_listed, cpu_close, cpu_open_scanner};
+    "cpu",     cpu_open,         cpu_load,       cpu_compare, cpu_compare_listed,
+    cpu_close, cpu_open_scanner, cpu_open_joiner};

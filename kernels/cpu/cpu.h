@@ -4,6 +4,7 @@
 #include "kernels/backend.h"
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/slide.h"
+#include "kernels/cpu/within.h"
 
 struct instruction_set {
     const char *name;
@@ -12,6 +13,7 @@ struct instruction_set {
     /* By enum precision. */
     const struct lanes_kernel *lanes[2];
     const struct slide_kernel *slide[2];
+    join_sweeper *within[2];
 };
 
 enum { MOST_LEVELS = 3 };

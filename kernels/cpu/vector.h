@@ -74,6 +74,29 @@ static inline bool any_at_most(vector values, vector limit)
 #endif
 }
 
+static inline integers lane_numbers(void)
+{
+    integers numbers;
+    for (int lane = 0; lane < LANES; lane++)
+        numbers[lane] = lane;
+    return numbers;
+}
+
+/* A bit for each lane of a mask. */
+static inline unsigned lanes_set(integers mask)
+{
+#if VECTOR_BYTES == 64 && LANES_BITS == 32
+    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+#elif VECTOR_BYTES == 32 && LANES_BITS == 32
+    return (unsigned)_mm256_movemask_ps((__m256)mask);
+#else
+    unsigned bits = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        bits |= (unsigned)(mask[lane] & 1) << lane;
+    return bits;
+#endif
+}
+
 /* For two of which at most one is above zero. */
 static inline vector greatest_or_zero(vector a, vector b)
 {

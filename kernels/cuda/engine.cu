@@ -2,6 +2,7 @@
 #include <new>
 
 #include "kernels/cuda/card.cuh"
+#include "kernels/cuda/joiner.cuh"
 #include "kernels/cuda/pipeline.cuh"
 #include "kernels/cuda/scanner.cuh"
 #include "kernels/cuda/strategy.cuh"
@@ -240,6 +241,12 @@ int cuda_open_scanner(engine *base, const recording *subject, const matching *ho
                         : open_free_scanner(request, opened, err);
 }
 
+int cuda_open_joiner(engine *base, grid *whole, const series_set *a, const series_set *b,
+                     joiner **opened, error *err)
+{
+    return open_gpu_joiner(static_cast<Gpu *>(base)->multiprocessors, whole, a, b, opened, err);
+}
+
 void cuda_close(engine *base)
 {
     delete static_cast<Gpu *>(base);
@@ -254,7 +261,7 @@ int cuda_open(const placement *where, engine **opened, error *err)
     gpu->threads = where->threads;
     int rc = card_select(where, gpu, &gpu->multiprocessors, err);
     for (Pipeline &pipeline : gpu->pipelines)
-        rc = rc ? rc : pipeline.open(err);
+        rc = rc ? rc : pipeline.stream.open(err);
     if (rc)
         cuda_close(gpu);
     else
@@ -265,4 +272,5 @@ int cuda_open(const placement *where, engine **opened, error *err)
 } // namespace
 
 const backend backend_cuda = {
-    "cuda", cuda_open, cuda_load, cuda_compare, cuda_compare_listed, cuda_close, cuda_open_scanner};
+    "cuda",     cuda_open,         cuda_load,       cuda_compare, cuda_compare_listed,
+    cuda_close, cuda_open_scanner, cuda_open_joiner};

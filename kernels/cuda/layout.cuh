@@ -29,6 +29,24 @@ __device__ __forceinline__ T from_lanes_before(T value, int distance)
     return __shfl_up_sync(ALL_LANES, value, distance);
 }
 
+/* Each lane gets the sum of its own value and those of the lanes before it. */
+template <class T>
+__device__ __forceinline__ T running_sum(T value)
+{
+#pragma unroll
+    for (int distance = 1; distance < WARP; distance *= 2) {
+        const T earlier = from_lanes_before(value, distance);
+        value += lane_index() >= distance ? earlier : 0;
+    }
+    return value;
+}
+
+template <class T>
+__device__ __forceinline__ T of_last_lane(T value)
+{
+    return __shfl_sync(ALL_LANES, value, WARP - 1);
+}
+
 constexpr int BUNDLE = 8;
 constexpr int TILE_SAMPLES = 4; /* of a training tile */
 constexpr int CHANNEL_STRIDE = BUNDLE * TILE_SAMPLES;

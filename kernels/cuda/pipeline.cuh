@@ -10,23 +10,7 @@
 class Pipeline
 {
 public:
-    cudaStream_t stream = nullptr;
-
-    Pipeline() = default;
-    Pipeline(const Pipeline &) = delete;
-    Pipeline &operator=(const Pipeline &) = delete;
-
-    ~Pipeline()
-    {
-        if (stream)
-            (void)cudaStreamDestroy(stream); /* at the end nothing depends on it */
-    }
-
-    int open(error *err)
-    {
-        return check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "make a stream",
-                     err);
-    }
+    Stream stream;
 
     /* Queues the request's queries and columns at these positions, and returns without waiting. */
     template <class T>
@@ -124,9 +108,7 @@ private:
             TRY(on_host.reserve(bytes, err));
             job.lists = on_device.as<neighbor>();
             TRY(start_selecting(job, queue, err));
-            return check(cudaMemcpyAsync(on_host.as<void>(), job.lists, bytes,
-                                         cudaMemcpyDeviceToHost, queue),
-                         "return the neighbours", err);
+            return copy_out(on_host.as<void>(), job.lists, bytes, queue, err);
         }
 
         void merge(int64_t row, neighbor *list, int64_t list_size) const
@@ -241,9 +223,7 @@ private:
         if (dense && !dense->costs)
             return 0;
         TRY(host_costs.reserve(cost_bytes(request, job), err));
-        return check(cudaMemcpyAsync(host_costs.as<void>(), job.costs, cost_bytes(request, job),
-                                     cudaMemcpyDeviceToHost, stream),
-                     "return the distances", err);
+        return copy_out(host_costs.as<void>(), job.costs, cost_bytes(request, job), stream, err);
     }
 
     template <class T>

@@ -48,6 +48,31 @@ int load_kernel(void (*kernel)(Job), error *err)
     return check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel", err);
 }
 
+class Stream
+{
+public:
+    Stream() = default;
+    Stream(const Stream &) = delete;
+    Stream &operator=(const Stream &) = delete;
+
+    ~Stream()
+    {
+        if (handle)
+            (void)cudaStreamDestroy(handle); /* at the end nothing depends on it */
+    }
+
+    int open(error *err)
+    {
+        return check(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking), "make a stream",
+                     err);
+    }
+
+    operator cudaStream_t() const { return handle; }
+
+private:
+    cudaStream_t handle = nullptr;
+};
+
 enum class Place { device, pinned_host, host };
 
 template <Place PLACE>
@@ -111,6 +136,12 @@ using PinnedBuffer = Buffer<Place::pinned_host>;
 inline int copy_in(void *to, const void *from, int64_t bytes, cudaStream_t stream, error *err)
 {
     return check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "copy data in",
+                 err);
+}
+
+inline int copy_out(void *to, const void *from, int64_t bytes, cudaStream_t stream, error *err)
+{
+    return check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream), "copy data out",
                  err);
 }
 

@@ -66,8 +66,7 @@ struct GpuScanner : scanner {
 
     int fetch(void *to, const void *from, int64_t bytes, error *err)
     {
-        TRY(check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream), "copy data out",
-                  err));
+        TRY(copy_out(to, from, bytes, stream, err));
         return check(cudaStreamSynchronize(stream), "search", err);
     }
 

@@ -84,9 +84,7 @@ public:
         TRY(run_round(work, 0, err));
         TRY(run_round(work, 1, err));
         TRY(counted.reserve(ROUNDS * sizeof(Totals), err));
-        return check(cudaMemcpyAsync(counted.as<void>(), totals, ROUNDS * sizeof(Totals),
-                                     cudaMemcpyDeviceToHost, work.stream),
-                     "return its counts", err);
+        return copy_out(counted.as<void>(), totals, ROUNDS * sizeof(Totals), work.stream, err);
     }
 
     /* Once the stream has finished. */

@@ -7,22 +7,6 @@
 
 constexpr int FENCES_BETWEEN_LOOKS = 8;
 
-/* Each lane gets the sum of its own value and those of the lanes before it. */
-__device__ __forceinline__ double running_sum(double value)
-{
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) {
-        const double earlier = __shfl_up_sync(ALL_LANES, value, distance);
-        value += lane_index() >= distance ? earlier : 0;
-    }
-    return value;
-}
-
-__device__ __forceinline__ double of_last_lane(double value)
-{
-    return __shfl_sync(ALL_LANES, value, WARP - 1);
-}
-
 /* A sample x is about (x - centre) * scale + shift once normalised. A scale of 0 is not trusted. */
 template <class T>
 struct QuickFrame {

@@ -169,7 +169,11 @@ static void reference_close(struct engine *engine)
     free(engine);
 }
 
-const struct backend backend_reference = {
-    "reference",           reference_open,           reference_load,
-    reference_compare,     reference_compare_listed, reference_close,
-    reference_open_scanner};
+const struct backend backend_reference = {"reference",
+                                          reference_open,
+                                          reference_load,
+                                          reference_compare,
+                                          reference_compare_listed,
+                                          reference_close,
+                                          reference_open_scanner,
+                                          reference_open_joiner};

@@ -1,4 +1,4 @@
-/* reference.h - what the reference back end's two files share. */
+/* reference.h - what the reference back end's files share. */
 #ifndef KERNELS_REFERENCE_REFERENCE_H
 #define KERNELS_REFERENCE_REFERENCE_H
 #include "kernels/backend.h"
@@ -18,5 +18,6 @@ double reference_pair(const struct metric *metric, const struct series_set *quer
                       const struct series_set *members, int64_t member, double *row);
 
 scanner_opener reference_open_scanner;
+joiner_opener reference_open_joiner;
 
 #endif

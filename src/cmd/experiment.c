@@ -56,7 +56,14 @@ int experiment_open(struct experiment *self, struct job *job, struct names train
     return check_shapes(self, err);
 }
 
-static struct preparation preparation_for(const struct experiment *self, bool surveys)
+int experiment_open_operands(struct experiment *self, struct job *job, struct error *err)
+{
+    const struct names *files = &job->options.operands;
+    return experiment_open(self, job, (struct names){files->items + files->count - 1, 1},
+                           (struct names){files->items, files->count - 1}, err);
+}
+
+struct preparation experiment_preparation(const struct experiment *self, bool surveys)
 {
     const struct shape *train = &self->train.dataset.shape, *test = &self->queries->dataset.shape;
     double terms = (double)train->channels * (double)(train->max_length + test->max_length);
@@ -91,27 +98,6 @@ static double query_work(const struct experiment *self)
            (double)ceil_div(train->count, self->job->team.size);
 }
 
-/* Reads this rank's shard, and its share of the queries so that a fault in the last of them is
- * found now. */
-static int load(struct experiment *self, int rc, struct error *err)
-{
-    struct job *job = self->job;
-    const struct team *team = &job->team;
-    const struct preparation preparation = preparation_for(self, true);
-    struct input *train = &self->train, *test = self->queries;
-    struct range own = shape_share(&train->dataset.shape, team->rank, team->size);
-    rc = rc ? rc : input_read(job, train, own, &preparation, &self->shard, err);
-    rc = input_combine(job, rc, train, err);
-    if (!experiment_is_one_set(self)) {
-        own = shape_share(&test->dataset.shape, team->rank, team->size);
-        rc = rc ? rc : input_read(job, test, own, &preparation, NULL, err);
-        rc = input_combine(job, rc, test, err);
-    }
-    rc = rc ? rc : check_not_vanishing(self, err);
-    job_enter(job, PHASE_LOAD);
-    return rc ? rc : self->engine->backend->load(self->engine, &self->shard, &self->metric, err);
-}
-
 static int describe(const struct experiment *self, struct result *result, struct error *err)
 {
     char definition[DEFINITION_SIZE];
@@ -126,22 +112,50 @@ static int describe(const struct experiment *self, struct result *result, struct
     return rc || experiment_is_one_set(self) ? rc : input_describe(&self->test, result, err);
 }
 
-int experiment_start(struct experiment *self, int rc, struct result *result, struct error *err)
+double experiment_work(const struct experiment *self)
 {
-    struct job *job = self->job;
-    double work = query_work(self) * (double)self->queries->dataset.shape.count * self->passes;
-    if (self->metric.rotate)
-        work *= (double)self->train.dataset.shape.max_length;
-    rc = device_open(job, rc, work, &self->engine, err);
+    return query_work(self) * (double)self->queries->dataset.shape.count * self->passes *
+           (self->metric.rotate ? (double)self->train.dataset.shape.max_length : 1);
+}
+
+int experiment_open_device(struct experiment *self, int rc, struct error *err)
+{
+    rc = device_open(self->job, rc, experiment_work(self), &self->engine, err);
     if (rc)
         return rc;
     self->engine->expected_pairs =
         (double)self->queries->dataset.shape.count *
-        (double)ceil_div(self->train.dataset.shape.count, job->team.size) /
+        (double)ceil_div(self->train.dataset.shape.count, self->job->team.size) /
         (experiment_is_symmetric(self) ? 2 : 1);
-    rc = self->metric.rotate ? engine_add_rotation(&self->engine, err) : 0;
-    rc = load(self, rc, err);
-    rc = rc ? rc : describe(self, result, err);
+    return self->metric.rotate ? engine_add_rotation(&self->engine, err) : 0;
+}
+
+int experiment_conclude_reading(struct experiment *self, int rc, struct result *result,
+                                struct error *err)
+{
+    rc = input_combine(self->job, rc, &self->train, err);
+    if (!experiment_is_one_set(self))
+        rc = input_combine(self->job, rc, self->queries, err);
+    rc = rc ? rc : check_not_vanishing(self, err);
+    return rc ? rc : describe(self, result, err);
+}
+
+/* A rank also reads its share of the queries, so that a fault in the last of them is found now. */
+int experiment_start(struct experiment *self, int rc, struct result *result, struct error *err)
+{
+    struct job *job = self->job;
+    const struct team *team = &job->team;
+    const struct preparation preparation = experiment_preparation(self, true);
+    rc = experiment_open_device(self, rc, err);
+    struct range own = shape_share(&self->train.dataset.shape, team->rank, team->size);
+    rc = rc ? rc : input_read(job, &self->train, own, &preparation, &self->shard, err);
+    rc = team_agree(&job->team, rc, err);
+    own = shape_share(&self->queries->dataset.shape, team->rank, team->size);
+    if (!rc && !experiment_is_one_set(self))
+        rc = input_read(job, self->queries, own, &preparation, NULL, err);
+    rc = experiment_conclude_reading(self, rc, result, err);
+    job_enter(job, PHASE_LOAD);
+    rc = rc ? rc : self->engine->backend->load(self->engine, &self->shard, &self->metric, err);
     self->progress = job_start_progress(job);
     return rc;
 }
@@ -181,7 +195,7 @@ int experiment_read(struct experiment *self, struct input *input, struct range r
 {
     const struct series_set *shard = &self->shard;
     const struct range own = {rows.begin - shard->first_id, rows.end - shard->first_id};
-    const struct preparation preparation = preparation_for(self, false);
+    const struct preparation preparation = experiment_preparation(self, false);
     if (input != &self->train || own.begin < 0 || own.end > shard->shape.count)
         return input_read(self->job, input, rows, &preparation, set, err);
     return series_set_copy(set, shard, own, err);

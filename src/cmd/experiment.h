@@ -1,4 +1,4 @@
-/* experiment.h - what classify, knn and matrix share: their inputs, a rank's shard, and its device.
+/* experiment.h - what classify, knn, matrix and join share: inputs, a rank's shard, and its device.
  *
  * Functions that take `rc`, and experiment_open, are collective. */
 #ifndef CMD_EXPERIMENT_H
@@ -23,6 +23,9 @@ struct experiment {
 int experiment_open(struct experiment *self, struct job *job, struct names train, struct names test,
                     struct error *err);
 
+/* The same for operands A [B]: the last is the training set. */
+int experiment_open_operands(struct experiment *self, struct job *job, struct error *err);
+
 static inline bool experiment_is_one_set(const struct experiment *self)
 {
     return self->queries == &self->train;
@@ -36,6 +39,15 @@ static inline bool experiment_is_symmetric(const struct experiment *self)
 
 /* Opens the device, checks every sample, and loads the shard. `result` is told what is compared. */
 int experiment_start(struct experiment *self, int rc, struct result *result, struct error *err);
+
+/* Its parts, for a command that deals out the series in its own way. */
+struct preparation experiment_preparation(const struct experiment *self, bool surveys);
+int experiment_conclude_reading(struct experiment *self, int rc, struct result *result,
+                                struct error *err);
+int experiment_open_device(struct experiment *self, int rc, struct error *err);
+
+/* Of a rank, if every pair were computed; in the units of metric_pair_work. */
+double experiment_work(const struct experiment *self);
 
 /* How many of `input`'s series to take at a time: at most `most`, and the same on every rank. */
 int experiment_batch_size(const struct experiment *self, int rc, const struct input *input,

@@ -91,11 +91,13 @@ static int run_generate(struct job *job, struct error *err)
 
 const struct command command_generate = {
     .name = "generate",
-    .usage = "cbf|walk|noise -o FILE.h5 [options]",
+    .usage = "cbf|walk|noise|expo|uniform -o FILE.h5 [options]",
     .purpose = "Write synthetic series of any shape",
     .details =
         "cbf is cylinders (0), bells (1) and funnels (2) in noise. walk is random walks and\n"
-        "noise is white noise; their labels say nothing about the series.\n",
+        "noise is white noise. expo (rate 40) and uniform (0 to 1) are points for join, with "
+        "--length\n"
+        "dimensions. Outside cbf, labels say nothing about the series.\n",
     .groups = TAKES_SYNTHETIC | TAKES_PRECISION | TAKES_THREADS | TAKES_STORE | TAKES_QUIET,
     .fewest_operands = 1,
     .most_operands = 1,

@@ -110,16 +110,22 @@ static int prepare_piece(void *context, struct range rows, double *values, struc
                 metric->precision == PRECISION_F32 ? "--precision f64 or --znorm" : "--znorm");
 }
 
-int input_read(struct job *job, struct input *input, struct range rows,
+int input_fill(struct job *job, struct input *input, struct range rows,
                const struct preparation *preparation, struct series_set *set, struct error *err)
 {
     job_enter(job, PHASE_READ);
     struct reading reading = {input, preparation, set, job->threads};
-    int rc = 0;
-    if (set)
-        rc = series_set_create(set, &input->dataset.shape, rows, preparation->metric->precision,
-                               err);
-    return rc ? rc : dataset_visit(&input->dataset, rows, prepare_piece, &reading, err);
+    return dataset_visit(&input->dataset, rows, prepare_piece, &reading, err);
+}
+
+int input_read(struct job *job, struct input *input, struct range rows,
+               const struct preparation *preparation, struct series_set *set, struct error *err)
+{
+    job_enter(job, PHASE_READ);
+    const int rc = set ? series_set_create(set, &input->dataset.shape, rows,
+                                           preparation->metric->precision, err)
+                       : 0;
+    return rc ? rc : input_fill(job, input, rows, preparation, set, err);
 }
 
 int input_combine(struct job *job, int rc, struct input *input, struct error *err)

@@ -31,6 +31,10 @@ struct preparation {
 int input_read(struct job *job, struct input *input, struct range rows,
                const struct preparation *preparation, struct series_set *set, struct error *err);
 
+/* The same into a set that has room already: series `id` goes to index id - first_id. */
+int input_fill(struct job *job, struct input *input, struct range rows,
+               const struct preparation *preparation, struct series_set *set, struct error *err);
+
 /* Collective. Joins the ranks' surveys. */
 int input_combine(struct job *job, int rc, struct input *input, struct error *err);
 

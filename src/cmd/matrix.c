@@ -152,14 +152,11 @@ static int prepare(struct matrix *self, struct job *job, struct error *err)
 
 static int run_matrix(struct job *job, struct error *err)
 {
-    const struct names *files = &job->options.operands;
     if (!job->options.output)
         return fail(err, ERR_USAGE,
                     "matrix needs somewhere to write; add -o FILE.h5, -o FILE.csv or -o -");
     struct matrix self = {0};
-    const struct names columns = {files->items + files->count - 1, 1},
-                       rows = {files->items, files->count - 1};
-    int rc = experiment_open(&self.experiment, job, columns, rows, err);
+    int rc = experiment_open_operands(&self.experiment, job, err);
     if (!rc) {
         rc = prepare(&self, job, err);
         rc = experiment_start(&self.experiment, rc, matrix_file_result(self.file), err);

@@ -231,11 +231,11 @@ static int fold_over(struct experiment *experiment, int rc, const struct neighbo
         allocate(shape->count * search->k, sizeof *all, "lists of neighbours", err);
     double *limits = allocate(shape->count, sizeof *limits, "lists of neighbours", err);
     rc = team_agree(team, all && limits ? 0 : ERR_RESOURCE, err);
-    for (int64_t id = 0; id < shape->count && all && limits; id++) {
+    for (int64_t id = 0; id < shape->count && !rc; id++) {
         topk_clear(all + id * search->k, search->k);
         limits[id] = INFINITY;
     }
-    for (int index = 0; index < triangle_blocks(team->size) && !rc && limits; index++) {
+    for (int index = 0; index < triangle_blocks(team->size) && !rc; index++) {
         const struct block block = triangle_block(shape, team->rank, team->size, index);
         const int64_t step = block.is_diagonal ? experiment_diagonal_rows(experiment, size) : size;
         for (struct range left = block.rows;

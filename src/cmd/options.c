@@ -11,6 +11,7 @@
 
 const char *const backend_names[] = {"auto", "cuda", "cpu", "reference", NULL};
 static const char *const pruning_names[] = {"auto", "none", "bounds", "screen", NULL};
+static const char *const index_names[] = {"auto", "grid", "none", NULL};
 static const char *const answer_names[] = {"auto", "yes", "no", NULL};
 static const char *const decimal_names[] = {"auto", "point", "comma", NULL};
 
@@ -105,6 +106,14 @@ static const struct option table[] = {
      FIELD(search.subject_ignored), read_text},
     {TAKES_SEARCH, "--query-ignore-columns", NULL, "A,B", "the same for the queries",
      FIELD(search.query_ignored), read_text},
+    {TAKES_JOIN, "--eps", NULL, "E", "the greatest distance of a pair", FIELD(join.eps),
+     read_amount},
+    {TAKES_JOIN, "--count", NULL, NULL, "only count the pairs, in all and for each point",
+     FIELD(join.only_counts)},
+    {TAKES_JOIN, "--index", NULL, "grid|none", "a grid, or all pairs in tiles (default auto)",
+     FIELD(join.index), .choices = index_names},
+    {TAKES_JOIN, "--gpu-share", NULL, "S", "of a grid's work, from 0 to 1; threads do the rest",
+     FIELD(join.gpu_share), read_any_share},
     {TAKES_SYNTHETIC, "--count", "-n", "N", "series (default 1000)", FIELD(count), read_positive},
     {TAKES_SYNTHETIC, "--channels", NULL, "C", "channels (default 1)", FIELD(channels),
      read_positive},
@@ -121,7 +130,7 @@ static const struct option table[] = {
     {TAKES_BENCH, "--pairs", NULL, "AxB", "time A training series against B queries instead",
      FIELD(pairs), read_size_pair},
     {TAKES_BENCH, "--noise", NULL, NULL, "white noise in place of random walks", FIELD(noise)},
-    {TAKES_METRIC, "--metric", NULL, "NAME", "dtw (default), ed; for each channel, dtw-i, ed-i",
+    {TAKES_METRIC, "--metric", NULL, "NAME", "dtw (default; join: ed), ed, dtw-i or ed-i",
      FIELD(metric.kind), .choices = metric_names},
     {TAKES_RADIUS, "--radius", NULL, "N|P%", "Sakoe-Chiba radius, in samples or of the length",
      FIELD(radii), read_radius},
@@ -297,9 +306,10 @@ static int settle_metric(struct options *options, struct error *err)
         metric->kind = METRIC_ED_I;
     metric->sum_roots |= metric->kind == METRIC_ED_I;
     if (has_band && metric_is_euclidean(metric))
-        return fail(err, ERR_USAGE,
-                    "--metric %s does not warp, so it has no --radius; drop one of them",
-                    metric_names[metric->kind]);
+        return fail(
+            err, ERR_USAGE,
+            "--metric %s does not warp, so it has no --radius; drop that, or use --metric dtw",
+            metric_names[metric->kind]);
     if (metric->sum_roots && metric->kind == METRIC_DTW)
         return fail(err, ERR_USAGE,
                     "--sum-roots needs a path for each channel; add --metric dtw-i");
@@ -318,7 +328,9 @@ int options_parse(const struct command *command, char *const *arguments, struct 
                                 .length = 128,
                                 .classes = 3,
                                 .seconds = 0.3,
+                                .metric.kind = command->metric,
                                 .search = UNSET_SEARCH_REQUEST,
+                                .join = {.eps = NAN, .gpu_share = NAN},
                                 .reading.events = {.skipped = AUTOMATIC_SKIP, .most = 256}};
     if (command->translate)
         return command->translate(arguments, options, err);

@@ -31,6 +31,7 @@ enum option_group {
     TAKES_ROTATION = 1 << 17,
     TAKES_SEARCH = 1 << 18,
     TAKES_PRUNING = 1 << 19,
+    TAKES_JOIN = 1 << 20,
     /* What every command that is built on experiment.h takes. */
     TAKES_EXPERIMENT = TAKES_METRIC | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING |
                        TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
@@ -55,6 +56,14 @@ struct radii_request {
     bool automatic;
 };
 
+enum index_kind { INDEX_AUTO, INDEX_GRID, INDEX_NONE };
+
+struct join_request {
+    double eps, gpu_share; /* NaN if not given */
+    enum index_kind index;
+    bool only_counts;
+};
+
 struct options {
     struct names operands, train, test;
     const char *train_labels, *test_labels, *output;
@@ -64,6 +73,7 @@ struct options {
     struct radii_request radii;
     struct split split;
     struct search_request search;
+    struct join_request join;
     enum weighting weighting;
     enum tie_rule ties;
     bool by_group, paths, summary_to_stderr;
@@ -89,6 +99,7 @@ struct command {
     const char *name, *usage, *purpose;
     const char *details; /* the rest of its help */
     unsigned groups;
+    enum metric_kind metric; /* by default */
     int fewest_operands, most_operands;
     bool uses_ranks, uses_labels;
     int (*translate)(char *const *, struct options *, struct error *); /* in place of its groups */

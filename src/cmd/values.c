@@ -84,6 +84,12 @@ int read_share(const char *text, void *into, struct error *err)
                   "a number above 0 and up to 1, such as 0.05", err);
 }
 
+int read_any_share(const char *text, void *into, struct error *err)
+{
+    double *share = into;
+    return expect(parse_amount(text_of(text), share) && *share <= 1, "a number from 0 to 1", err);
+}
+
 int read_weights(const char *text, void *into, struct error *err)
 {
     struct weights *weights = into;

@@ -18,6 +18,7 @@ value_reader read_threads;     /* int64_t */
 value_reader read_seconds;     /* double */
 value_reader read_amount;      /* double, from 0 */
 value_reader read_share;       /* double, above 0 and up to 1 */
+value_reader read_any_share;   /* double, from 0 to 1 */
 value_reader read_weights;     /* struct weights */
 value_reader read_one_count;   /* struct counts */
 value_reader read_count_list;  /* struct counts: distinct, from 1 */

@@ -41,6 +41,20 @@ double metric_distance(const struct metric *metric, double cost)
     return metric->squared || metric->sum_roots ? cost : sqrt(cost);
 }
 
+double metric_ceiling(const struct metric *metric, double distance)
+{
+    double cost =
+        fmin(metric->squared || metric->sum_roots ? distance : distance * distance, DBL_MAX);
+    while (metric_distance(metric, cost) <= distance && cost < DBL_MAX)
+        cost = nextafter(cost, INFINITY);
+    while (metric_distance(metric, cost) > distance)
+        cost = nextafter(cost, 0);
+    const float narrow = (float)fmin(cost, FLT_MAX);
+    return metric->precision == PRECISION_F64 ? cost
+           : narrow > cost                    ? nextafterf(narrow, 0)
+                                              : narrow;
+}
+
 const char *metric_definition(const struct metric *metric, char text[DEFINITION_SIZE])
 {
     static const char *const costs[] = {"the least sum of squared differences over all channels "

@@ -47,9 +47,14 @@ static int by_size(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-int64_t keep_distinct(double *values, int64_t count)
+void sort_values(double *values, int64_t count)
 {
     qsort(values, (size_t)count, sizeof *values, by_size);
+}
+
+int64_t keep_distinct(double *values, int64_t count)
+{
+    sort_values(values, count);
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++)
         if (kept == 0 || values[i] != values[kept - 1])

@@ -10,6 +10,8 @@ double nth_least(double *values, int64_t count, int64_t place);
 /* Along the line between the two nearest values, as NumPy's default. */
 double quantile(double *values, int64_t count, double share);
 
+void sort_values(double *values, int64_t count);
+
 /* Sorts, drops repeats, and returns how many are left. */
 int64_t keep_distinct(double *values, int64_t count);
 

@@ -42,6 +42,12 @@ static inline int64_t random_between(struct random *random, int64_t low, int64_t
     return low + (int64_t)(random_bits(random) % (uint64_t)(high - low + 1));
 }
 
+/* From 0 up to 1. */
+static inline double random_uniform(struct random *random)
+{
+    return (double)(random_bits(random) >> 11) * 0x1p-53;
+}
+
 /* Mean 0, deviation 1, close to normal: the centred sum of twelve uniform numbers. */
 static inline double random_normal(struct random *random)
 {

@@ -3,7 +3,13 @@
 #define CORE_SYNTHETIC_H
 #include <stdint.h>
 
-enum synthetic_kind { SYNTHETIC_CBF, SYNTHETIC_WALK, SYNTHETIC_NOISE };
+enum synthetic_kind {
+    SYNTHETIC_CBF,
+    SYNTHETIC_WALK,
+    SYNTHETIC_NOISE,
+    SYNTHETIC_EXPO,
+    SYNTHETIC_UNIFORM
+};
 
 /* In the order of the enum, and ended by NULL. */
 extern const char *const synthetic_names[];

@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+from scipy import stats
 
 
 def generate(warpkin, options):
@@ -11,7 +12,7 @@ def generate(warpkin, options):
         return file["X"][:], file["y"][:]
 
 
-@pytest.mark.parametrize("kind", ["cbf", "walk", "noise"])
+@pytest.mark.parametrize("kind", ["cbf", "walk", "noise", "expo", "uniform"])
 @pytest.mark.parametrize("shape", [(1, 1, 1), (7, 3, 2), (5, 1, 301)])
 def test_any_shape(warpkin, kind, shape):
     series, labels = generate(
@@ -36,6 +37,15 @@ def test_noise_is_white_and_a_walk_sums_it(warpkin):
     np.testing.assert_allclose([noise.mean(), noise.std()], [0, 1], atol=0.01)
     assert abs((noise[..., 1:] * noise[..., :-1]).mean()) < 0.01
     np.testing.assert_array_equal(walk, noise.cumsum(axis=2))
+
+
+@pytest.mark.parametrize(
+    ("kind", "law"), [("expo", stats.expon(0, 1 / 40)), ("uniform", stats.uniform())]
+)
+def test_points_follow_their_law(warpkin, kind, law):
+    points = generate(warpkin, f"{kind} --count 50000 --length 2")[0][:, 0]
+    assert stats.kstest(points.ravel(), law.cdf).pvalue > 0.01
+    assert abs(np.corrcoef(points.T)[0, 1]) < 0.02
 
 
 def test_cbf_has_its_three_shapes(warpkin):

@@ -63,7 +63,7 @@ def tools(*real, **scripts):
     return {"PATH": str(folder), "MAMBA_EXE": "", "CONDA_EXE": "", "HDF5_ROOT": "", "CC": "cc"}
 
 
-@pytest.mark.parametrize("command", ["classify", "search"])
+@pytest.mark.parametrize("command", ["classify", "search", "join"])
 def test_a_batch_script_passes_its_arguments_to_srun(warpkin, command):
     env = {**tools("bash", srun='printf "%s\\n" "$@"'), "WARPKIN": "w", "SLURM_CPUS_PER_TASK": "8"}
     run = execute(["bash", JOBS / f"{command}.sbatch", "--train", "a b.h5"], env)

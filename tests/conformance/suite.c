@@ -10,6 +10,7 @@
 #include "core/memory.h"
 #include "core/number.h"
 #include "tests/conformance/check.h"
+#include "tests/conformance/joins.h"
 #include "tests/conformance/pruning.h"
 #include "tests/conformance/scans.h"
 
@@ -300,6 +301,10 @@ static const struct {
     TEST(windows_under_every_metric),
     TEST(windows_with_hostile_samples),
     TEST(windows_in_many_chunks),
+    TEST(joins_in_every_dimension),
+    TEST(joins_of_hostile_points),
+    TEST(joins_in_small_rounds_with_threads_helping),
+    TEST(joins_of_a_dense_cell),
 };
 
 int main(int argc, char **argv)

@@ -36,16 +36,8 @@ double search_work(const struct search *self, int64_t length)
 
 double search_ceiling(const struct search *self)
 {
-    const struct metric *metric = &self->matching.metric;
     const double limit = self->request->max_distance;
-    if (metric->squared || metric->sum_roots || !isnormal(limit * limit))
-        return metric->squared || metric->sum_roots ? limit : limit * limit;
-    double cost = limit * limit;
-    while (sqrt(cost) <= limit)
-        cost = nextafter(cost, INFINITY);
-    while (sqrt(cost) > limit)
-        cost = nextafter(cost, 0);
-    return cost;
+    return isfinite(limit) ? metric_ceiling(&self->matching.metric, limit) : limit;
 }
 
 static int64_t longest_fitting(const struct search *self)

@@ -1,0 +1,108 @@
+#include "mpi/traffic.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+#include "mpi/calls.h"
+
+/* Counts, and then places, as MPI wants them. */
+static int lay_out(const int64_t *counts, int ranks, int *layout, int64_t *total, struct error *err)
+{
+    *total = 0;
+    for (int rank = 0; rank < ranks; *total += counts[rank++]) {
+        layout[rank] = (int)counts[rank];
+        layout[ranks + rank] = (int)*total;
+    }
+    return *total <= INT_MAX
+               ? 0
+               : fail(err, ERR_RESOURCE,
+                      "one rank has more to exchange than MPI counts; use more ranks");
+}
+
+static int exchange_items(struct team *team, const void *items, void *received, const int *layouts,
+                          int size, struct error *err)
+{
+    const int64_t ranks = team->size;
+    MPI_Datatype item = MPI_DATATYPE_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    int code = MPI_Type_contiguous(size, MPI_BYTE, &item);
+    code = code ? code : MPI_Type_commit(&item);
+    code =
+        code ? code
+             : MPI_Ialltoallv(items, layouts, layouts + ranks, item, received, layouts + 2 * ranks,
+                              layouts + 3 * ranks, item, team->mpi->world, &request);
+    const int rc = calls_await(team, code, &request, "exchange points", err);
+    return rc ? rc : calls_check(team, MPI_Type_free(&item), "free a type", err);
+}
+
+int team_exchange(struct team *team, int rc, const void *items, const int64_t *counts, int size,
+                  void **received, int64_t *total, struct error *err)
+{
+    const int64_t ranks = team->size;
+    int64_t *coming = allocate(ranks, sizeof *coming, "a list of ranks", err), leaving = 0;
+    int *layouts = allocate(4 * ranks, sizeof *layouts, "a list of ranks", err);
+    *received = NULL;
+    rc = team_agree(team, rc || (coming && layouts) ? rc : ERR_RESOURCE, err);
+    if (!rc) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        const int code = MPI_Ialltoall(counts, 1, MPI_INT64_T, coming, 1, MPI_INT64_T,
+                                       team->mpi->world, &request);
+        rc = calls_await(team, code, &request, "exchange counts", err);
+        rc = rc ? rc : lay_out(counts, team->size, layouts, &leaving, err);
+        rc = rc ? rc : lay_out(coming, team->size, layouts + 2 * ranks, total, err);
+        *received = rc ? NULL : allocate(*total, (size_t)size, "other ranks' points", err);
+        rc = team_agree(team, rc || *received ? rc : ERR_RESOURCE, err);
+        rc = rc ? rc : exchange_items(team, items, *received, layouts, size, err);
+    }
+    free(coming);
+    free(layouts);
+    return rc;
+}
+
+/* In place of a size. */
+enum { POURED_ALL = -1, POURING_FAILED = -2 };
+
+static int send_to(struct team *team, int rank, const void *bytes, int size, struct error *err)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    return calls_await(team, MPI_Isend(bytes, size, MPI_BYTE, rank, 0, team->mpi->world, &request),
+                       &request, "send", err);
+}
+
+static int receive_from(struct team *team, int rank, void *bytes, int size, struct error *err)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    return calls_await(team, MPI_Irecv(bytes, size, MPI_BYTE, rank, 0, team->mpi->world, &request),
+                       &request, "receive", err);
+}
+
+int team_pour(struct team *team, const void *bytes, int size, struct error *err)
+{
+    bool is_wanted = false;
+    int rc = send_to(team, 0, &size, sizeof size, err);
+    rc = rc ? rc : receive_from(team, 0, &is_wanted, sizeof is_wanted, err);
+    if (!rc && !is_wanted)
+        return fail(err, ERR_OTHER, "an earlier rank has failed; see its message");
+    return rc ? rc : send_to(team, 0, bytes, size, err);
+}
+
+int team_drain(struct team *team, int rc, void *buffer,
+               int (*consume)(void *context, int size, struct error *), void *context,
+               struct error *err)
+{
+    int size = rc ? POURING_FAILED : POURED_ALL;
+    int trouble = team->rank > 0 && !team->broken ? send_to(team, 0, &size, sizeof size, err) : 0;
+    bool is_wanted = rc == 0;
+    for (int rank = 1; rank < team->size && team->rank == 0 && !trouble; rank += size < 0) {
+        trouble = receive_from(team, rank, &size, sizeof size, err);
+        is_wanted &= !rc && size != POURING_FAILED;
+        if (!trouble && size >= 0)
+            trouble = send_to(team, rank, &is_wanted, sizeof is_wanted, err);
+        if (!trouble && size >= 0 && is_wanted) {
+            trouble = receive_from(team, rank, buffer, size, err);
+            rc = trouble ? trouble : consume(context, size, err);
+        }
+    }
+    return team_agree(team, trouble ? trouble : rc, err);
+}

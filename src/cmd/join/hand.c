@@ -1,0 +1,98 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/join/join.h"
+#include "core/memory.h"
+#include "core/random.h"
+
+struct range hand_block(const struct shape *whole, const struct team *team, int round)
+{
+    return shape_share(whole, (int64_t)round * team->size + team->rank,
+                       (int64_t)hand_rounds(team) * team->size);
+}
+
+static int make_room(const struct shape *whole, const struct range *blocks, int64_t count,
+                     struct hand *hand, struct error *err)
+{
+    struct shape *shape = &hand->set.shape;
+    *shape = (struct shape){0, whole->channels, whole->max_length, whole->max_length, NULL};
+    int64_t total = 0, capacity = 0;
+    for (const struct range *block = blocks; block < blocks + count; block++)
+        total += range_size(*block);
+    hand->ids = allocate(total, sizeof *hand->ids, "series", err);
+    int rc = hand->ids ? 0 : ERR_RESOURCE;
+    for (const struct range *block = blocks; block < blocks + count; block++) {
+        for (int64_t id = block->begin; id < block->end && !rc; id++) {
+            hand->ids[shape->count] = id;
+            rc = shape_append(shape, &capacity, shape_length(whole, id), err);
+        }
+    }
+    hand->set.values = rc ? NULL
+                          : allocate(shape_values(shape, (struct range){0, total}),
+                                     precision_size(hand->set.precision), "series", err);
+    return hand->set.values ? 0 : ERR_RESOURCE;
+}
+
+int hand_read(struct experiment *experiment, struct input *input, const struct range *blocks,
+              int64_t count, bool surveys, struct hand *hand, struct error *err)
+{
+    const struct preparation preparation = experiment_preparation(experiment, surveys);
+    *hand = (struct hand){.set.precision = experiment->metric.precision};
+    int rc = make_room(&input->dataset.shape, blocks, count, hand, err);
+    for (int64_t i = 0, place = 0; i < count && !rc; place += range_size(blocks[i++])) {
+        struct series_set view = hand->set;
+        view.first_id = blocks[i].begin - place;
+        rc = input_fill(experiment->job, input, blocks[i], &preparation, &view, err);
+    }
+    return rc;
+}
+
+int64_t hand_find(const struct hand *hand, int64_t id)
+{
+    int64_t low = 0;
+    for (int64_t high = hand->set.shape.count; low < high;) {
+        const int64_t middle = low + (high - low) / 2;
+        if (hand->ids[middle] < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int64_t hand_sampled_id(const struct shape *whole, int64_t i, int64_t count)
+{
+    struct random draws = random_start(0, (uint64_t)i);
+    return random_between(&draws, fraction_of(whole->count, i, count),
+                          fraction_of(whole->count, i + 1, count) - 1);
+}
+
+int hand_sample(struct job *job, int rc, const struct hand *hand, const struct shape *whole,
+                int64_t count, struct hand *sample, struct error *err)
+{
+    const int64_t size = whole->channels * whole->max_length;
+    *sample = (struct hand){.set.precision = hand->set.precision};
+    double *values = allocate(count * size, sizeof *values, "a sample", err);
+    rc = rc       ? rc
+         : values ? make_room(whole, &(struct range){0, count}, 1, sample, err)
+                  : ERR_RESOURCE;
+    for (int64_t i = 0; i < count && !rc; i++) {
+        const int64_t id = sample->ids[i] = hand_sampled_id(whole, i, count);
+        const int64_t index = hand_find(hand, id);
+        const bool is_here = index < hand->set.shape.count && hand->ids[index] == id;
+        for (int64_t at = 0; at < size && is_here; at++)
+            values[i * size + at] = series_sample(&hand->set, hand->set.values, index * size + at);
+    }
+    rc = team_fill(&job->team, rc, values, (int)(count * size), err);
+    for (int64_t i = 0; i < count && !rc; i++)
+        series_set_store(&sample->set, i, values + i * size);
+    free(values);
+    return rc;
+}
+
+void hand_free(struct hand *hand)
+{
+    series_set_free(&hand->set);
+    free(hand->ids);
+    hand->ids = NULL;
+}

@@ -1,0 +1,105 @@
+/* join.h - what the parts of `join` share.
+ *
+ * A pair's first point is of the experiment's queries, and its second of the training set.
+ * Functions that take `rc` are collective. */
+#ifndef CMD_JOIN_JOIN_H
+#define CMD_JOIN_JOIN_H
+#include "cmd/experiment.h"
+#include "core/lattice.h"
+
+/* Some of a file's series, by ascending id. */
+struct hand {
+    struct series_set set;
+    int64_t *ids;
+};
+
+/* As it travels to rank 0. */
+struct pair {
+    int64_t i, j;
+    double distance;
+};
+
+struct join {
+    struct experiment experiment;
+    struct job *job;
+    double ceiling; /* the greatest cost within --eps */
+    struct hand
+        hands[2]; /* this rank's, of the first set and the second; one set has only the first */
+    struct result *result;
+    uint64_t pairs; /* that this rank found */
+    uint64_t load;  /* pairs that it considered */
+};
+
+static inline int join_sides(const struct join *self)
+{
+    return experiment_is_one_set(&self->experiment) ? 1 : 2;
+}
+
+static inline struct input *join_input(struct join *self, int side)
+{
+    return side == 0 ? self->experiment.queries : &self->experiment.train;
+}
+
+/* hand.c: ranks are dealt blocks of a file in turn, so that any range of ids is spread over all. */
+
+enum { HAND_ROUNDS = 16 };
+
+static inline int hand_rounds(const struct team *team)
+{
+    return team->size > 1 ? HAND_ROUNDS : 1;
+}
+
+struct range hand_block(const struct shape *whole, const struct team *team, int round);
+
+/* Reads ascending blocks. Free the hand even on failure. */
+int hand_read(struct experiment *experiment, struct input *input, const struct range *blocks,
+              int64_t count, bool surveys, struct hand *hand, struct error *err);
+
+/* The index of the first whose id is not less. */
+int64_t hand_find(const struct hand *hand, int64_t id);
+
+/* The i-th of `count` ids: one at random from each equal part of the file. */
+int64_t hand_sampled_id(const struct shape *whole, int64_t i, int64_t count);
+
+/* Every rank gets the same sample of an equal-length file. Free it even on failure. */
+int hand_sample(struct job *job, int rc, const struct hand *hand, const struct shape *whole,
+                int64_t count, struct hand *sample, struct error *err);
+
+void hand_free(struct hand *hand);
+
+/* regions.c */
+
+/* Replaces the hands by the points of this rank's region and halo. `*owned` is the region's part of
+ * the first, which comes first in a grid. */
+int regions_settle(struct join *self, int rc, const struct lattice *lattice,
+                   const struct hand samples[2], int64_t *owned, struct error *err);
+
+/* by_grid.c: leaves `*is_done` false if a grid would not help. */
+int join_by_grid(struct join *self, int rc, bool *is_done, struct error *err);
+
+/* by_tiles.c */
+int join_by_tiles(struct join *self, int rc, struct error *err);
+
+/* listing.c */
+
+int listing_open(struct join *self, struct error *err);
+
+/* Whether pairs are to be written. */
+static inline bool listing_keeps_pairs(const struct join *self)
+{
+    return self->job->options.output && !self->job->options.join.only_counts;
+}
+
+/* Fails on rank 0 if the disk cannot hold so many. */
+int listing_check_disk(const struct join *self, double pairs, struct error *err);
+
+/* States the size, and fails if the disk cannot hold even the fewest that there may be. */
+int listing_expect(struct join *self, int rc, double pairs, double fewest, struct error *err);
+
+int listing_add_pairs(struct join *self, const struct pair *pairs, int64_t count,
+                      struct error *err);
+
+/* Each rank has a part of some degrees: one number for each of its first hand. */
+int listing_add_degrees(struct join *self, int rc, const uint64_t *degrees, struct error *err);
+
+#endif

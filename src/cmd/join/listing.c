@@ -1,0 +1,89 @@
+/* The result of a join: its pairs, or its degrees. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cmd/join/join.h"
+#include "core/memory.h"
+
+enum { DEGREES_AT_A_TIME = 1 << 20 };
+
+int listing_open(struct join *self, struct error *err)
+{
+    static const struct column pairs[] = {{"i", .type = COLUMN_INTEGER},
+                                          {"j", .type = COLUMN_INTEGER},
+                                          {"distance", .type = COLUMN_REAL}};
+    static const struct column degrees[] = {{"i", .type = COLUMN_INTEGER},
+                                            {"degree", .type = COLUMN_INTEGER}};
+    const struct options *options = &self->job->options;
+    if (options->join.only_counts)
+        return job_open_result(self->job, degrees, COUNT_OF(degrees), &self->result, err);
+    if (job_leads(self->job) && !options->output)
+        job_warn("the pairs will not be kept; add -o FILE.h5, -o FILE.csv or -o -, or use --count");
+    return job_open_result(self->job, pairs, COUNT_OF(pairs), &self->result, err);
+}
+
+static double pair_bytes(const struct join *self)
+{
+    const double distance_and_commas = 23;
+    if (path_is_hdf5(self->job->options.output))
+        return sizeof(struct pair);
+    return distance_and_commas +
+           ceil(log10((double)self->experiment.train.dataset.shape.count + 1)) +
+           ceil(log10((double)self->experiment.queries->dataset.shape.count + 1));
+}
+
+int listing_check_disk(const struct join *self, double pairs, struct error *err)
+{
+    return self->result && self->result->file.path
+               ? atomic_check_space(&self->result->file, pairs * pair_bytes(self), err)
+               : 0;
+}
+
+int listing_expect(struct join *self, int rc, double pairs, double fewest, struct error *err)
+{
+    struct job *job = self->job;
+    if (!rc && job_leads(job) && listing_keeps_pairs(self)) {
+        const double bytes = pairs * pair_bytes(self);
+        job_report(job, "disk_mb", "%.0f", bytes / 1e6);
+        progress_clear(&self->experiment.progress);
+        if (!job->options.quiet)
+            fprintf(stderr, "warpkin: %s%.0f pairs will take about %.3g GB\n",
+                    fewest < pairs ? "about " : "", pairs, bytes / 1e9);
+        rc = listing_check_disk(self, fewest, err);
+    }
+    return team_agree(&job->team, rc, err);
+}
+
+int listing_add_pairs(struct join *self, const struct pair *pairs, int64_t count, struct error *err)
+{
+    int rc = 0;
+    for (const struct pair *pair = pairs; pair < pairs + count && !rc; pair++) {
+        const union cell row[] = {
+            {.integer = pair->i}, {.integer = pair->j}, {.real = pair->distance}};
+        rc = result_add_row(self->result, row, err);
+    }
+    return rc;
+}
+
+int listing_add_degrees(struct join *self, int rc, const uint64_t *degrees, struct error *err)
+{
+    const struct hand *hand = &self->hands[0];
+    const int64_t count = self->experiment.queries->dataset.shape.count;
+    for (int64_t first = 0; first < count; first += DEGREES_AT_A_TIME) {
+        const struct range ids = range_from(first, DEGREES_AT_A_TIME, count);
+        uint64_t *sums = allocate(range_size(ids), sizeof *sums, "degrees", err);
+        rc = rc || sums ? rc : ERR_RESOURCE;
+        job_enter(self->job, PHASE_REDUCE);
+        for (int64_t i = hand_find(hand, ids.begin), end = hand_find(hand, ids.end); i < end && !rc;
+             i++)
+            sums[hand->ids[i] - first] = degrees[i];
+        rc = team_sum(&self->job->team, rc, sums, (int)range_size(ids), err);
+        job_enter(self->job, PHASE_WRITE);
+        for (int64_t id = ids.begin; id < ids.end && self->result && sums && !rc; id++) {
+            const union cell row[] = {{.integer = id}, {.integer = (int64_t)sums[id - first]}};
+            rc = result_add_row(self->result, row, err);
+        }
+        free(sums);
+    }
+    return rc;
+}

@@ -1,0 +1,115 @@
+/* grid.h - points sorted into the cells of a lattice, for finding the pairs within a cost.
+ *
+ * A point's position is its place by key, and then by index. Pairs are ordered by the positions of
+ * their first and second points, which is the same order whoever holds which cells. Within one set
+ * the second has the later position, so each pair of cells is visited once. */
+#ifndef CORE_GRID_H
+#define CORE_GRID_H
+#include "core/lattice.h"
+#include "core/metric.h"
+
+/* So many values may be read past the last point's. */
+enum { GRID_SLACK = 32 };
+
+enum { MOST_GRID_POINTS = INT32_MAX - 4096 };
+
+struct grid_side {
+    int64_t count, cells; /* those that are not empty */
+    void *values;         /* [dimension][grid_stride], in the order that a cost sums them */
+    uint32_t *indices;    /* in the set, of each position */
+    uint64_t *keys;       /* of each cell */
+    uint32_t *starts;     /* each cell's first position, and then the count */
+};
+
+struct grid {
+    struct lattice lattice; /* borrowed */
+    enum precision precision;
+    int64_t dimensions;
+    double ceiling; /* a number of that precision */
+    bool is_self;
+    struct grid_side a, b; /* within one set, b borrows a's arrays */
+    uint32_t *loads;       /* for each of a's cells: the positions in its runs */
+};
+
+/* Whether a Euclidean cost is one running sum over a series' values, as the grid's is. */
+static inline bool grid_suits(const struct metric *metric, const struct shape *shape)
+{
+    return metric->kind == METRIC_ED && !metric->rotate &&
+           (shape->channels <= FUSED_CHANNELS || shape->max_length == 1);
+}
+
+/* Which of a series' values a dimension is. */
+PORTABLE int64_t grid_value(int64_t dimension, int64_t channels, int64_t length)
+{
+    return dimension % channels * length + dimension / channels;
+}
+
+PORTABLE int64_t grid_stride(const struct grid_side *side)
+{
+    return side->count + GRID_SLACK;
+}
+
+/* The first cell from `cell` on whose key is not less. It is quick if that is near. */
+PORTABLE int64_t grid_seek(const struct grid_side *side, int64_t cell, uint64_t key)
+{
+    int64_t step = 1;
+    for (; cell + step <= side->cells && side->keys[cell + step - 1] < key; step *= 2)
+        cell += step;
+    while ((step /= 2) > 0)
+        cell += cell + step <= side->cells && side->keys[cell + step - 1] < key ? step : 0;
+    return cell;
+}
+
+/* A way through the runs around one of a's cells, in ascending order. */
+struct grid_walk {
+    uint64_t key;
+    int first_run;
+    int64_t cell; /* of b; no later run starts before it */
+};
+
+PORTABLE struct grid_walk grid_walk_from(const struct grid *grid, int64_t cell)
+{
+    struct grid_walk walk = {grid->a.keys[cell], grid->is_self ? grid->lattice.runs / 2 : 0,
+                             grid->is_self ? cell : 0};
+    return walk;
+}
+
+/* The positions of b in a run. Within one set, the first run starts at the cell itself. */
+PORTABLE struct range grid_run(const struct grid *grid, struct grid_walk *walk, int run)
+{
+    const uint64_t key = lattice_run(&grid->lattice, walk->key, run);
+    const int64_t first = grid_seek(&grid->b, walk->cell, key);
+    walk->cell = grid_seek(&grid->b, first, key + 3);
+    struct range positions = {grid->b.starts[first], grid->b.starts[walk->cell]};
+    return positions;
+}
+
+PORTABLE uint32_t grid_load(const struct grid *grid, int64_t cell)
+{
+    struct grid_walk walk = grid_walk_from(grid, cell);
+    int64_t load = 0;
+    for (int run = walk.first_run; run < grid->lattice.runs; run++) {
+        const struct range positions = grid_run(grid, &walk, run);
+        load += positions.end - positions.begin;
+    }
+    return (uint32_t)load;
+}
+
+/* The positions that one in the cell is compared with. */
+static inline int64_t grid_candidates(const struct grid *grid, int64_t cell, int64_t position)
+{
+    return grid->loads[cell] - (grid->is_self ? position + 1 - grid->a.starts[cell] : 0);
+}
+
+/* Makes room for the points of `a` and `b`, which may be the same. Free the grid even on failure.
+ */
+int grid_create(struct grid *grid, const struct lattice *lattice, double ceiling,
+                const struct series_set *a, const struct series_set *b, struct error *err);
+
+/* Fills it on the CPU. */
+int grid_build(struct grid *grid, const struct series_set *a, const struct series_set *b,
+               int threads, struct error *err);
+
+void grid_free(struct grid *grid);
+
+#endif

@@ -1,0 +1,67 @@
+/* lattice.h - cells such that two points within a cost of each other lie in the same or in adjacent
+ * ones.
+ *
+ * An axis is cut at values that occur in a sample, not at even steps, so outliers, offsets and a
+ * tiny distance cannot overflow a cell's number. A cell's key counts through the last axis first.
+ * Each axis has an empty cell at both ends. */
+#ifndef CORE_LATTICE_H
+#define CORE_LATTICE_H
+#include "core/series.h"
+
+/* A back end may define this to run these functions on its device too. */
+#ifndef PORTABLE
+#define PORTABLE static inline
+#endif
+
+enum { MOST_AXES = 6 };
+
+struct axis {
+    int64_t value; /* which of a point's */
+    int64_t first_edge, edges;
+    uint64_t stride;
+};
+
+struct lattice {
+    int axis_count; /* at least 1 */
+    struct axis axes[MOST_AXES];
+    int runs;      /* of three consecutive keys, which hold a cell's neighbours */
+    uint64_t span; /* the most that a neighbour's key differs by */
+    double *edges; /* ascending for each axis; free this */
+    double share;  /* of all pairs, about so many lie in adjacent cells */
+};
+
+/* `a` and `b` are samples, perhaps the same, of sets of which the second has `population` points.
+ * Free the lattice's edges even on failure. */
+int lattice_choose(const struct series_set *a, const struct series_set *b, int64_t population,
+                   double ceiling, struct lattice *lattice, struct error *err);
+
+/* An axis' part of a key. */
+PORTABLE uint64_t lattice_place(const struct axis *axis, const double *edges, double value)
+{
+    int64_t passed = 0;
+    for (int64_t left = axis->edges; left > 0; left /= 2)
+        passed += edges[axis->first_edge + passed + left / 2] <= value ? left - left / 2 : 0;
+    return (uint64_t)(passed + 1) * axis->stride;
+}
+
+static inline uint64_t lattice_key(const struct lattice *lattice, const struct series_set *points,
+                                   int64_t index)
+{
+    const void *values = series_values(points, index);
+    uint64_t key = 0;
+    for (const struct axis *axis = lattice->axes; axis < lattice->axes + lattice->axis_count;
+         axis++)
+        key += lattice_place(axis, lattice->edges, series_sample(points, values, axis->value));
+    return key;
+}
+
+/* The first key of one run around a cell. Runs ascend, and the middle one holds the cell itself. */
+PORTABLE uint64_t lattice_run(const struct lattice *lattice, uint64_t key, int run)
+{
+    key -= lattice->span;
+    for (int axis = lattice->axis_count - 2; axis >= 0; axis--, run /= 3)
+        key += (uint64_t)(run % 3) * lattice->axes[axis].stride;
+    return key;
+}
+
+#endif
