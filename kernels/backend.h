@@ -123,4 +123,7 @@ int engine_compare_radii(struct engine *engine, const struct batch *batch, int64
 /* Whether this build has CUDA and this machine a driver with a visible card, usable or not. */
 bool cuda_is_present(void);
 
+/* For NVIDIA's profilers: ends the latest range, and begins another unless `name` is NULL. */
+void cuda_mark_phase(const char *name);
+
 #endif

@@ -57,6 +57,18 @@ int result_describe(struct result *result, const char *name, const char *value, 
                                               : 0;
 }
 
+int result_describe_printed(struct result *result, const char *name,
+                            void (*print)(const void *context, FILE *), const void *context,
+                            struct error *err)
+{
+    if (!result || !result->writer->describe)
+        return 0;
+    char *text = print_to_memory(print, context, name, err);
+    const int rc = text ? result_describe(result, name, text, err) : ERR_RESOURCE;
+    free(text);
+    return rc;
+}
+
 int result_commit(struct result *result, struct error *err)
 {
     int rc = result ? result->writer->finish(result, err) : 0;

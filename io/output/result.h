@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "core/error.h"
 #include "io/output/atomic.h"
@@ -64,6 +65,11 @@ int result_add_row(struct result *result, const union cell *cells, struct error 
 
 /* Records a fact about the run, where the format has a place for it. */
 int result_describe(struct result *result, const char *name, const char *value, struct error *err);
+
+/* The same for a text that `print` writes. */
+int result_describe_printed(struct result *result, const char *name,
+                            void (*print)(const void *context, FILE *), const void *context,
+                            struct error *err);
 
 int result_commit(struct result *result, struct error *err);
 

@@ -16,3 +16,8 @@ static int refuse(const struct placement *placement, struct engine **engine, str
 }
 
 const struct backend backend_cuda = {.name = "cuda", .open = refuse};
+
+void cuda_mark_phase(const char *name)
+{
+    (void)name;
+}

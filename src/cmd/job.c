@@ -1,6 +1,7 @@
 #include "cmd/job.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <omp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -10,7 +11,11 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
+#include "kernels/backend.h"
 #include "mpi/launcher.h"
+
+static const char *const phase_names[PHASES] = {"start",   "read",   "load",
+                                                "compute", "reduce", "write"};
 
 static int out_of_memory(struct error *err)
 {
@@ -18,24 +23,18 @@ static int out_of_memory(struct error *err)
 }
 
 /* Quoted so that a shell would run it again. */
-static int record_command_line(struct job *job, char *const *argv, struct error *err)
+static void print_command_line(const void *arguments, FILE *stream)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%,./:@";
-    size_t size = 0;
-    FILE *stream = open_memstream(&job->command_line, &size);
-    if (!stream)
-        return out_of_memory(err);
     fputs("warpkin", stream);
-    for (argv++; *argv; argv++) {
+    for (char *const *argv = arguments; *argv; argv++) {
         const char *quote = **argv && (*argv)[strspn(*argv, plain)] == '\0' ? "" : "'";
         fprintf(stream, " %s", quote);
         for (const char *c = *argv; *c; c++)
             fprintf(stream, *c == '\'' ? "'\\%c'" : "%c", *c);
         fputs(quote, stream);
     }
-    bool failed = ferror(stream);
-    return fclose(stream) || failed ? out_of_memory(err) : 0;
 }
 
 static bool writes_to_stdout(const struct job *job)
@@ -71,9 +70,12 @@ int job_start(struct job *job, const struct command *command, char *const *argv,
 {
     *job = (struct job){.team = {.size = 1, .local_size = 1}};
     job->started = job->phase_started = clock_seconds();
+    cuda_mark_phase(phase_names[PHASE_START]);
     int rc = command->uses_ranks ? team_start(&job->team, err) : 0;
     rc = rc ? rc : options_parse(command, argv + 2, &job->options, err);
-    rc = rc ? rc : record_command_line(job, argv, err);
+    if (!rc && !(job->command_line =
+                     print_to_memory(print_command_line, argv + 1, "the command line", err)))
+        rc = ERR_RESOURCE;
     if (!rc && !(job->summary = open_memstream(&job->summary_text, &job->summary_size)))
         rc = out_of_memory(err);
     if (!rc && job_leads(job))
@@ -92,6 +94,8 @@ void job_enter(struct job *job, enum phase phase)
     double now = clock_seconds();
     job->phase_seconds[job->phase] += now - job->phase_started;
     job->phase_started = now;
+    if (phase != job->phase)
+        cuda_mark_phase(phase_names[phase]);
     job->phase = phase;
 }
 
@@ -158,13 +162,48 @@ static int flush_summary(struct job *job, struct error *err)
     return fflush(job->summary) || ferror(job->summary) ? out_of_memory(err) : 0;
 }
 
+struct rank_time {
+    char host[HOST_NAME_MAX + 1];
+    double seconds[PHASES];
+};
+
+struct rank_times {
+    void *each;
+    int count;
+};
+
+static void print_rank_times(const void *context, FILE *stream)
+{
+    const struct rank_times *all = context;
+    fputs("rank,host", stream);
+    for (int phase = 0; phase < PHASES; phase++)
+        fprintf(stream, ",%s", phase_names[phase]);
+    for (int rank = 0; rank < all->count; rank++) {
+        const struct rank_time *own = (const struct rank_time *)all->each + rank;
+        fprintf(stream, "\n%d,%s", rank, own->host);
+        for (int phase = 0; phase < PHASES; phase++)
+            fprintf(stream, ",%.4f", own->seconds[phase]);
+    }
+    fputs("\n", stream);
+}
+
+/* Collective. */
+static int describe_ranks(struct job *job, int rc, struct result *result, struct error *err)
+{
+    struct rank_time own = {0};
+    struct rank_times all = {.count = job->team.size};
+    (void)gethostname(own.host, sizeof own.host - 1); /* or else it has no name */
+    memcpy(own.seconds, job->phase_seconds, sizeof own.seconds);
+    rc = team_gather(&job->team, rc, &own, sizeof own, &all.each, err);
+    rc = rc ? rc : result_describe_printed(result, "rank_times", print_rank_times, &all, err);
+    free(all.each);
+    return rc;
+}
+
 int job_finish(struct job *job, int rc, struct result *result, struct error *err)
 {
-    static const char *const names[PHASES + 1] = {"time_start",   "time_read",   "time_load",
-                                                  "time_compute", "time_reduce", "time_write",
-                                                  "time_total"};
     job_enter(job, PHASE_WRITE);
-    rc = team_agree(&job->team, rc, err);
+    rc = describe_ranks(job, rc, result, err);
     rc = rc ? rc : flush_summary(job, err);
     rc = rc ? rc : result_describe(result, "summary", job->summary_text, err);
     rc = rc ? rc : result_commit(result, err);
@@ -179,7 +218,7 @@ int job_finish(struct job *job, int rc, struct result *result, struct error *err
     if (rc)
         return rc;
     for (int i = 0; i <= TOTAL; i++)
-        job_report(job, names[i], "%.4f", worst[i]);
+        fprintf(job->summary, "time_%s: %.4f\n", i < TOTAL ? phase_names[i] : "total", worst[i]);
     job_report(job, "peak_memory_mb", "%.0f", worst[MEMORY]);
     return 0;
 }
@@ -195,6 +234,7 @@ int job_print_summary(struct job *job, struct error *err)
 
 void job_stop(struct job *job, int status)
 {
+    cuda_mark_phase(NULL);
     team_stop(&job->team, status);
     if (job->summary)
         fclose(job->summary);

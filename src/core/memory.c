@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,4 +41,21 @@ char *copy_text(const char *text, size_t length, struct error *err)
     if (copy)
         memcpy(copy, text, length);
     return copy;
+}
+
+char *print_to_memory(void (*print)(const void *context, FILE *), const void *context,
+                      const char *what, struct error *err)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (stream) {
+        print(context, stream);
+        const bool failed = ferror(stream);
+        if (fclose(stream) == 0 && !failed)
+            return text;
+    }
+    free(text);
+    error_set(err, "out of memory for %s; ask for more memory", what);
+    return NULL;
 }

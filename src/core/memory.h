@@ -5,6 +5,7 @@
 #define CORE_MEMORY_H
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "core/error.h"
 
@@ -21,5 +22,9 @@ void *grow(void *items, int64_t *capacity, int64_t needed, size_t size, const ch
 
 /* A terminated copy of `length` bytes, or NULL. */
 char *copy_text(const char *text, size_t length, struct error *err);
+
+/* What `print` writes, or NULL. */
+char *print_to_memory(void (*print)(const void *context, FILE *), const void *context,
+                      const char *what, struct error *err);
 
 #endif

@@ -203,7 +203,7 @@ def test_a_result_larger_than_memory(warpkin):
         "join x.h5 --eps 9999 --precision f64 --backend cpu --threads 2 -o pairs.h5",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)),
     )
-    assert "12497500 pairs will take about 0.3 GB" in run.err
+    assert "12497500 pairs will take about 0.300 GB" in run.err
     with h5py.File("pairs.h5") as file:
         np.testing.assert_array_equal(file["j"][:] - file["i"][:], file["distance"])
         assert np.bincount(file["i"][:]).tolist() == list(range(count - 1, 0, -1))

@@ -1,8 +1,10 @@
 """Tables, summaries, progress and help."""
 
 import contextlib
+import csv
 import os
 import pty
+import socket
 import subprocess
 from pathlib import Path
 
@@ -169,3 +171,14 @@ def test_bench_times_every_back_end_on_the_same_work(warpkin):
     for row in rows:
         assert (row["train"], row["queries"], row["wrong"]) == ("400", "50", "0")
         assert (float(row["pruned_share"]) > 0.3) == (row["backend"] != "reference")
+
+
+def test_a_result_has_each_rank_s_times(warpkin):
+    run = warpkin("knn -o r.h5 --train", save("x.h5", walks(0, 300, 64)), ranks=3)
+    with h5py.File("r.h5") as file:
+        rows = list(csv.DictReader(file.attrs["rank_times"].splitlines()))
+    assert [(row["rank"], row["host"]) for row in rows] == [
+        (rank, socket.gethostname()) for rank in "012"
+    ]
+    for phase in ("start", "read", "load", "compute"):
+        assert column(rows, phase).max() == float(run.summary[f"time_{phase}"])

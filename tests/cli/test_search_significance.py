@@ -1,7 +1,9 @@
 """Search by significance: the arithmetic, its calibration, and what the user is told."""
 
+import csv
 from functools import partial
 
+import h5py
 import numpy as np
 import pytest
 from scipy.stats import false_discovery_control
@@ -169,3 +171,15 @@ def test_a_flat_stretch_does_not_hide_discoveries(warpkin):
         "search --fdr 0.05 --decoys reversed --query-norm none -o -", *planted.save(), ranks=3
     ).rows
     assert planted.score(rows)[2] >= 0.95
+
+
+def test_a_result_has_the_counts_of_its_scores(warpkin):
+    files = plant("ar", 1, 9000, [16, 24, 20], [0, 1] * 8).save()
+    run = warpkin("search --fdr 1 --decoys reversed -o r.h5", *files, ranks=2)
+    with h5py.File("r.h5") as file:
+        bins = list(csv.DictReader(file.attrs["score_counts"].splitlines()))
+        scores = file["score"][:]
+    assert 0 < column(bins, "decoys").sum() <= int(run.summary["decoy_tests"])
+    listed = np.histogram(scores + 1e-5, [*column(bins, "from"), np.inf])[0]
+    assert listed.sum() == len(scores) > 0.9 * column(bins, "targets").sum()
+    assert (listed <= column(bins, "targets")).all()

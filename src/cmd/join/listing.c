@@ -47,8 +47,8 @@ int listing_expect(struct join *self, int rc, double pairs, double fewest, struc
         job_report(job, "disk_mb", "%.0f", bytes / 1e6);
         progress_clear(&self->experiment.progress);
         if (!job->options.quiet)
-            fprintf(stderr, "warpkin: %s%.0f pairs will take about %.3g GB\n",
-                    fewest < pairs ? "about " : "", pairs, bytes / 1e9);
+            fprintf(stderr, "warpkin: %s%.0f pair%s will take about %.3f GB\n",
+                    fewest < pairs ? "about " : "", pairs, pairs == 1 ? "" : "s", bytes / 1e9);
         rc = listing_check_disk(self, fewest, err);
     }
     return team_agree(&job->team, rc, err);

@@ -120,11 +120,28 @@ static void report_verdict(const struct search *search, const struct verdict *se
             "may be far off either way; to list matches use --top or --max-distance instead");
 }
 
+static void print_score_counts(const void *context, FILE *stream)
+{
+    enum { GRADES_IN_A_BIN = 256 };
+    const struct verdict *self = context;
+    fputs("from,to,targets,decoys\n", stream);
+    for (int32_t first = 0; first < GRADES; first += GRADES_IN_A_BIN) {
+        uint64_t targets = 0, decoys = 0;
+        for (int32_t grade = first; grade < first + GRADES_IN_A_BIN; grade++) {
+            targets += self->targets.tally.graded[grade];
+            decoys += self->decoys.tally.graded[grade];
+        }
+        if (targets + decoys > 0)
+            fprintf(stream, "%.6g,%.6g,%" PRIu64 ",%" PRIu64 "\n", grade_score(first),
+                    grade_score(first + GRADES_IN_A_BIN - 1), targets, decoys);
+    }
+}
+
 int search_by_significance(struct search *search, int rc, struct error *err)
 {
     struct verdict *self = allocate(1, sizeof *self, "counts of tests", err);
     rc = team_agree(&search->job->team, rc ? rc : self ? 0 : ERR_RESOURCE, err);
-    if (!rc && self) {
+    if (!rc) {
         rc = grade_decoys(search, rc, &self->decoys, err);
         rc = grade_targets(search, rc, self, err);
         job_enter(search->job, PHASE_COMPUTE);
@@ -137,6 +154,10 @@ int search_by_significance(struct search *search, int rc, struct error *err)
         progress_clear(&search->progress);
         if (!rc)
             report_verdict(search, self);
+        rc = rc ? rc
+                : result_describe_printed(search->result, "score_counts", print_score_counts, self,
+                                          err);
+        rc = team_agree(&search->job->team, rc, err);
         free(self->targets.kept.items);
     }
     free(self);
