@@ -3,13 +3,14 @@
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 #include "core/radix.h"
 
 /* In candidates. A thread's helping is brief, so that the GPU never waits for one. */
 enum { HELPING = 1 << 16, GPU_PIECES = 4, THREADS_IN_A_GPU = 1000 };
-static const int64_t THREAD_ROUND = (int64_t)1 << 30, GPU_ROUND = (int64_t)1 << 37;
+static const double THREAD_SECOND = 0x1p30, GPU_SECOND = 0x1p38;
 
 struct queue {
     struct crew *crew;
@@ -106,7 +107,7 @@ static int empty_queue(struct queue *queue, struct error *err)
         }
     }
     struct joiner *joiner = builder(crew);
-    return rc || !joiner->finish ? rc : joiner->finish(joiner, &queue->all, err);
+    return rc || !joiner->finish ? rc : joiner->finish(joiner, NULL, err);
 }
 
 /* Works within a quarter of each other stay in their order, which keeps caches warm. */
@@ -146,32 +147,37 @@ static int run_round(struct crew *crew, struct range round, void *found, struct 
     return rc;
 }
 
-/* Short enough to show progress. */
-static struct range next_round(const struct crew *crew, int64_t first, int64_t *work,
-                               int64_t *pairs)
+/* From the next task on, as long as they are alike in having been counted. */
+static struct range next_round(const struct crew *crew, int64_t *pairs)
 {
     enum { MOST_TASKS = 1 << 20 };
-    const int64_t most_work = crew->gpu ? GPU_ROUND : THREAD_ROUND * crew->threads;
-    const int64_t last = min64(crew->task_count, first + MOST_TASKS), work_before = *work;
-    struct range round = {first, first};
+    const double most_work =
+        crew->round_seconds * (crew->gpu ? GPU_SECOND : THREAD_SECOND * crew->threads);
+    const struct join_task *tasks = crew->tasks;
+    const int64_t last = min64(crew->task_count, crew->next_task + MOST_TASKS);
+    struct range round = {crew->next_task, crew->next_task};
+    double work = 0;
     *pairs = 0;
     do {
-        *work += join_task_work(&crew->tasks[round.end]);
-        *pairs += crew->tasks[round.end++].pairs;
-    } while (round.end < last && *work - work_before < most_work &&
-             *pairs + crew->tasks[round.end].pairs <= crew->round_pairs);
+        work += (double)join_task_work(&tasks[round.end]);
+        *pairs += tasks[round.end++].pairs;
+    } while (round.end < last && work < most_work &&
+             *pairs + tasks[round.end].pairs <= crew->round_pairs &&
+             crew->is_counted[tasks[round.end].first] ==
+                 crew->is_counted[tasks[round.begin].first]);
     return round;
 }
 
-static int make_tasks(struct crew *crew, int64_t owned, struct error *err)
+int crew_plan(struct crew *crew, int64_t owned, struct error *err)
 {
     const struct grid *grid = builder(crew)->grid;
     int64_t capacity = 0;
     for (int64_t cell = 0, first = 0; first < owned; cell += first == grid->a.starts[cell + 1]) {
-        const int64_t candidates = grid_candidates(grid, cell, first);
+        const int64_t candidates = grid_candidates(grid, cell, first), begin = first;
         const int64_t size = clamp64(crew->round_pairs / max64(candidates, 1), 1, TASK_POINTS);
-        const struct range points = range_from(first, size, min64(grid->a.starts[cell + 1], owned));
-        first = points.end;
+        const int64_t end = min64(begin + size, min64(grid->a.starts[cell + 1], owned));
+        while (first < end && crew->is_counted[first] == crew->is_counted[begin])
+            first++;
         if (candidates == 0)
             continue;
         struct join_task *tasks =
@@ -179,57 +185,91 @@ static int make_tasks(struct crew *crew, int64_t owned, struct error *err)
         if (!tasks)
             return ERR_RESOURCE;
         crew->tasks = tasks;
-        tasks[crew->task_count] =
-            (struct join_task){(uint32_t)cell, (uint32_t)points.begin, (uint32_t)range_size(points),
-                               .candidates = (uint32_t)candidates};
-        crew->candidates += (uint64_t)join_task_work(&tasks[crew->task_count++]);
+        struct join_task *task = &tasks[crew->task_count++];
+        *task = (struct join_task){(uint32_t)cell, (uint32_t)begin, (uint32_t)(first - begin),
+                                   .candidates = (uint32_t)candidates};
+        crew->candidates += crew->is_counted[begin] ? 0 : (uint64_t)join_task_work(task);
     }
     return 0;
 }
 
-int crew_count(struct crew *crew, int64_t owned, crew_watcher *watch, void *context,
-               struct error *err)
+int crew_count(struct crew *crew, bool *found_work, struct error *err)
 {
-    int rc = make_tasks(crew, owned, err);
-    int64_t work = 0, pairs = 0, kept = 0;
-    for (struct range round = {0, 0}; round.end < crew->task_count && !rc;) {
-        round = next_round(crew, round.end, &work, &pairs);
-        rc = run_round(crew, round, NULL, err);
-        if (watch)
-            watch(context, (double)work / (double)crew->candidates);
+    while (crew->next_task < crew->task_count &&
+           crew->is_counted[crew->tasks[crew->next_task].first])
+        crew->next_task++;
+    if (!(*found_work = crew->next_task < crew->task_count))
+        return 0;
+    int64_t pairs = 0;
+    const struct range round = next_round(crew, &pairs);
+    for (const struct join_task *task = crew->tasks + round.begin; task < crew->tasks + round.end;
+         task++) {
+        memset(crew->is_counted + task->first, true, task->size);
+        crew->considered += (uint64_t)join_task_work(task);
     }
-    for (int64_t i = 0; i < crew->task_count && !rc; i++) {
-        struct join_task task = crew->tasks[i];
-        for (uint32_t point = 0; point < task.size; point++)
-            task.pairs += crew->counts.as_first[task.first + point];
-        crew->pairs += (uint64_t)task.pairs;
-        if (task.pairs > 0)
-            crew->tasks[kept++] = task;
-    }
-    crew->task_count = kept;
+    return run_round(crew, round, NULL, err);
+}
+
+static int64_t pairs_of(const struct crew *crew, const struct join_task *task)
+{
+    int64_t pairs = 0;
+    for (uint32_t point = 0; point < task->size; point++)
+        pairs += crew->counts.as_first[task->first + point];
+    return pairs;
+}
+
+int crew_gather(struct crew *crew, struct error *err)
+{
+    struct joiner *joiner = builder(crew);
+    const int rc = joiner->finish ? joiner->finish(joiner, &crew->counts, err) : 0;
+    crew->pairs = 0;
+    for (int64_t i = 0; i < crew->task_count; i++)
+        crew->pairs += (uint64_t)pairs_of(crew, &crew->tasks[i]);
     return rc;
 }
 
-int crew_list(struct crew *crew, found_consumer *consume, crew_watcher *watch, void *context,
-              struct error *err)
+int crew_count_all(struct crew *crew, int64_t owned, struct error *err)
 {
-    struct joiner *joiner = builder(crew);
-    int64_t work = 0, pairs = 0, listed = 0;
-    int rc = 0;
-    for (struct range round = {0, 0}; round.end < crew->task_count && !rc; listed += pairs) {
-        round = next_round(crew, round.end, &work, &pairs);
-        /* The same size each time, since pinning memory anew is slow. */
-        const int64_t room = max64(pairs, min64(crew->round_pairs, (int64_t)crew->pairs));
-        void *found =
-            joiner->room(joiner, room * (int64_t)found_size(joiner->grid->precision), err);
-        rc = found ? run_round(crew, round, found, err) : ERR_RESOURCE;
-        for (const struct join_task *task = crew->tasks + round.begin;
-             task < crew->tasks + round.end && consume && !rc; task++)
-            rc = consume(context, found, (struct range){task->place, task->place + task->pairs},
-                         err);
-        if (watch)
-            watch(context, (double)(listed + pairs) / (double)crew->pairs);
+    int rc = crew_plan(crew, owned, err);
+    for (bool found_work = true; found_work && !rc;)
+        rc = crew_count(crew, &found_work, err);
+    return rc ? rc : crew_gather(crew, err);
+}
+
+/* Keeps the tasks that have pairs still to list. Returns the first one's pairs that are not. */
+static int64_t start_listing(struct crew *crew)
+{
+    int64_t kept = 0, skipped = (int64_t)crew->listed;
+    for (int64_t i = 0; i < crew->task_count; i++) {
+        struct join_task task = crew->tasks[i];
+        task.pairs = pairs_of(crew, &task);
+        if (kept == 0 && task.pairs <= skipped)
+            skipped -= task.pairs;
+        else if (task.pairs > 0)
+            crew->tasks[kept++] = task;
     }
+    crew->task_count = kept;
+    crew->next_task = 0;
+    return skipped;
+}
+
+int crew_list(struct crew *crew, found_consumer *consume, void *context, struct error *err)
+{
+    if (crew->listed == crew->pairs)
+        return 0;
+    struct joiner *joiner = builder(crew);
+    int64_t skipped = crew->next_task == crew->task_count ? start_listing(crew) : 0, pairs = 0;
+    const struct range round = next_round(crew, &pairs);
+    crew->next_task = round.end;
+    crew->listed += (uint64_t)(pairs - skipped);
+    /* The same size each time, since pinning memory anew is slow. */
+    const int64_t room = max64(pairs, min64(crew->round_pairs, (int64_t)crew->pairs));
+    void *found = joiner->room(joiner, room * (int64_t)found_size(joiner->grid->precision), err);
+    int rc = found ? run_round(crew, round, found, err) : ERR_RESOURCE;
+    for (const struct join_task *task = crew->tasks + round.begin;
+         task < crew->tasks + round.end && consume && !rc; task++, skipped = 0)
+        rc = consume(context, found,
+                     (struct range){task->place + skipped, task->place + task->pairs}, err);
     return rc;
 }
 
@@ -239,7 +279,8 @@ int crew_open(struct crew *crew, struct engine *engine, struct engine *helper, s
     crew->counts =
         (struct pair_counts){allocate(grid->a.count, sizeof(uint32_t), "counts of pairs", err),
                              allocate(grid->a.count, sizeof(uint32_t), "counts of pairs", err)};
-    if (!crew->counts.as_first || !crew->counts.as_second)
+    crew->is_counted = allocate(grid->a.count, sizeof(bool), "counts of pairs", err);
+    if (!crew->counts.as_first || !crew->counts.as_second || !crew->is_counted)
         return ERR_RESOURCE;
     const int rc = engine->backend->open_joiner(
         engine, grid, a, b, engine->backend == &backend_cuda ? &crew->gpu : &crew->cpu, err);
@@ -252,6 +293,7 @@ void crew_close(struct crew *crew)
     joiner_close(crew->gpu);
     joiner_close(crew->cpu);
     free(crew->tasks);
+    free(crew->is_counted);
     free(crew->counts.as_first);
     free(crew->counts.as_second);
 }

@@ -9,32 +9,42 @@
 struct crew {
     struct joiner *gpu, *cpu; /* one may be NULL */
     int threads;
-    double gpu_share;    /* of the work; NaN for whatever it gets to first */
-    int64_t round_pairs; /* a round has more only for a single point */
+    double gpu_share;     /* of the work; NaN for whatever it gets to first */
+    int64_t round_pairs;  /* a round has more only for a single point */
+    double round_seconds; /* very roughly */
+
+    /* By position. A resumed run may fill in those that were counted before it plans. */
+    struct pair_counts counts;
+    bool *is_counted;
 
     struct join_task *tasks; /* by position */
-    int64_t task_count;
-    struct pair_counts counts;
-    uint64_t candidates, pairs;
+    int64_t task_count, next_task;
+    uint64_t candidates, considered; /* that were left to count; that have been */
+    uint64_t pairs, listed;
 };
 
 /* Builds the grid on `engine`. If that is a GPU, `helper` is the CPU back end or NULL. Set the
- * crew's threads, share and round first, and close it even on failure. */
+ * crew's threads, share and rounds first, and close it even on failure. */
 int crew_open(struct crew *crew, struct engine *engine, struct engine *helper, struct grid *grid,
               const struct series_set *a, const struct series_set *b, struct error *err);
 
-/* Told the share of the work that is done. It may be NULL. */
-typedef void crew_watcher(void *context, double done);
+/* Takes on the pairs whose first point is among the first `owned` positions. */
+int crew_plan(struct crew *crew, int64_t owned, struct error *err);
 
-/* Counts the pairs whose first point is among the first `owned` positions. */
-int crew_count(struct crew *crew, int64_t owned, crew_watcher *watch, void *context,
-               struct error *err);
+/* Counts for one round, if any task is left. */
+int crew_count(struct crew *crew, bool *found_work, struct error *err);
+
+/* Brings the counts and `pairs` up to date. */
+int crew_gather(struct crew *crew, struct error *err);
+
+/* All three, for a caller that need not pause. */
+int crew_count_all(struct crew *crew, int64_t owned, struct error *err);
 
 typedef int found_consumer(void *context, const void *found, struct range places, struct error *);
 
-/* Lists the pairs that were counted. `consume` may be NULL. */
-int crew_list(struct crew *crew, found_consumer *consume, crew_watcher *watch, void *context,
-              struct error *err);
+/* Once all is counted: lists a round of pairs, from the one that `listed` numbers on, and advances
+ * that. `consume` may be NULL. */
+int crew_list(struct crew *crew, found_consumer *consume, void *context, struct error *err);
 
 void crew_close(struct crew *crew);
 

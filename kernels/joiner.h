@@ -58,8 +58,8 @@ struct join_batch {
 struct joiner {
     /* It may return before the work is done. Several threads may call the CPU's at once. */
     int (*start)(struct joiner *, const struct join_batch *, struct error *);
-    /* May be NULL. Waits for every batch, all of this one's kind, while no other joiner works. */
-    int (*finish)(struct joiner *, const struct join_batch *, struct error *);
+    /* May be NULL. Waits for every batch, and adds what it has counted unless that is NULL. */
+    int (*finish)(struct joiner *, const struct pair_counts *, struct error *);
     /* Memory that lasts until the next call, or NULL. */
     void *(*room)(struct joiner *, int64_t bytes, struct error *);
     void (*close)(struct joiner *);

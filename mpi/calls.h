@@ -7,6 +7,7 @@
 
 struct communicators {
     MPI_Comm world, node;
+    uint64_t calls; /* 1 if this rank has raised the alarm since the last meeting */
 };
 
 /* `action` completes "MPI failed to ...". */

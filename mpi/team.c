@@ -105,10 +105,11 @@ int team_first_failure(struct team *team, int rc, struct error *err)
 {
     if (team->size == 1 || team->broken)
         return rc;
-    int lowest = rc ? team->rank : team->size;
+    int lowest = !rc ? INT_MAX : team->rank + (rc == ERR_ELSEWHERE ? team->size : 0);
     int trouble = reduce_everywhere(team, &lowest, 1, MPI_INT, MPI_MIN, err);
-    if (trouble || lowest == team->size)
+    if (trouble || lowest == INT_MAX)
         return trouble;
+    lowest %= team->size;
     struct {
         int rc;
         struct error err;

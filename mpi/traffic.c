@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "mpi/alarm.h"
 #include "mpi/calls.h"
 
 /* Counts, and then places, as MPI wants them. */
@@ -77,20 +78,32 @@ static int receive_from(struct team *team, int rank, void *bytes, int size, stru
                        &request, "receive", err);
 }
 
+static int fail_elsewhere(struct error *err)
+{
+    return fail(err, ERR_ELSEWHERE, "another rank has failed; see its message");
+}
+
 int team_pour(struct team *team, const void *bytes, int size, struct error *err)
 {
     bool is_wanted = false;
     int rc = send_to(team, 0, &size, sizeof size, err);
     rc = rc ? rc : receive_from(team, 0, &is_wanted, sizeof is_wanted, err);
     if (!rc && !is_wanted)
-        return fail(err, ERR_OTHER, "an earlier rank has failed; see its message");
+        return fail_elsewhere(err);
     return rc ? rc : send_to(team, 0, bytes, size, err);
+}
+
+int team_check_pouring(struct team *team, struct error *err)
+{
+    return alarm_is_raised(team) ? fail_elsewhere(err) : 0;
 }
 
 int team_drain(struct team *team, int rc, void *buffer,
                int (*consume)(void *context, int size, struct error *), void *context,
                struct error *err)
 {
+    if (rc && team->rank > 0)
+        alarm_raise(team);
     int size = rc ? POURING_FAILED : POURED_ALL;
     int trouble = team->rank > 0 && !team->broken ? send_to(team, 0, &size, sizeof size, err) : 0;
     bool is_wanted = rc == 0;
@@ -104,5 +117,5 @@ int team_drain(struct team *team, int rc, void *buffer,
             rc = trouble ? trouble : consume(context, size, err);
         }
     }
-    return team_agree(team, trouble ? trouble : rc, err);
+    return alarm_meet(team, trouble ? trouble : rc, false, err);
 }

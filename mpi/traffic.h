@@ -12,6 +12,9 @@ int team_exchange(struct team *team, int rc, const void *items, const int64_t *c
  * It fails if a lower rank has. */
 int team_pour(struct team *team, const void *bytes, int size, struct error *err);
 
+/* Not collective. Fails if another rank has given up, so that rank 0 need not finish first. */
+int team_check_pouring(struct team *team, struct error *err);
+
 /* Ends a rank's pouring. Rank 0 calls `consume` for all that the others pour, rank by rank, in a
  * buffer that can hold any of it. */
 int team_drain(struct team *team, int rc, void *buffer,

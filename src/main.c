@@ -46,7 +46,8 @@ static void print_overview(FILE *stream)
 static int print_error(int status, const struct error *err)
 {
     if (status)
-        fprintf(stderr, "warpkin: error: %s\n", err->message);
+        fprintf(stderr, "warpkin: %s: %s\n", status == ERR_STOPPED ? "stopped" : "error",
+                err->message);
     return status;
 }
 

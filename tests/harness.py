@@ -23,6 +23,7 @@ MPIRUN = ["mpirun", "--oversubscribe"]
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,tcp",
     "OMPI_MCA_btl_tcp_if_include": "lo",
@@ -76,11 +77,14 @@ class Warpkin:
             arguments[1:1] = ["--backend", self.backend]
         return [self.program, *arguments]
 
-    def attempt(self, words, *more, ranks=None, env=None, **options):
+    def attempt(self, words, *more, ranks=None, env=None, through=(), **options):
+        """Each rank is started `through` a command."""
+        command = [*through, *self.command(words, *more)]
         if ranks is None:
-            return execute(self.command(words, *more), env, **options)
-        command = [*MPIRUN, "-np", ranks, *self.command(words, *more)]
-        return execute(command, {**MPI_ENVIRONMENT, **(env or {})}, **options)
+            return execute(command, env, **options)
+        return execute(
+            [*MPIRUN, "-np", ranks, *command], {**MPI_ENVIRONMENT, **(env or {})}, **options
+        )
 
     def __call__(self, words, *more, **options):
         run = self.attempt(words, *more, **options)

@@ -1,5 +1,6 @@
 #include "io/hdf5/library.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@ enum { CAUSE_SIZE = 400 };
 
 /* HDF5 forgets an error at its next call, even one that only cleans up, so it is kept here. */
 static char cause[CAUSE_SIZE];
+static int latest_errno;
 
 /* After a failed write, closing can crash HDF5 1.14. The run is over and its file is deleted, so
  * whatever is still open is left so. */
@@ -26,6 +28,7 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *un
 
 static herr_t remember_error(hid_t stack, void *unused)
 {
+    latest_errno = errno;
     return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
 }
 
@@ -54,7 +57,8 @@ hid_t hdf5_create(const char *path)
     hid_t access = start_library() ? H5Pcreate(H5P_FILE_ACCESS) : H5I_INVALID_HID,
           file = H5I_INVALID_HID;
     /* Sieving would read and write 64 kB for each short row of a matrix's tile. */
-    if (access >= 0 && H5Pset_sieve_buf_size(access, 0) >= 0)
+    /* The usual driver insists on resolving a link, which fails for a file without a name. */
+    if (access >= 0 && H5Pset_sieve_buf_size(access, 0) >= 0 && H5Pset_fapl_stdio(access) >= 0)
         file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     hdf5_release(access);
     return file;
@@ -72,12 +76,11 @@ int hdf5_read_failure(const char *what, struct error *err)
 int hdf5_write_failure(const char *path, struct error *err)
 {
     is_abandoned = true;
-    /* A failed system call is buried in a long description. */
-    const char *marker = "error message = '", *system = strstr(cause, marker);
-    const char *reason = system ? system + strlen(marker) : cause;
+    /* The driver names only the call that failed, such as "fwrite failed". */
+    const bool is_system = *cause == 'f' && strstr(cause, " failed") && latest_errno;
     return fail(err, ERR_RESOURCE,
-                "%s: cannot be written: %.*s; free some space or choose another place", path,
-                (int)strcspn(reason, system ? "'" : ""), reason);
+                "%s: cannot be written: %s; free some space or choose another place", path,
+                is_system ? strerror(latest_errno) : cause);
 }
 
 void hdf5_release(hid_t id)

@@ -78,7 +78,7 @@ static int create_scratch(struct matrix_file *self, double bytes, struct error *
     char path[PATH_MAX];
     const char *folder = getenv("TMPDIR");
     if (self->base.file.path)
-        snprintf(path, sizeof path, "%s-XXXXXX", self->base.file.temporary);
+        snprintf(path, sizeof path, "%s-XXXXXX", self->base.file.name);
     else
         snprintf(path, sizeof path, "%s/warpkin-XXXXXX", folder && *folder ? folder : "/tmp");
     int descriptor = mkstemp(path);

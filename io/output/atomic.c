@@ -56,14 +56,19 @@ static size_t folder_size(const char *path)
     return slash ? (size_t)(slash - path) + 1 : 0;
 }
 
+static const char *folder_of(const char *path, char folder[PATH_MAX])
+{
+    snprintf(folder, PATH_MAX, "%.*s.", (int)folder_size(path), path);
+    return folder;
+}
+
 /* In a folder such as /tmp, only a file's owner may replace it. */
 static bool is_protected(const char *target, const struct stat *file)
 {
     char path[PATH_MAX];
     struct stat folder;
-    snprintf(path, sizeof path, "%.*s.", (int)folder_size(target), target);
     uid_t user = geteuid();
-    return stat(path, &folder) == 0 && (folder.st_mode & S_ISVTX) && user != 0 &&
+    return stat(folder_of(target, path), &folder) == 0 && (folder.st_mode & S_ISVTX) && user != 0 &&
            user != file->st_uid && user != folder.st_uid;
 }
 
@@ -89,9 +94,52 @@ static int inspect_target(const struct atomic_file *file, mode_t *mode, struct e
     return 0;
 }
 
-int atomic_begin(struct atomic_file *file, const char *path, struct error *err)
+/* A unique name beside the target. Its file is open. */
+static char *make_named(const struct atomic_file *file, int *descriptor, struct error *err)
 {
     static const char pattern[] = ".warpkin-partial-XXXXXX";
+    const size_t folder = folder_size(file->target);
+    char *name = allocate((int64_t)(folder + sizeof pattern), 1, "a file's name", err);
+    if (!name)
+        return NULL;
+    memcpy(name, file->target, folder);
+    memcpy(name + folder, pattern, sizeof pattern);
+    if ((*descriptor = mkostemp(name, O_CLOEXEC)) >= 0)
+        return name;
+    (void)atomic_write_failure(file->path, err);
+    free(name);
+    return NULL;
+}
+
+static int open_nameless(const struct atomic_file *file, char path[NAMELESS_SIZE])
+{
+    char folder[PATH_MAX];
+    const int descriptor =
+        open(folder_of(file->target, folder), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    snprintf(path, NAMELESS_SIZE, "/proc/self/fd/%d", descriptor);
+    return descriptor;
+}
+
+static bool give_name(const char *nameless, const char *name)
+{
+    return linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* A file without a name vanishes even if the process is killed outright. Not every file system has
+ * such files, and a trial now is better than a failure to name the result at the end. */
+static bool can_do_without(const struct atomic_file *file, const char *name)
+{
+    char nameless[NAMELESS_SIZE];
+    const int descriptor = open_nameless(file, nameless);
+    if (descriptor < 0)
+        return false;
+    const bool can = unlink(name) == 0 && give_name(nameless, name) && unlink(name) == 0;
+    close(descriptor);
+    return can;
+}
+
+int atomic_begin(struct atomic_file *file, const char *path, struct error *err)
+{
     *file = (struct atomic_file){.path = path, .target = realpath(path, NULL)};
     if (!file->target && !(file->target = copy_text(path, strlen(path), err)))
         return ERR_RESOURCE;
@@ -99,22 +147,19 @@ int atomic_begin(struct atomic_file *file, const char *path, struct error *err)
     int rc = inspect_target(file, &mode, err);
     if (rc)
         return rc;
-    size_t folder = folder_size(file->target);
-    char *temporary = allocate((int64_t)(folder + sizeof pattern), 1, "a file's name", err);
-    if (!temporary)
+    if (!(file->temporary = file->name = make_named(file, &file->descriptor, err)))
         return ERR_RESOURCE;
-    memcpy(temporary, file->target, folder);
-    memcpy(temporary + folder, pattern, sizeof pattern);
-    int descriptor = mkstemp(temporary);
-    if (descriptor < 0) {
-        rc = atomic_write_failure(path, err);
-        free(temporary);
-        return rc;
-    }
-    file->temporary = temporary;
-    remove_on_signals(temporary);
-    (void)fchmod(descriptor, mode); /* some file systems have no permissions to set */
-    return close(descriptor) ? atomic_write_failure(path, err) : 0;
+    remove_on_signals(file->name);
+    const bool is_nameless = can_do_without(file, file->name);
+    close(file->descriptor);
+    file->descriptor = is_nameless
+                           ? open_nameless(file, file->nameless)
+                           : open(file->name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    file->temporary = is_nameless ? file->nameless : file->name;
+    if (file->descriptor < 0)
+        return atomic_write_failure(path, err);
+    (void)fchmod(file->descriptor, mode); /* some file systems have no permissions to set */
+    return 0;
 }
 
 int atomic_check_space(const struct atomic_file *file, double bytes, struct error *err)
@@ -145,29 +190,30 @@ static int synchronise(const char *path)
 
 int atomic_commit(struct atomic_file *file, struct error *err)
 {
-    if (synchronise(file->temporary))
+    if (synchronise(file->temporary) ||
+        (file->temporary == file->nameless && !give_name(file->nameless, file->name)))
         return atomic_write_failure(file->path, err);
     int rc = 0;
-    if (rename(file->temporary, file->target))
+    if (rename(file->name, file->target))
         rc = fail(err, ERR_RESOURCE,
                   "%s: cannot be replaced: %s; the complete result is in %s, so rename that",
-                  file->path, strerror(errno), file->temporary);
-    unfinished = NULL;
-    file->temporary[folder_size(file->temporary)] = '\0';
+                  file->path, strerror(errno), file->name);
+    unfinished = file->temporary = NULL;
+    char folder[PATH_MAX];
     /* The result is whole; not every file system can also flush its folder. */
-    (void)synchronise(*file->temporary ? file->temporary : ".");
-    free(file->temporary);
-    file->temporary = NULL;
+    (void)synchronise(folder_of(file->target, folder));
     return rc;
 }
 
 void atomic_end(struct atomic_file *file)
 {
     if (file->temporary) {
-        unlink(file->temporary);
+        unlink(file->name);
         unfinished = NULL;
     }
-    free(file->temporary);
+    if (file->name && file->descriptor >= 0)
+        close(file->descriptor);
+    free(file->name);
     free(file->target);
     *file = (struct atomic_file){0};
 }

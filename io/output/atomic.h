@@ -1,15 +1,22 @@
 /* atomic.h - a file that appears whole, or not at all.
  *
- * It is written under a temporary name in the same folder, and renamed once it is on the disk. An
- * earlier file of that name survives every failure. One may be open at a time. */
+ * It is written in the same folder without a name, or where that cannot be under a temporary one,
+ * and gets its own once it is on the disk. An earlier file of that name survives every failure. One
+ * may be open at a time. */
 #ifndef IO_OUTPUT_ATOMIC_H
 #define IO_OUTPUT_ATOMIC_H
 #include "core/error.h"
 
+enum { NAMELESS_SIZE = 32 };
+
+/* It must not be copied or moved while it is open. */
 struct atomic_file {
-    const char *path; /* as the user gave it */
-    char *target;     /* where that leads, through links */
-    char *temporary;  /* exists, empty, after atomic_begin; write to this */
+    const char *path;      /* as the user gave it */
+    char *target;          /* where that leads, through links */
+    const char *temporary; /* opens an empty file after atomic_begin; write to this */
+
+    char *name, nameless[NAMELESS_SIZE]; /* it is one of these */
+    int descriptor;
 };
 
 /* Call atomic_end even if this fails. */

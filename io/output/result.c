@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "core/text.h"
+#include "io/output/journal.h"
 
 bool path_is_standard_output(const char *path)
 {
@@ -48,7 +49,8 @@ int result_open(const char *path, const struct column *columns, int column_count
 
 int result_add_row(struct result *result, const union cell *cells, struct error *err)
 {
-    return result ? result->writer->add_row(result, cells, err) : 0;
+    const int rc = result ? result->writer->add_row(result, cells, err) : 0;
+    return !rc && result && result->journal.vault ? journal_add_row(result, cells, err) : rc;
 }
 
 int result_describe(struct result *result, const char *name, const char *value, struct error *err)
@@ -81,5 +83,6 @@ void result_close(struct result *result)
         return;
     result->writer->release(result);
     atomic_end(&result->file);
+    free(result->journal.held);
     free(result);
 }

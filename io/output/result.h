@@ -30,12 +30,20 @@ union cell {
 
 enum { MAX_COLUMNS = 24 };
 
+/* See journal.h. */
+struct journal {
+    struct vault *vault;
+    char *held;
+    int64_t size, capacity;
+};
+
 /* Each kind of file's own state begins with this. */
 struct result {
     const struct result_writer *writer;
     struct atomic_file file; /* unused for standard output */
     struct column columns[MAX_COLUMNS];
     int column_count;
+    struct journal journal;
 };
 
 struct result_writer {

@@ -155,10 +155,16 @@ static int place_label(const struct header *header, const char *wanted, int64_t 
     return 0;
 }
 
-static void doubt_samples(const struct header *header, const struct table_layout *layout,
-                          struct dataset *dataset)
+static bool names_a_point_s_label(struct text name)
 {
-    int64_t label = find_column(header, layout, NULL, table_names_a_label);
+    return table_names_a_label(name) && !text_is(name, "y");
+}
+
+static void doubt_samples(const struct header *header, const struct table_layout *layout,
+                          bool holds_points, struct dataset *dataset)
+{
+    int64_t label = find_column(header, layout, NULL,
+                                holds_points ? names_a_point_s_label : table_names_a_label);
     int64_t column = label != NO_COLUMN ? label : find_column(header, layout, NULL, names_a_row);
     struct text name = name_at(header, column);
     if (column != NO_COLUMN)
@@ -196,6 +202,6 @@ int table_choose_columns(const struct sample *sample, const struct read_options 
         dataset_explain(dataset, "no label column");
     layout->width = max64(table_samples_through(layout, last), 0);
     if (layout->width > 1)
-        doubt_samples(&header, layout, dataset);
+        doubt_samples(&header, layout, options->holds_points, dataset);
     return rc;
 }

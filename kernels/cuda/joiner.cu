@@ -105,11 +105,11 @@ struct GpuJoiner : joiner {
         return 0;
     }
 
-    static int finish_batches(joiner *base, const join_batch *kind, error *err)
+    static int finish_batches(joiner *base, const pair_counts *sums, error *err)
     {
         GpuJoiner &self = *static_cast<GpuJoiner *>(base);
         TRY(self.wait(err));
-        if (kind->found)
+        if (!sums)
             return 0;
         Buffer<Place::host> copy;
         TRY(copy.reserve(self.count_bytes(), err));
@@ -118,8 +118,8 @@ struct GpuJoiner : joiner {
         TRY(self.clear_counts(err));
         const int64_t count = self.grid->a.count;
         for (int64_t i = 0; i < count; i++) {
-            kind->counts.as_first[i] += copy.as<uint32_t>()[i];
-            kind->counts.as_second[i] += copy.as<uint32_t>()[count + i];
+            sums->as_first[i] += copy.as<uint32_t>()[i];
+            sums->as_second[i] += copy.as<uint32_t>()[count + i];
         }
         return 0;
     }

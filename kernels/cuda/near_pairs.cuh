@@ -50,6 +50,8 @@ struct NearPairs {
     /* Returns whether the slice has any pair. */
     __device__ __forceinline__ bool find_places()
     {
+        if (!__ballot_sync(ALL_LANES, job.tallies[index * WARP + lane] > 0))
+            return false;
         const uint32_t *tallies = job.tallies + (index - slice.number) * WARP + lane;
         uint32_t all = 0;
         for (int64_t other = 0; other < slice.siblings; other++) {
@@ -58,7 +60,7 @@ struct NearPairs {
         }
         tally += slice.place + running_sum(all) - all;
         own_index = lane < int(slice.size) ? whole.a.indices[slice.first + lane] : 0;
-        return __ballot_sync(ALL_LANES, job.tallies[index * WARP + lane] > 0);
+        return true;
     }
 
     __device__ __forceinline__ void measure(int first, uint32_t candidate, T (&costs)[GROUP]) const

@@ -16,6 +16,7 @@ struct classifier {
     int radius_index;
     int32_t *folds; /* NULL with a test set */
     int64_t fold_count;
+    int64_t *correct_by_radius;
 
     /* On rank 0 only. */
     struct ballot ballot;
@@ -195,6 +196,8 @@ static int classify(struct classifier *self, struct job *job, struct error *err)
     if (!rc && job_leads(job))
         rc = prepare_leader(self, job, err);
     rc = experiment_start(experiment, rc, self->result, err);
+    for (int i = 0; i < self->radii.count * self->k->count && self->truth && !rc; i++)
+        rc = scores_track(&self->scores[i], job, err);
     if (!rc && job_leads(job) && experiment->train.checksum == experiment->test.checksum)
         job_warn("the test set is the training set, so each series finds itself; use --folds");
     if (!rc && job_leads(job) && options->radii.automatic && self->folds)
@@ -202,7 +205,8 @@ static int classify(struct classifier *self, struct job *job, struct error *err)
             "the radius is chosen on the series that are then scored, which flatters the accuracy");
     if (options->radii.automatic) {
         rc = validation_choose_radius(experiment, rc, &self->ballot, self->k->values[0],
-                                      options_keep_groups(options) ? self->folds : NULL, err);
+                                      options_keep_groups(options) ? self->folds : NULL,
+                                      &self->correct_by_radius, err);
         self->radii.values[0] = experiment->metric.radius;
     }
     const struct neighbor_search search = {experiment->queries, self->largest_k, self->folds,
@@ -248,6 +252,7 @@ int classify_run(struct job *job, const struct classify_observer *observer, stru
     free(self.scores);
     free(self.ballot.tally);
     free(self.folds);
+    free(self.correct_by_radius);
     experiment_close(&self.experiment);
     return rc;
 }

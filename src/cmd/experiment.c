@@ -3,13 +3,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/device.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/samples.h"
 
-/* A batch is long enough to hide its start and its merge, and short enough to show progress. */
-static const double BATCH_SECONDS = 1;
 enum { BATCH_BYTES = 80 * MIB, DIAGONAL_SLICES = 32 };
 
 static int check_shapes(const struct experiment *self, struct error *err)
@@ -23,12 +22,15 @@ static int check_shapes(const struct experiment *self, struct error *err)
                     "%s has %" PRId64 " channels, but %s has %" PRId64
                     "; give both the same channels, stored as series x channels x length",
                     train->name, train->shape.channels, test->name, test->shape.channels);
+    struct error second = {0};
+    if (!experiment_is_one_set(self))
+        error_set(&second, " and %s is %s", test->name, texts[1]);
     if (metric_is_euclidean(&self->metric) &&
         !metric_is_diagonal(&self->metric, &train->shape, &test->shape))
         return fail(err, ERR_INPUT,
-                    "--metric %s needs series of one length, but %s is %s and %s is %s; use "
+                    "--metric %s needs series of one length, but %s is %s%s; use "
                     "--metric dtw, or resample them",
-                    metric_names[self->metric.kind], train->name, texts[0], test->name, texts[1]);
+                    metric_names[self->metric.kind], train->name, texts[0], second.message);
     int64_t longer = test->shape.max_length - train->shape.max_length;
     if (job_leads(self->job) && !train->shape.starts && !test->shape.starts &&
         (longer == 1 || longer == -1))
@@ -137,7 +139,9 @@ int experiment_conclude_reading(struct experiment *self, int rc, struct result *
     if (!experiment_is_one_set(self))
         rc = input_combine(self->job, rc, self->queries, err);
     rc = rc ? rc : check_not_vanishing(self, err);
-    return rc ? rc : describe(self, result, err);
+    rc = rc ? rc : describe(self, result, err);
+    return checkpoint_resume(self->job, rc, &self->train,
+                             experiment_is_one_set(self) ? NULL : self->queries, result, err);
 }
 
 /* A rank also reads its share of the queries, so that a fault in the last of them is found now. */
@@ -154,6 +158,7 @@ int experiment_start(struct experiment *self, int rc, struct result *result, str
     if (!rc && !experiment_is_one_set(self))
         rc = input_read(job, self->queries, own, &preparation, NULL, err);
     rc = experiment_conclude_reading(self, rc, result, err);
+    rc = checkpoint_track_shared(job, rc, &self->reached, sizeof self->reached, err);
     job_enter(job, PHASE_LOAD);
     rc = rc ? rc : self->engine->backend->load(self->engine, &self->shard, &self->metric, err);
     self->progress = job_start_progress(job);
@@ -167,7 +172,8 @@ int experiment_batch_size(const struct experiment *self, int rc, const struct in
     double wish = 1;
     if (!rc) {
         int64_t shard = ceil_div(self->train.dataset.shape.count, self->job->team.size);
-        wish = fmax(BATCH_SECONDS * self->engine->work_per_second / query_work(self),
+        wish = fmax(checkpoint_batch_seconds(self->job) * self->engine->work_per_second /
+                        query_work(self),
                     (double)ceil_div(self->engine->filling_pairs, shard));
     }
     rc = team_max(&self->job->team, rc, &wish, 1, err);
@@ -207,6 +213,11 @@ int experiment_compare(struct experiment *self, const struct batch *batch, struc
     self->engine->metric.radius = self->metric.radius;
     self->pairs += (uint64_t)(batch->queries->shape.count * range_size(batch->columns));
     return self->engine->backend->compare(self->engine, batch, err);
+}
+
+void experiment_skip(struct experiment *self, double done)
+{
+    self->progress.skipped = (self->pass + done) / self->passes;
 }
 
 void experiment_show(struct experiment *self, double done)

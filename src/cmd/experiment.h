@@ -17,6 +17,10 @@ struct experiment {
 
     struct progress progress;
     int pass, passes; /* over the queries, as with several radii */
+    struct reached {
+        int64_t pass, queries; /* that are done with, in that pass */
+        int64_t is_touring;    /* 1 if the checkpoint has that pass's areas instead */
+    } reached;
 };
 
 /* Opens the inputs, and checks what their shapes show. Close the experiment even on failure. */
@@ -69,6 +73,9 @@ int experiment_compare(struct experiment *self, const struct batch *batch, struc
 
 /* `done` is of the current pass. */
 void experiment_show(struct experiment *self, double done);
+
+/* The same, of what earlier runs did. */
+void experiment_skip(struct experiment *self, double done);
 
 /* Reports the pairs computed. */
 int experiment_finish(struct experiment *self, int rc, struct error *err);

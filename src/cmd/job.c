@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cmd/checkpoint.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "kernels/backend.h"
@@ -68,7 +69,7 @@ static int check_output(const struct job *job, const struct command *command, st
 
 int job_start(struct job *job, const struct command *command, char *const *argv, struct error *err)
 {
-    *job = (struct job){.team = {.size = 1, .local_size = 1}};
+    *job = (struct job){command, .team = {.size = 1, .local_size = 1}};
     job->started = job->phase_started = clock_seconds();
     cuda_mark_phase(phase_names[PHASE_START]);
     int rc = command->uses_ranks ? team_start(&job->team, err) : 0;
@@ -80,6 +81,7 @@ int job_start(struct job *job, const struct command *command, char *const *argv,
         rc = out_of_memory(err);
     if (!rc && job_leads(job))
         rc = check_output(job, command, err);
+    rc = checkpoint_open(job, rc, err);
     rc = cores_share(&job->team, rc, &job->cores, err);
     job->threads = job->options.threads        ? (int)job->options.threads
                    : getenv("OMP_NUM_THREADS") ? omp_get_max_threads()
@@ -220,6 +222,7 @@ int job_finish(struct job *job, int rc, struct result *result, struct error *err
     for (int i = 0; i <= TOTAL; i++)
         fprintf(job->summary, "time_%s: %.4f\n", i < TOTAL ? phase_names[i] : "total", worst[i]);
     job_report(job, "peak_memory_mb", "%.0f", worst[MEMORY]);
+    checkpoint_conclude(job);
     return 0;
 }
 
@@ -235,6 +238,7 @@ int job_print_summary(struct job *job, struct error *err)
 void job_stop(struct job *job, int status)
 {
     cuda_mark_phase(NULL);
+    checkpoint_close(job);
     team_stop(&job->team, status);
     if (job->summary)
         fclose(job->summary);

@@ -20,11 +20,13 @@ enum phase {
 };
 
 struct job {
+    const struct command *command;
     struct options options;
     struct team team;
     struct cores cores;
     int threads;
     char *command_line;
+    struct checkpoint *checkpoint; /* NULL without --checkpoint */
 
     double started, phase_started, phase_seconds[PHASES];
     enum phase phase;

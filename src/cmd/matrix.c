@@ -3,17 +3,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/commands.h"
-#include "cmd/experiment.h"
+#include "cmd/tour.h"
 #include "core/memory.h"
-#include "core/triangle.h"
 #include "io/output/matrix_file.h"
 
 enum { TILE_SIDE = 2048, TILE_VALUES = 1 << 21 };
 
-/* As it travels to rank 0. */
+static const char PART[] = "tiles";
+
+/* As it travels to rank 0, and as a checkpoint holds it. */
 struct tile {
-    struct range rows, columns;
+    struct area area;
     double distances[];
 };
 
@@ -22,106 +24,125 @@ struct matrix {
     struct matrix_file *file;
     struct tile *tile;
     double *mirrored;
-    int64_t batch_size;
 
     /* What this rank has left to do. */
+    struct tour tour;
     int next_block;
-    struct block block;
-    struct range rows, columns_left;
+    struct area piece;
     struct series_set queries;
 };
 
-/* Moves on to the next rows, and to the next block after its last. Returns false at the end. */
-static bool next_rows(struct matrix *self)
+static int64_t tile_bytes(const struct tile *tile)
 {
-    struct experiment *experiment = &self->experiment;
-    const struct team *team = &experiment->job->team;
-    const struct shape *train = &experiment->train.dataset.shape;
-    bool symmetric = experiment_is_symmetric(experiment);
-    while (self->rows.end == self->block.rows.end || range_size(self->block.columns) == 0) {
-        if (self->next_block == (symmetric ? triangle_blocks(team->size) : 1))
-            return false;
-        self->block = triangle_block(train, team->rank, team->size, self->next_block++);
-        if (!symmetric)
-            self->block = (struct block){
-                {0, experiment->queries->dataset.shape.count}, self->block.columns, false};
-        self->rows.end = self->block.rows.begin;
-    }
-    int64_t size = self->block.is_diagonal ? experiment_diagonal_rows(experiment, self->batch_size)
-                                           : self->batch_size;
-    self->rows = experiment_take(experiment, experiment->queries,
-                                 (struct range){self->rows.end, self->block.rows.end}, size);
-    self->columns_left = block_columns(&self->block, self->rows);
-    return true;
+    return (int64_t)(sizeof *tile + (size_t)area_size(tile->area) * sizeof *tile->distances);
 }
 
-/* Leaves the tile without rows if this rank has finished. */
+/* It leaves the piece empty at the end. */
+static int next_piece(struct matrix *self, struct error *err)
+{
+    struct tour *tour = &self->tour;
+    int rc = tour->pieces.count > 0 || self->next_block == 0 ? 0 : tour_advance(tour, err);
+    while (!rc && tour->pieces.count == 0 && self->next_block < tour_blocks(tour)) {
+        tour_enter(tour, self->next_block++);
+        rc = tour_advance(tour, err);
+    }
+    if (rc || tour->pieces.count == 0)
+        return rc;
+    self->piece = tour->pieces.items[--tour->pieces.count];
+    series_set_free(&self->queries);
+    return experiment_read(&self->experiment, self->experiment.queries, self->piece.rows,
+                           &self->queries, err);
+}
+
+/* Leaves the tile empty if this rank has finished. */
 static int compute_tile(struct matrix *self, struct error *err)
 {
     struct experiment *experiment = &self->experiment;
     struct tile *tile = self->tile;
     *tile = (struct tile){0};
-    if (range_size(self->columns_left) == 0) {
-        if (!next_rows(self))
-            return 0;
-        series_set_free(&self->queries);
-        int rc = experiment_read(experiment, experiment->queries, self->rows, &self->queries, err);
-        if (rc)
-            return rc;
-    }
-    tile->rows = self->rows;
-    tile->columns = range_from(self->columns_left.begin, TILE_VALUES / range_size(self->rows),
-                               self->columns_left.end);
-    self->columns_left.begin = tile->columns.end;
+    int rc = area_size(self->piece) > 0 ? 0 : next_piece(self, err);
+    if (rc || area_size(self->piece) == 0)
+        return rc;
+    const struct range rows = self->piece.rows;
+    const struct range columns = range_from(
+        self->piece.columns.begin, TILE_VALUES / range_size(rows), self->piece.columns.end);
+    tile->area = (struct area){rows, columns};
+    self->piece.columns.begin = columns.end;
     int64_t first = experiment->shard.first_id;
     const struct batch batch = {.queries = &self->queries,
-                                .columns = {tile->columns.begin - first, tile->columns.end - first},
+                                .columns = {columns.begin - first, columns.end - first},
                                 .costs = tile->distances};
-    int rc = experiment_compare(experiment, &batch, err);
-    for (int64_t i = 0; i < range_size(tile->rows) * range_size(tile->columns) && !rc; i++)
+    rc = experiment_compare(experiment, &batch, err);
+    for (int64_t i = 0; i < range_size(rows) * range_size(columns) && !rc; i++)
         tile->distances[i] = metric_distance(&experiment->metric, tile->distances[i]);
-    return rc;
+    return rc ? rc : tour_cover(&self->tour, tile->area, err);
 }
 
-static int store_tile(void *context, struct error *err)
+static int write_tile(const struct matrix *self, struct error *err)
 {
-    const struct matrix *self = context;
     const struct tile *tile = self->tile;
-    int64_t height = range_size(tile->rows), width = range_size(tile->columns);
-    if (height == 0)
-        return 0;
-    int rc = matrix_file_write(self->file, tile->rows, tile->columns, tile->distances, err);
+    const struct area area = tile->area;
+    int64_t height = range_size(area.rows), width = range_size(area.columns);
+    int rc = matrix_file_write(self->file, area.rows, area.columns, tile->distances, err);
     if (rc || !experiment_is_symmetric(&self->experiment))
         return rc;
     for (int64_t j = 0; j < width; j++)
         for (int64_t i = 0; i < height; i++)
             self->mirrored[j * height + i] = tile->distances[i * width + j];
-    return matrix_file_write(self->file, tile->columns, tile->rows, self->mirrored, err);
+    return matrix_file_write(self->file, area.columns, area.rows, self->mirrored, err);
+}
+
+static int store_tile(void *context, struct error *err)
+{
+    const struct matrix *self = context;
+    if (area_size(self->tile->area) == 0)
+        return 0;
+    const int rc = write_tile(self, err);
+    return rc ? rc
+              : checkpoint_log(self->experiment.job, PART, self->tile, tile_bytes(self->tile), err);
+}
+
+static int write_saved_tiles(const struct matrix *self, struct error *err)
+{
+    struct job *job = self->experiment.job;
+    int rc = 0;
+    while (!rc && checkpoint_unread(job, PART) > 0) {
+        rc = checkpoint_read_alone(job, PART, self->tile, sizeof *self->tile, err);
+        if (!rc && !(area_size(self->tile->area) > 0 && area_size(self->tile->area) <= TILE_VALUES))
+            rc = fail(err, ERR_INPUT,
+                      "the checkpoint's tiles do not fit this matrix; use another folder");
+        rc = rc ? rc
+                : checkpoint_read_alone(job, PART, self->tile->distances,
+                                        tile_bytes(self->tile) - (int64_t)sizeof *self->tile, err);
+        rc = rc ? rc : write_tile(self, err);
+    }
+    return rc;
+}
+
+static int save(void *context, struct error *err)
+{
+    return tour_save(&((struct matrix *)context)->tour, 0, err);
 }
 
 static int compute_tiles(struct matrix *self, int rc, struct error *err)
 {
-    struct experiment *experiment = &self->experiment;
-    struct job *job = experiment->job;
-    double share = (double)experiment->train.dataset.shape.count *
-                   (double)experiment->queries->dataset.shape.count / job->team.size /
-                   (1 + experiment_is_symmetric(experiment));
-    rc = experiment_batch_size(experiment, rc, experiment->queries, TILE_SIDE, &self->batch_size,
-                               err);
-    for (double busy = rc == 0; busy > 0 && self->tile;) {
+    struct job *job = self->experiment.job;
+    job_enter(job, PHASE_WRITE);
+    rc = rc ? rc : write_saved_tiles(self, err);
+    rc = tour_start(&self->tour, &self->experiment, rc, TILE_SIDE, true, err);
+    for (const bool has_begun = rc == 0; has_begun && self->tile;) {
         rc = rc ? rc : compute_tile(self, err);
-        int64_t values = range_size(self->tile->rows) * range_size(self->tile->columns);
-        busy = values > 0;
+        double busy = area_size(self->tile->area);
         job_enter(job, PHASE_REDUCE);
         rc = team_max(&job->team, rc, &busy, 1, err);
-        if (rc)
+        if (rc || busy == 0)
             break;
         job_enter(job, PHASE_WRITE);
-        rc = team_relay(&job->team, self->tile,
-                        (int)(sizeof *self->tile + (size_t)values * sizeof(double)),
+        rc = team_relay(&job->team, self->tile, (int)tile_bytes(self->tile),
                         sizeof *self->tile + TILE_VALUES * sizeof(double), store_tile, self, err);
-        experiment_show(experiment, (double)experiment->pairs / share);
+        rc = checkpoint_offer(job, rc, save, self, err);
     }
+    tour_close(&self->tour);
     return rc;
 }
 

@@ -33,6 +33,7 @@ struct option {
     value_reader *read;
     const char *const *choices; /* in place of `read`; the field is an enum */
     bool takes_files;           /* or this; the field is a struct names */
+    bool is_neutral;            /* it never changes a result, though others of its group do */
 };
 
 #define FIELD(member) .field = offsetof(struct options, member)
@@ -113,7 +114,7 @@ static const struct option table[] = {
     {TAKES_JOIN, "--index", NULL, "grid|none", "a grid, or all pairs in tiles (default auto)",
      FIELD(join.index), .choices = index_names},
     {TAKES_JOIN, "--gpu-share", NULL, "S", "of a grid's work, from 0 to 1; threads do the rest",
-     FIELD(join.gpu_share), read_any_share},
+     FIELD(join.gpu_share), read_any_share, .is_neutral = true},
     {TAKES_SYNTHETIC, "--count", "-n", "N", "series (default 1000)", FIELD(count), read_positive},
     {TAKES_SYNTHETIC, "--channels", NULL, "C", "channels (default 1)", FIELD(channels),
      read_positive},
@@ -202,14 +203,20 @@ static const struct option table[] = {
      FIELD(backend), .choices = backend_names},
     {TAKES_THREADS, "--threads", NULL, "N", "for each rank (default: its share of the cores)",
      FIELD(threads), read_threads},
+    {TAKES_CHECKPOINTS, "--checkpoint", NULL, "DIR",
+     "save progress there; the same command resumes", FIELD(checkpoint), read_text},
+    {TAKES_CHECKPOINTS, "--checkpoint-every", NULL, "SECONDS",
+     "and on SIGUSR1 or SIGTERM (default 300)", FIELD(checkpoint_every), read_seconds},
     {TAKES_RESULT, "-o", "--output", "FILE", "the table: FILE.csv, FILE.h5, or - for CSV here",
      FIELD(output), read_result_path},
     {TAKES_SEARCH, "-o", "--output", "FILE", "FILE.csv, FILE.h5, FILE.paf, or - for CSV here",
-     FIELD(output), read_match_path},
+     FIELD(output), read_match_path, .is_neutral = true},
     {TAKES_STORE, "-o", "--output", "FILE.h5", "the data set to write", FIELD(output),
      read_store_path},
     {TAKES_QUIET, "--quiet", "-q", NULL, "show no progress", FIELD(quiet)},
 };
+
+_Static_assert(COUNT_OF(table) <= MOST_OPTIONS, "struct options has a place for each");
 
 static bool is_named(struct text name, const char *wanted)
 {
@@ -230,6 +237,7 @@ static int store_value(const struct option *option, const char *value, struct op
                        struct error *err)
 {
     void *field = (char *)options + option->field;
+    options->given[option - table] = value ? value : "";
     if (!option->value && value)
         return fail(err, ERR_USAGE, "%s takes no value; leave out '=%s'", option->name, value);
     if (!option->value) {
@@ -328,6 +336,7 @@ int options_parse(const struct command *command, char *const *arguments, struct 
                                 .length = 128,
                                 .classes = 3,
                                 .seconds = 0.3,
+                                .checkpoint_every = NAN,
                                 .metric.kind = command->metric,
                                 .search = UNSET_SEARCH_REQUEST,
                                 .join = {.eps = NAN, .gpu_share = NAN},
@@ -354,6 +363,19 @@ int options_parse(const struct command *command, char *const *arguments, struct 
         rc = fail(err, ERR_USAGE, "an argument is missing; write: warpkin %s %s", command->name,
                   command->usage);
     return rc ? rc : settle_metric(options, err);
+}
+
+void options_print_settings(const struct options *options, FILE *stream)
+{
+    const unsigned neutral = TAKES_DEVICE | TAKES_THREADS | TAKES_QUIET | TAKES_PRUNING |
+                             TAKES_RESULT | TAKES_CHECKPOINTS;
+    for (int i = 0; i < COUNT_OF(table); i++) {
+        struct error line; /* which can hold no line break */
+        if (!options->given[i] || table[i].is_neutral || (table[i].group & neutral))
+            continue;
+        error_set(&line, "%s%s%s", table[i].name, table[i].value ? " " : "", options->given[i]);
+        fprintf(stream, "%s\n", line.message);
+    }
 }
 
 void options_free(struct options *options)

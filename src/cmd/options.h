@@ -32,12 +32,14 @@ enum option_group {
     TAKES_SEARCH = 1 << 18,
     TAKES_PRUNING = 1 << 19,
     TAKES_JOIN = 1 << 20,
+    TAKES_CHECKPOINTS = 1 << 22,
     /* What every command that is built on experiment.h takes. */
     TAKES_EXPERIMENT = TAKES_METRIC | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING |
-                       TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
+                       TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET |
+                       TAKES_CHECKPOINTS,
 };
 
-enum { MAX_LIST = 256 };
+enum { MAX_LIST = 256, MOST_OPTIONS = 128 };
 
 struct counts {
     int64_t values[MAX_LIST];
@@ -88,6 +90,9 @@ struct options {
     struct counts shapes, pairs; /* two numbers for each AxB */
     double seconds;
     bool noise;
+    const char *checkpoint;
+    double checkpoint_every;         /* NaN if not given */
+    const char *given[MOST_OPTIONS]; /* each option's value as it was typed */
 };
 
 enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
@@ -117,6 +122,9 @@ static inline bool options_keep_groups(const struct options *options)
 {
     return options->by_group || options->reading.group_file;
 }
+
+/* A line for each option given that may change the result, other than the inputs' names. */
+void options_print_settings(const struct options *options, FILE *stream);
 
 void options_free(struct options *options);
 

@@ -47,8 +47,8 @@ void progress_update(struct progress *progress, double done, double now)
         return;
     progress->shown = now;
     char spent[DURATION_SIZE], left[DURATION_SIZE] = "-:--:--";
-    if (done > 0)
-        duration_text(elapsed * (1 - done) / done, left);
+    if (done > progress->skipped)
+        duration_text(elapsed * (1 - done) / (done - progress->skipped), left);
     if (has_bar)
         draw_bar(progress, done, left);
     else

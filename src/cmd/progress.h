@@ -17,6 +17,7 @@ struct progress {
     enum progress_style style;
     bool bar_is_drawn;
     double started, shown;
+    double skipped; /* what was done before the start */
 };
 
 struct progress progress_start(FILE *stream, enum progress_style style, double now);

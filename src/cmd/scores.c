@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/checkpoint.h"
 #include "core/memory.h"
 
 enum { MOST_SHOWN_CLASSES = 100, LINE_SIZE = 8000 };
@@ -21,6 +22,17 @@ int scores_start(struct scores *scores, const struct labels *known, const struct
                                      sizeof *scores->confusion, "scores", err);
     return scores->by_class && scores->by_fold && (scores->confusion || !is_shown) ? 0
                                                                                    : ERR_RESOURCE;
+}
+
+int scores_track(struct scores *scores, struct job *job, struct error *err)
+{
+    const int64_t classes = scores->truth->class_count, size = sizeof scores->all;
+    const int64_t cells = scores->confusion ? classes * scores->known->class_count : 0;
+    int rc = checkpoint_track(job, &scores->all, size, err);
+    rc = rc ? rc : checkpoint_track(job, scores->by_class, classes * size, err);
+    rc = rc ? rc : checkpoint_track(job, scores->by_fold, scores->folds * size, err);
+    return rc ? rc
+              : checkpoint_track(job, scores->confusion, cells * (int64_t)sizeof(int64_t), err);
 }
 
 void scores_add(struct scores *scores, int64_t query, int64_t fold, int64_t predicted)

@@ -19,6 +19,9 @@ struct scores {
 int scores_start(struct scores *scores, const struct labels *known, const struct labels *truth,
                  int64_t folds, struct error *err);
 
+/* Makes them part of the checkpoints. */
+int scores_track(struct scores *scores, struct job *job, struct error *err);
+
 void scores_add(struct scores *scores, int64_t query, int64_t fold, int64_t predicted);
 
 /* The plain mean of the folds' accuracies. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cmd/checkpoint.h"
 #include "core/memory.h"
 
 static int warn_of_small_classes(const struct dataset *train, int64_t folds, struct error *err)
@@ -81,7 +82,8 @@ static int score_radii(void *context, const struct found *found, struct error *e
 }
 
 int validation_choose_radius(struct experiment *experiment, int rc, const struct ballot *ballot,
-                             int64_t k, const int32_t *grouped_folds, struct error *err)
+                             int64_t k, const int32_t *grouped_folds, int64_t **correct,
+                             struct error *err)
 {
     struct job *job = experiment->job;
     const struct shape *shape = &experiment->train.dataset.shape;
@@ -89,8 +91,12 @@ int validation_choose_radius(struct experiment *experiment, int rc, const struct
     int32_t *folds = NULL;
     rc = rc ? rc : neighbors_check_k(experiment, k, 1, err);
     rc = rc ? rc : neighbors_own_folds(experiment, &folds, err);
-    if (!rc && !(trial.correct = allocate(trial.radii, sizeof *trial.correct, "scores", err)))
+    if (!rc &&
+        !(*correct = trial.correct = allocate(trial.radii, sizeof *trial.correct, "scores", err)))
         rc = ERR_RESOURCE;
+    rc = rc ? rc
+            : checkpoint_track(job, trial.correct, trial.radii * (int64_t)sizeof *trial.correct,
+                               err);
     const struct neighbor_search search = {&experiment->train,
                                            k,
                                            grouped_folds ? grouped_folds : folds,
@@ -107,7 +113,6 @@ int validation_choose_radius(struct experiment *experiment, int rc, const struct
     job_report(job, "radius_chosen_for_k", "%" PRId64, k);
     rc = team_share(&job->team, rc, &best, sizeof best, err);
     experiment->metric.radius = best;
-    free(trial.correct);
     free(folds);
     return rc;
 }

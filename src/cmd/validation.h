@@ -11,8 +11,9 @@ int validation_folds(struct experiment *experiment, int rc, int64_t k, int32_t *
 
 /* Sets the experiment's radius to the smallest that classifies the training set best by
  * leave-one-out. Given folds that keep groups whole, it leaves out those instead. Only rank 0 uses
- * the ballot. */
+ * the ballot. The caller frees `*correct`, which checkpoints keep. */
 int validation_choose_radius(struct experiment *experiment, int rc, const struct ballot *ballot,
-                             int64_t k, const int32_t *grouped_folds, struct error *err);
+                             int64_t k, const int32_t *grouped_folds, int64_t **correct,
+                             struct error *err);
 
 #endif

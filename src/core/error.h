@@ -6,7 +6,15 @@
 #include <stdarg.h>
 
 /* These are the exit codes. */
-enum status { ERR_OTHER = 1, ERR_USAGE = 2, ERR_INPUT = 3, ERR_RESOURCE = 4 };
+enum status {
+    ERR_OTHER = 1,
+    ERR_USAGE = 2,
+    ERR_INPUT = 3,
+    ERR_RESOURCE = 4,
+    ERR_STOPPED = 75,
+    /* But for this one: a rank gives up because another has failed, whose status replaces it. */
+    ERR_ELSEWHERE = 125
+};
 
 struct error {
     char message[8192];

@@ -72,10 +72,11 @@ static int solve(struct answer *answer, struct engine *engine, const struct seri
                  ? backend_cpu.open(&(struct placement){.threads = 2}, &helper, &err)
                  : 0;
     rc = rc ? rc : crew_open(&answer->crew, engine, helper, &answer->grid, a, b, &err);
-    rc = rc ? rc : crew_count(&answer->crew, owned, NULL, NULL, &err);
+    rc = rc ? rc : crew_count_all(&answer->crew, owned, &err);
     answer->pairs = allocate((int64_t)answer->crew.pairs, sizeof *answer->pairs, "pairs", &err);
     rc = rc || answer->pairs ? rc : ERR_RESOURCE;
-    rc = rc ? rc : crew_list(&answer->crew, keep, NULL, answer, &err);
+    while (!rc && answer->crew.listed < answer->crew.pairs)
+        rc = crew_list(&answer->crew, keep, answer, &err);
     if (helper)
         backend_cpu.close(helper);
     return rc;
@@ -110,8 +111,10 @@ static int check_points(const struct cloud *cloud, const struct series_set *a,
     int rc =
         lattice_choose(a, b, between(0, 1) ? b->shape.count : INT32_MAX, ceiling, &lattice, &err);
     for (int i = 0; i < 2 && !rc; i++) {
-        answers[i].crew = (struct crew){
-            .threads = 2, .gpu_share = cloud->gpu_share, .round_pairs = cloud->round_pairs};
+        answers[i].crew = (struct crew){.threads = 2,
+                                        .gpu_share = cloud->gpu_share,
+                                        .round_pairs = cloud->round_pairs,
+                                        .round_seconds = 1};
         rc = grid_create(&answers[i].grid, &lattice, ceiling, a, b, &err);
         rc = rc ? rc : solve(&answers[i], i ? reference : tested, a, b, owned);
     }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/device.h"
 #include "cmd/join/join.h"
 #include "core/memory.h"
@@ -15,6 +16,8 @@ enum { FIRST_K = 8, K_GROWTH = 4, LAST_K = 2048 };
 enum { BATCH_PAIRS = 1 << 22, FEWEST_PAIRS_OF_A_RANK = 1 << 14 };
 
 enum { FEWEST_SAMPLED = 16, MOST_SAMPLED = 256, ROWS_FOR_EACH_SAMPLED = 100, DIAGONAL_SLICES = 32 };
+
+static const char DEGREES[] = "degrees";
 
 struct tiled {
     struct join *join;
@@ -194,15 +197,43 @@ static int add_degrees(struct tiled *self, struct range rows, struct error *err)
     return rc;
 }
 
+static bool keeps_degrees(const struct join *join)
+{
+    return join->job->options.output && join->job->options.join.only_counts;
+}
+
+static int save(void *context, struct error *err)
+{
+    const struct tiled *self = context;
+    struct join *join = self->join;
+    uint64_t pairs = join->pairs;
+    const int rc = team_sum(&join->job->team, 0, &pairs, 1, err);
+    join->reached.pairs = (int64_t)pairs;
+    return keeps_degrees(join)
+               ? hand_save(join->job, rc, &join->hands[0], join_input(join, 0)->dataset.shape.count,
+                           DEGREES, self->degrees, err)
+               : rc;
+}
+
+static double share_done(struct join *join)
+{
+    const double rows =
+        (double)join->reached.rows / (double)join_input(join, 0)->dataset.shape.count;
+    return 1 - pow(1 - rows, 3 - join_sides(join));
+}
+
 /* `rc` is the same on every rank. */
 static int stream(struct tiled *self, int rc, struct error *err)
 {
     struct join *join = self->join;
     struct experiment *experiment = &join->experiment;
     const int64_t count = experiment->queries->dataset.shape.count;
-    for (int64_t first = 0; first < count && !rc;) {
-        const struct range rows = experiment_take(experiment, experiment->queries,
-                                                  (struct range){first, count}, fitting_rows(self));
+    experiment_skip(experiment, share_done(join));
+    join->pairs = job_leads(join->job) ? (uint64_t)join->reached.pairs : 0;
+    while (join->reached.rows < count && !rc) {
+        const struct range rows =
+            experiment_take(experiment, experiment->queries,
+                            (struct range){join->reached.rows, count}, fitting_rows(self));
         const uint64_t before = experiment->pairs;
         bool overflows = false;
         rc = try_rows(self, rc, &rows, 1, &overflows, err);
@@ -213,9 +244,9 @@ static int stream(struct tiled *self, int rc, struct error *err)
         if (join->job->options.output)
             rc = listing_keeps_pairs(join) ? keep_pairs(self, rows, err)
                                            : add_degrees(self, rows, err);
-        first = rows.end;
-        experiment_show(experiment,
-                        1 - pow(1 - (double)first / (double)count, 3 - join_sides(join)));
+        join->reached.rows = rows.end;
+        experiment_show(experiment, share_done(join));
+        rc = checkpoint_offer(join->job, rc, save, self, err);
     }
     return rc;
 }
@@ -240,8 +271,10 @@ int join_by_tiles(struct join *join, int rc, struct error *err)
     rc = experiment_batch_size(experiment, rc, experiment->queries, most, &self.most_rows, err);
     experiment->progress = job_start_progress(job);
     rc = listing_keeps_pairs(join) ? expect(&self, rc, err) : rc;
+    rc = hand_restore(job, rc, &join->hands[0], DEGREES, self.degrees, err);
+    rc = team_agree(&job->team, rc, err);
     rc = self.degrees ? stream(&self, rc, err) : rc;
-    if (job->options.output && job->options.join.only_counts)
+    if (keeps_degrees(join))
         rc = listing_add_degrees(join, rc, self.degrees, err);
     free(self.pairs);
     free(self.degrees);

@@ -1,9 +1,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/join/join.h"
 #include "core/memory.h"
 #include "core/random.h"
+
+enum { SUMS_AT_A_TIME = 1 << 20 };
 
 struct range hand_block(const struct shape *whole, const struct team *team, int round)
 {
@@ -67,8 +70,8 @@ int64_t hand_sampled_id(const struct shape *whole, int64_t i, int64_t count)
                           fraction_of(whole->count, i + 1, count) - 1);
 }
 
-int hand_sample(struct job *job, int rc, const struct hand *hand, const struct shape *whole,
-                int64_t count, struct hand *sample, struct error *err)
+static int hand_sample(struct job *job, int rc, const struct hand *hand, const struct shape *whole,
+                       int64_t count, struct hand *sample, struct error *err)
 {
     const int64_t size = whole->channels * whole->max_length;
     *sample = (struct hand){.set.precision = hand->set.precision};
@@ -87,6 +90,69 @@ int hand_sample(struct job *job, int rc, const struct hand *hand, const struct s
     for (int64_t i = 0; i < count && !rc; i++)
         series_set_store(&sample->set, i, values + i * size);
     free(values);
+    return rc;
+}
+
+int join_sample(struct join *self, int rc, int64_t most, struct hand samples[2], struct error *err)
+{
+    for (int side = 0; side < join_sides(self); side++) {
+        const struct shape *whole = &join_input(self, side)->dataset.shape;
+        rc = hand_sample(self->job, rc, &self->hands[side], whole, min64(most, whole->count),
+                         &samples[side], err);
+    }
+    return rc;
+}
+
+int hand_sum(struct job *job, int rc, const struct hand *hand, int64_t whole_count,
+             const uint64_t *parts, sums_consumer *consume, void *context, struct error *err)
+{
+    for (int64_t first = 0; first < whole_count; first += SUMS_AT_A_TIME) {
+        const struct range ids = range_from(first, SUMS_AT_A_TIME, whole_count);
+        uint64_t *sums = allocate(range_size(ids), sizeof *sums, "degrees", err);
+        rc = rc || sums ? rc : ERR_RESOURCE;
+        job_enter(job, PHASE_REDUCE);
+        for (int64_t i = hand_find(hand, ids.begin), end = hand_find(hand, ids.end); i < end && !rc;
+             i++)
+            sums[hand->ids[i] - first] = parts[i];
+        rc = team_sum(&job->team, rc, sums, (int)range_size(ids), err);
+        job_enter(job, PHASE_WRITE);
+        rc = rc || !job_leads(job) ? rc : consume(context, ids, sums, err);
+        free(sums);
+    }
+    return rc;
+}
+
+struct saving {
+    struct job *job;
+    const char *name;
+};
+
+static int put_sums(void *context, struct range ids, const uint64_t *sums, struct error *err)
+{
+    const struct saving *self = context;
+    return checkpoint_put(self->job, self->name, sums, range_size(ids) * (int64_t)sizeof *sums,
+                          err);
+}
+
+int hand_save(struct job *job, int rc, const struct hand *hand, int64_t whole_count,
+              const char *name, const uint64_t *parts, struct error *err)
+{
+    return hand_sum(job, rc, hand, whole_count, parts, put_sums, &(struct saving){job, name}, err);
+}
+
+int hand_restore(struct job *job, int rc, const struct hand *hand, const char *name, uint64_t *sums,
+                 struct error *err)
+{
+    const int64_t most = SUMS_AT_A_TIME * (int64_t)sizeof *sums;
+    uint64_t *saved = allocate(SUMS_AT_A_TIME, sizeof *saved, "degrees", err);
+    rc = rc || saved ? rc : ERR_RESOURCE;
+    for (int64_t first = 0, size = most; size == most; first += SUMS_AT_A_TIME) {
+        rc = checkpoint_read(job, rc, name, saved, &size, err);
+        const int64_t end = hand_find(hand, first + size / (int64_t)sizeof *saved);
+        for (int64_t i = hand_find(hand, first); i < end && !rc && saved; i++)
+            sums[i] = saved[hand->ids[i] - first];
+    }
+    free(saved);
     return rc;
 }
 

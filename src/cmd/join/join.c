@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/commands.h"
 #include "core/memory.h"
 #include "core/number.h"
@@ -19,8 +20,9 @@ static int deal(struct join *self, int rc, struct error *err)
         rc = hand_read(&self->experiment, input, blocks, hand_rounds(team), true,
                        &self->hands[side], err);
     }
-    return team_agree(&self->job->team,
-                      experiment_conclude_reading(&self->experiment, rc, self->result, err), err);
+    rc = experiment_conclude_reading(&self->experiment, rc, self->result, err);
+    rc = checkpoint_track_shared(self->job, rc, &self->reached, sizeof self->reached, err);
+    return team_agree(&self->job->team, rc, err);
 }
 
 static void doubt_precision(const struct join *self)
@@ -29,12 +31,11 @@ static void doubt_precision(const struct join *self)
     const struct input *a = experiment->queries, *b = &experiment->train;
     const double reach = experiment->metric.sum_roots ? self->ceiling : sqrt(self->ceiling);
     const double step = fmax(a->magnitude, b->magnitude) * FLT_EPSILON;
-    if (!job_leads(self->job) || experiment->metric.precision != PRECISION_F32 ||
-        self->job->options.join.eps == 0)
+    if (!job_leads(self->job) || experiment->metric.precision != PRECISION_F32)
         return;
-    if (reach < samples_smallest_safe(PRECISION_F32))
+    if (self->job->options.join.eps > 0 && reach < samples_smallest_safe(PRECISION_F32))
         job_warn("--eps is so small that its square loses digits in f32; use --precision f64");
-    else if (!(a->dataset.fits_f32 && b->dataset.fits_f32) && step > reach / 100)
+    else if (!(a->dataset.fits_f32 && b->dataset.fits_f32) && step > reach / 1000)
         job_warn(
             "f32 rounds the largest values to steps of about %.2g, which is much beside --eps; "
             "use --precision f64",

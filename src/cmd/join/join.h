@@ -26,8 +26,11 @@ struct join {
     struct hand
         hands[2]; /* this rank's, of the first set and the second; one set has only the first */
     struct result *result;
-    uint64_t pairs; /* that this rank found */
+    uint64_t pairs; /* this rank's part of the total */
     uint64_t load;  /* pairs that it considered */
+    struct {
+        int64_t rows, pairs; /* done with; a grid keeps only the pairs that are written */
+    } reached;
 };
 
 static inline int join_sides(const struct join *self)
@@ -38,6 +41,12 @@ static inline int join_sides(const struct join *self)
 static inline struct input *join_input(struct join *self, int side)
 {
     return side == 0 ? self->experiment.queries : &self->experiment.train;
+}
+
+static inline int64_t join_dimensions(const struct join *self)
+{
+    const struct shape *shape = &self->experiment.train.dataset.shape;
+    return shape->channels * shape->max_length;
 }
 
 /* hand.c: ranks are dealt blocks of a file in turn, so that any range of ids is spread over all. */
@@ -61,9 +70,21 @@ int64_t hand_find(const struct hand *hand, int64_t id);
 /* The i-th of `count` ids: one at random from each equal part of the file. */
 int64_t hand_sampled_id(const struct shape *whole, int64_t i, int64_t count);
 
-/* Every rank gets the same sample of an equal-length file. Free it even on failure. */
-int hand_sample(struct job *job, int rc, const struct hand *hand, const struct shape *whole,
-                int64_t count, struct hand *sample, struct error *err);
+/* Every rank gets the same sample of each set, whose lengths are equal. Free them even on failure.
+ */
+int join_sample(struct join *self, int rc, int64_t most, struct hand samples[2], struct error *err);
+
+/* Ranks have parts of some numbers: one for each series of their hands. Rank 0 consumes the sums,
+ * for a range of ids at a time. */
+typedef int sums_consumer(void *context, struct range ids, const uint64_t *sums, struct error *);
+int hand_sum(struct job *job, int rc, const struct hand *hand, int64_t whole_count,
+             const uint64_t *parts, sums_consumer *consume, void *context, struct error *err);
+
+/* Puts those sums into a checkpoint; gives each rank the sums for its hand, if there are any. */
+int hand_save(struct job *job, int rc, const struct hand *hand, int64_t whole_count,
+              const char *name, const uint64_t *parts, struct error *err);
+int hand_restore(struct job *job, int rc, const struct hand *hand, const char *name, uint64_t *sums,
+                 struct error *err);
 
 void hand_free(struct hand *hand);
 
@@ -71,8 +92,8 @@ void hand_free(struct hand *hand);
 
 /* Replaces the hands by the points of this rank's region and halo. `*owned` is the region's part of
  * the first, which comes first in a grid. */
-int regions_settle(struct join *self, int rc, const struct lattice *lattice,
-                   const struct hand samples[2], int64_t *owned, struct error *err);
+int regions_settle(struct join *self, int rc, const struct lattice *lattice, int64_t *owned,
+                   struct error *err);
 
 /* by_grid.c: leaves `*is_done` false if a grid would not help. */
 int join_by_grid(struct join *self, int rc, bool *is_done, struct error *err);

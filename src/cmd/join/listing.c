@@ -1,11 +1,8 @@
 /* The result of a join: its pairs, or its degrees. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "cmd/join/join.h"
 #include "core/memory.h"
-
-enum { DEGREES_AT_A_TIME = 1 << 20 };
 
 int listing_open(struct join *self, struct error *err)
 {
@@ -34,8 +31,9 @@ static double pair_bytes(const struct join *self)
 
 int listing_check_disk(const struct join *self, double pairs, struct error *err)
 {
+    const double left = pairs - (double)self->reached.pairs;
     return self->result && self->result->file.path
-               ? atomic_check_space(&self->result->file, pairs * pair_bytes(self), err)
+               ? atomic_check_space(&self->result->file, left * pair_bytes(self), err)
                : 0;
 }
 
@@ -65,25 +63,18 @@ int listing_add_pairs(struct join *self, const struct pair *pairs, int64_t count
     return rc;
 }
 
-int listing_add_degrees(struct join *self, int rc, const uint64_t *degrees, struct error *err)
+static int add_degrees(void *result, struct range ids, const uint64_t *sums, struct error *err)
 {
-    const struct hand *hand = &self->hands[0];
-    const int64_t count = self->experiment.queries->dataset.shape.count;
-    for (int64_t first = 0; first < count; first += DEGREES_AT_A_TIME) {
-        const struct range ids = range_from(first, DEGREES_AT_A_TIME, count);
-        uint64_t *sums = allocate(range_size(ids), sizeof *sums, "degrees", err);
-        rc = rc || sums ? rc : ERR_RESOURCE;
-        job_enter(self->job, PHASE_REDUCE);
-        for (int64_t i = hand_find(hand, ids.begin), end = hand_find(hand, ids.end); i < end && !rc;
-             i++)
-            sums[hand->ids[i] - first] = degrees[i];
-        rc = team_sum(&self->job->team, rc, sums, (int)range_size(ids), err);
-        job_enter(self->job, PHASE_WRITE);
-        for (int64_t id = ids.begin; id < ids.end && self->result && sums && !rc; id++) {
-            const union cell row[] = {{.integer = id}, {.integer = (int64_t)sums[id - first]}};
-            rc = result_add_row(self->result, row, err);
-        }
-        free(sums);
+    int rc = 0;
+    for (int64_t id = ids.begin; id < ids.end && !rc; id++) {
+        const union cell row[] = {{.integer = id}, {.integer = (int64_t)sums[id - ids.begin]}};
+        rc = result_add_row(result, row, err);
     }
     return rc;
+}
+
+int listing_add_degrees(struct join *self, int rc, const uint64_t *degrees, struct error *err)
+{
+    return hand_sum(self->job, rc, &self->hands[0], self->experiment.queries->dataset.shape.count,
+                    degrees, add_degrees, self->result, err);
 }

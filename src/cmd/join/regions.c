@@ -8,6 +8,8 @@
 #include "core/memory.h"
 #include "mpi/traffic.h"
 
+enum { SAMPLED_FOR_A_RANK = 1 << 15, MOST_SAMPLED_VALUES = 1 << 22 };
+
 struct mark {
     uint64_t key;
     int64_t id;
@@ -29,7 +31,7 @@ static int draw_borders(const struct join *self, const struct regions *regions,
                             (double)self->experiment.train.dataset.shape.count;
     struct grid grid;
     int rc = grid_create(&grid, regions->lattice, self->ceiling, a, b, err);
-    rc = rc ? rc : grid_build(&grid, a, b, 1, err);
+    rc = rc ? rc : grid_build(&grid, a, b, self->job->threads, err);
     double total = 0, before = 0;
     for (int64_t cell = 0; cell < grid.a.cells && !rc; cell++)
         for (int64_t at = grid.a.starts[cell]; at < grid.a.starts[cell + 1]; at++)
@@ -162,8 +164,8 @@ static int move_side(struct join *self, int rc, const struct regions *regions, i
     return rc;
 }
 
-int regions_settle(struct join *self, int rc, const struct lattice *lattice,
-                   const struct hand samples[2], int64_t *owned, struct error *err)
+int regions_settle(struct join *self, int rc, const struct lattice *lattice, int64_t *owned,
+                   struct error *err)
 {
     struct team *team = &self->job->team;
     *owned = self->hands[0].set.shape.count;
@@ -172,7 +174,15 @@ int regions_settle(struct join *self, int rc, const struct lattice *lattice,
     const struct regions regions = {
         team, lattice, allocate(team->size, sizeof *regions.borders, "a list of ranks", err),
         join_sides(self) == 1};
-    rc = rc ? rc : regions.borders ? draw_borders(self, &regions, samples, err) : ERR_RESOURCE;
+    struct hand samples[2] = {0};
+    rc = rc || regions.borders ? rc : ERR_RESOURCE;
+    rc = join_sample(self, rc,
+                     min64((int64_t)SAMPLED_FOR_A_RANK * team->size,
+                           max64(MOST_SAMPLED_VALUES / join_dimensions(self), 1)),
+                     samples, err);
+    rc = rc ? rc : draw_borders(self, &regions, samples, err);
+    for (int side = 0; side < COUNT_OF(samples); side++)
+        hand_free(&samples[side]);
     for (int side = 0; side < join_sides(self); side++)
         rc = move_side(self, rc, &regions, side, err);
     *owned = 0;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/search/sweep.h"
 #include "core/memory.h"
 #include "core/parallel.h"
@@ -229,9 +230,10 @@ int search_by_distance(struct search *search, int rc, struct error *err)
 {
     struct ranking self = {{.search = search}, .places = places_needed(search)};
     rc = subject_load(search, rc, &search->subject, err);
-    for (struct range batch = {0, 0}; batch.end < search->queries.shape.count && !rc;) {
+    rc = search_resume(search, rc, &search->subject, err);
+    while (search->reached.queries < search->queries.shape.count && !rc) {
         job_enter(search->job, PHASE_COMPUTE);
-        batch = sweep_batch(search, batch.end, 1, 3 * self.places);
+        const struct range batch = sweep_batch(search, search->reached.queries, 1, 3 * self.places);
         rc = scan_tiles(&self, start_batch(&self, batch, err), err);
         rc = rc ? rc : self.places == 1 ? take_best(&self, err) : find_matches(&self, err);
         rc = match_table_add(search, rc, &self.found, err);
@@ -239,6 +241,8 @@ int search_by_distance(struct search *search, int rc, struct error *err)
             sweep_finish(&self.sweep);
         free(self.heaps);
         free(self.limits);
+        search->reached.queries = batch.end;
+        rc = checkpoint_offer(search->job, rc, NULL, NULL, err);
     }
     sweep_close(&self.sweep);
     free(self.found.items);

@@ -31,11 +31,14 @@ static int grade_decoys(struct search *search, int rc, struct grading *decoys, s
         struct input twin;
         rc = input_open(search->job, rc, NULL, search->request->subject, &reading, &twin, err);
         rc = rc ? rc : subject_load(search, rc, &twin, err);
+        rc = search_resume(search, rc, &twin, err);
         dataset_close(&twin.dataset);
         rc = grading_run(search, rc, decoys, err);
     }
     rc = subject_load(search, rc, &search->subject, err);
-    return has_twin ? rc : grading_run(search, rc, decoys, err);
+    return has_twin
+               ? rc
+               : grading_run(search, search_resume(search, rc, &search->subject, err), decoys, err);
 }
 
 /* The worst grade whose value is within a limit, or -1. NaN is no limit. */
@@ -53,6 +56,7 @@ static int grade_targets(struct search *search, int rc, struct verdict *self, st
     const struct search_request *request = search->request;
     struct grading *targets = &self->targets;
     significance_p(&self->decoys.tally, self->p);
+    targets->pass = 1;
     targets->worst = worst_within(self->p, fmin(request->fdr, request->max_p)); /* q is above p */
     targets->most = KEPT_TESTS + range_size(search->allotment.share) / SAMPLES_FOR_A_KEPT_TEST;
     rc = grading_run(search, rc, targets, err);
@@ -66,6 +70,7 @@ static int grade_targets(struct search *search, int rc, struct verdict *self, st
     grading_narrow(targets, worst);
     if (rc || lost_some == 0)
         return rc;
+    targets->pass++;
     targets->most = INT64_MAX;
     search->due += (double)shape_start(&search->queries.shape, search->queries.shape.count);
     return grading_run(search, rc, targets, err);

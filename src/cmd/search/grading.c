@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/search/decoys.h"
 #include "cmd/search/sweep.h"
 #include "core/memory.h"
@@ -117,6 +118,12 @@ static int grade_batch(struct pass *self, struct error *err)
     return !rc && grading->kept.count > grading->most ? make_room(grading, err) : rc;
 }
 
+static int save(void *context, struct error *err)
+{
+    const struct pass *self = context;
+    return grading_save(self->sweep.search, 0, self->grading, true, err);
+}
+
 int grading_run(struct search *search, int rc, struct grading *grading, struct error *err)
 {
     struct job *job = search->job;
@@ -128,9 +135,11 @@ int grading_run(struct search *search, int rc, struct grading *grading, struct e
     grading->kept.count = 0;
     grading->typical_cost = 0;
     grading->fewest_tiles = INT64_MAX;
-    for (struct range batch = {0, 0}; batch.end < count && !rc;) {
+    rc = grading_restore(search, rc, grading, err);
+    const bool is_left = grading->pass == search->reached.pass;
+    while (is_left && search->reached.queries < count && !rc) {
         job_enter(job, PHASE_COMPUTE);
-        batch = sweep_batch(search, batch.end, copies, 0);
+        const struct range batch = sweep_batch(search, search->reached.queries, copies, 0);
         struct series_set queries = {0};
         rc = grading->of_decoys ? decoys_make(search, batch, &queries, err)
                                 : series_set_copy(&queries, &search->queries, batch, err);
@@ -139,7 +148,13 @@ int grading_run(struct search *search, int rc, struct grading *grading, struct e
         rc = sweep_seed(&self.sweep, rc, err);
         rc = sweep_sample(&self.sweep, rc ? rc : sweep_scan(&self.sweep, err), sample, err);
         rc = team_agree(&job->team, rc ? rc : grade_batch(&self, err), err);
+        search->reached.queries = batch.end;
+        rc = checkpoint_offer(job, rc, save, &self, err);
     }
+    if (is_left && job->checkpoint)
+        rc = grading_save(search, rc, grading, false, err);
+    if (is_left)
+        search->reached = (struct search_reached){.pass = grading->pass + 1};
     sweep_close(&self.sweep);
     grading->typical_cost /= (double)count;
     job_enter(job, PHASE_REDUCE);

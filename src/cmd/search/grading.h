@@ -7,6 +7,7 @@
 
 struct grading {
     bool of_decoys;
+    int pass; /* from 0, in the whole search */
     /* This rank keeps its tests up to grade `worst`, which falls if they come to more than `most`.
      * With free ends, only the end of a kept span is known. */
     int32_t worst;
@@ -24,5 +25,11 @@ int grading_run(struct search *search, int rc, struct grading *grading, struct e
 
 /* Drops the kept tests that are worse than `worst`. */
 void grading_narrow(struct grading *grading, int32_t worst);
+
+/* grading_state.c: a pass in a checkpoint. Both are collective. Rank 0 takes over all the counts.
+ */
+int grading_save(struct search *search, int rc, struct grading *grading, bool with_kept,
+                 struct error *err);
+int grading_restore(struct search *search, int rc, struct grading *grading, struct error *err);
 
 #endif

@@ -3,13 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/commands.h"
 #include "cmd/device.h"
 #include "cmd/search/decoys.h"
 #include "core/memory.h"
 #include "core/number.h"
-
-static const double BATCH_SECONDS = 1;
 
 /* Above this, averaging in pairs loses less than leaving out most of the query. */
 static const double SMOOTH = 0.75;
@@ -204,8 +203,18 @@ static int start(struct search *self, struct error *err)
                                          request_tests(request)};
     const double work = search_work(self, (int64_t)shape_mean_length(queries));
     rc = device_open(job, rc, work * (double)queries->count * passes, &self->engine, err);
-    self->batch_work = rc ? 0 : BATCH_SECONDS * self->engine->work_per_second;
+    self->batch_work = rc ? 0 : checkpoint_batch_seconds(job) * self->engine->work_per_second;
     return team_max(&job->team, rc, &self->batch_work, 1, err);
+}
+
+int search_resume(struct search *self, int rc, const struct input *subject, struct error *err)
+{
+    rc = checkpoint_resume(self->job, rc, subject, &self->query, self->result, err);
+    rc = checkpoint_track_shared(self->job, rc, &self->reached, sizeof self->reached, err);
+    rc = checkpoint_track_shared(self->job, rc, &self->reported, sizeof self->reported, err);
+    rc = checkpoint_track_shared(self->job, rc, &self->done, sizeof self->done, err);
+    self->progress.skipped = fmin(self->done / self->due, 1);
+    return rc;
 }
 
 static int report_work(struct search *self, int rc, struct error *err)
@@ -259,7 +268,7 @@ const struct command command_search = {
                "Columns: query, rank, subject, start, end, distance; with their options, p, q, "
                "score and path.\n",
     .groups = TAKES_SEARCH | TAKES_METRIC | TAKES_RADIUS | TAKES_PRECISION | TAKES_READING |
-              TAKES_DEVICE | TAKES_THREADS | TAKES_QUIET,
+              TAKES_DEVICE | TAKES_THREADS | TAKES_QUIET | TAKES_CHECKPOINTS,
     .uses_ranks = true,
     .uses_labels = true,
     .run = run_search,

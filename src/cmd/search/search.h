@@ -43,6 +43,10 @@ struct search {
     struct loaded whole, halved; /* the latter only for coarse seeds */
     double batch_work;           /* the same on every rank */
 
+    struct search_reached {
+        int64_t pass, queries; /* or decoys, that are done with in that pass */
+    } reached;
+
     struct result *result;
     const double *p, *q; /* by grade, when testing */
     int64_t reported;
@@ -68,6 +72,9 @@ int queries_load(struct search *self, struct error *err);
 /* Reads, checks and normalises this rank's part of the subject or of its decoy, in place of any
  * earlier one, and hands it to the engine. */
 int subject_load(struct search *self, int rc, struct input *subject, struct error *err);
+
+/* Takes up a checkpoint, after the first subject_load. */
+int search_resume(struct search *self, int rc, const struct input *subject, struct error *err);
 
 void subject_unload(struct search *self);
 

@@ -24,7 +24,7 @@ struct range sweep_batch(const struct search *search, int64_t first, int64_t cop
     struct range batch = {first, first};
     int64_t hits = 0;
     double work = 0;
-    for (; batch.end < queries->count * copies && work < search->batch_work; batch.end++) {
+    for (; batch.end < queries->count * copies && work <= search->batch_work; batch.end++) {
         const int64_t length = shape_length(queries, batch.end / copies);
         const int64_t tiles = total / (TILE_LENGTHS * length) + records->count;
         hits += tiles / ranks + min64(tiles, FULL_SAMPLE) / 2 + length * queries->channels + extra;

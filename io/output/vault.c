@@ -1,0 +1,324 @@
+#include "io/output/vault.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "core/memory.h"
+#include "core/range.h"
+#include "io/output/atomic.h"
+#include "io/output/manifest.h"
+
+enum { FILE_NAME_SIZE = 64, BUFFER_BYTES = MIB };
+
+static const char MANIFEST[] = "manifest", LOCK[] = "warpkin-lock";
+
+struct open_part {
+    FILE *reader, *writer;
+    int64_t unread;
+};
+
+struct vault {
+    const char *name;
+    DIR *folder;
+    int lock;
+    bool owns_folder;
+    char *identity;
+    struct manifest latest, next; /* the one committed; the one being made */
+    struct open_part open[MOST_PARTS];
+    unsigned char buffer[BUFFER_BYTES];
+};
+
+static const char *file_name(const char *name, int64_t number, char file[FILE_NAME_SIZE])
+{
+    snprintf(file, FILE_NAME_SIZE, "warpkin-%s.%" PRId64, name, number);
+    return file;
+}
+
+static FILE *open_file(const struct vault *self, const char *name, int64_t number, bool writes)
+{
+    char file[FILE_NAME_SIZE];
+    const int descriptor = openat(dirfd(self->folder), file_name(name, number, file),
+                                  O_CLOEXEC | (writes ? O_WRONLY | O_CREAT : O_RDONLY), 0666);
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, writes ? "w" : "r");
+    if (descriptor >= 0 && !stream)
+        close(descriptor);
+    return stream;
+}
+
+/* Whatever a killed run wrote past `size` goes. */
+static FILE *open_writer(const struct vault *self, const char *name, int64_t number, int64_t size)
+{
+    FILE *stream = open_file(self, name, number, true);
+    if (stream && (ftruncate(fileno(stream), size) || fseeko(stream, size, SEEK_SET))) {
+        fclose(stream);
+        return NULL;
+    }
+    return stream;
+}
+
+static bool close_writer(FILE **stream)
+{
+    FILE *own = *stream;
+    *stream = NULL;
+    const bool is_safe = !own || (fflush(own) == 0 && (fsync(fileno(own)) == 0 || errno == EINVAL));
+    return (!own || fclose(own) == 0) && is_safe;
+}
+
+static void close_part(struct open_part *part)
+{
+    if (part->reader)
+        fclose(part->reader);
+    if (part->writer)
+        fclose(part->writer); /* nothing committed depends on it */
+    *part = (struct open_part){0};
+}
+
+static int read_failure(const struct vault *self, struct error *err)
+{
+    return fail(err, ERR_RESOURCE,
+                "%s: its checkpoint cannot be read: %s; try again, or use another folder",
+                self->name, errno ? strerror(errno) : "it ends early");
+}
+
+/* A requeued job may start while the ranks of its last run are still dying. */
+static bool take_lock(int descriptor)
+{
+    enum { TRIES = 20, PAUSE_MICROSECONDS = 100000 };
+    for (int i = 0; i < TRIES; i++, usleep(PAUSE_MICROSECONDS))
+        if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return true; /* some file systems cannot lock */
+    return false;
+}
+
+int vault_open(const char *folder, struct vault **vault, struct error *err)
+{
+    struct vault *self = *vault = allocate(1, sizeof *self, "a checkpoint", err);
+    if (!self)
+        return ERR_RESOURCE;
+    self->name = folder;
+    self->lock = -1;
+    self->owns_folder = mkdir(folder, 0777) == 0;
+    if ((!self->owns_folder && errno != EEXIST) || !(self->folder = opendir(folder)) ||
+        (self->lock = openat(dirfd(self->folder), LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
+        return atomic_write_failure(folder, err);
+    if (take_lock(self->lock))
+        return 0;
+    close(self->lock);
+    self->lock = -1;
+    return fail(err, ERR_USAGE,
+                "%s: another job keeps its checkpoints there; give each job its own folder",
+                folder);
+}
+
+static bool lists(const struct manifest *manifest, const char *file)
+{
+    char own[FILE_NAME_SIZE];
+    bool is_listed =
+        manifest->sequence && !strcmp(file, file_name(MANIFEST, manifest->sequence % 2, own));
+    for (int i = 0; i < manifest->part_count; i++)
+        is_listed |=
+            !strcmp(file, file_name(manifest->parts[i].name, manifest->parts[i].born, own));
+    return is_listed;
+}
+
+/* Files of other names are not the vault's. One that stays does no harm but take space. */
+static void remove_all_but(const struct vault *self, const struct manifest *one,
+                           const struct manifest *other)
+{
+    rewinddir(self->folder);
+    for (const struct dirent *entry; (entry = readdir(self->folder));) {
+        int end = 0;
+        (void)sscanf(entry->d_name, "warpkin-%*[a-z0-9].%*[0-9]%n", &end);
+        if (end > 0 && !entry->d_name[end] && !lists(one, entry->d_name) &&
+            !lists(other, entry->d_name))
+            (void)unlinkat(dirfd(self->folder), entry->d_name, 0);
+    }
+}
+
+/* Only a file that is absent, short or changed counts as damage. Other trouble may pass. */
+static int check_parts(struct vault *self, struct manifest *manifest, struct error *err)
+{
+    for (int i = 0; i < manifest->part_count && manifest->sequence; i++) {
+        const struct listed_part *part = &manifest->parts[i];
+        FILE *stream = open_file(self, part->name, part->born, false);
+        if (!stream && errno != ENOENT)
+            return read_failure(self, err);
+        uLong checksum = 0;
+        int64_t left = part->size;
+        for (size_t size = 1; stream && size > 0; left -= (int64_t)size) {
+            size = fread(self->buffer, 1, (size_t)min64(left, BUFFER_BYTES), stream);
+            checksum = crc32_z(checksum, self->buffer, size);
+        }
+        const int rc = stream && ferror(stream) ? read_failure(self, err) : 0;
+        close_part(&(struct open_part){.reader = stream});
+        if (rc)
+            return rc;
+        manifest->sequence = left == 0 && checksum == part->checksum ? manifest->sequence : 0;
+    }
+    return 0;
+}
+
+static int read_manifest(struct vault *self, int slot, struct manifest *manifest, bool *has_damage,
+                         struct error *err)
+{
+    FILE *stream = open_file(self, MANIFEST, slot, false);
+    if (!stream)
+        return errno == ENOENT ? 0 : read_failure(self, err);
+    self->buffer[fread(self->buffer, 1, BUFFER_BYTES - 1, stream)] = '\0';
+    int rc = ferror(stream) ? read_failure(self, err) : 0;
+    fclose(stream);
+    if (!rc && (rc = manifest_parse((const char *)self->buffer, self->identity, manifest, err)))
+        error_prefix(err, "%s", self->name);
+    *has_damage |= manifest->sequence == 0;
+    return rc;
+}
+
+int vault_resume(struct vault *self, const char *identity, struct vault_finding *finding,
+                 struct error *err)
+{
+    struct manifest both[2] = {0};
+    *finding = (struct vault_finding){0};
+    int rc = (self->identity = copy_text(identity, strlen(identity), err)) ? 0 : ERR_RESOURCE;
+    for (int slot = 0; slot < 2 && !rc; slot++)
+        rc = read_manifest(self, slot, &both[slot], &finding->has_damage, err);
+    const int later = both[1].sequence > both[0].sequence;
+    for (int age = 0; age < 2 && !rc && !finding->has_state; age++) {
+        struct manifest *manifest = &both[later ^ age];
+        const bool is_listed = manifest->sequence > 0;
+        rc = check_parts(self, manifest, err);
+        finding->has_state = manifest->sequence > 0;
+        finding->has_damage |= is_listed && !finding->has_state;
+        self->latest = finding->has_state ? *manifest : self->latest;
+    }
+    if (!rc)
+        remove_all_but(self, &both[0], &both[1]);
+    self->next = self->latest;
+    self->next.sequence++;
+    for (int i = 0; i < self->next.part_count; i++)
+        self->open[i].unread = self->next.parts[i].size;
+    return rc;
+}
+
+static int find_part(const struct vault *self, const char *name)
+{
+    int index = 0;
+    while (index < self->next.part_count && strcmp(self->next.parts[index].name, name) != 0)
+        index++;
+    return index;
+}
+
+int64_t vault_unread(const struct vault *self, const char *name)
+{
+    const int index = find_part(self, name);
+    return index < self->next.part_count ? self->open[index].unread : 0;
+}
+
+int vault_read(struct vault *self, const char *name, void *bytes, int64_t size, struct error *err)
+{
+    errno = 0;
+    if (size == 0 || size > vault_unread(self, name))
+        return size ? read_failure(self, err) : 0;
+    const int index = find_part(self, name);
+    struct open_part *part = &self->open[index];
+    if (!part->reader &&
+        !(part->reader = open_file(self, name, self->next.parts[index].born, false)))
+        return read_failure(self, err);
+    part->unread -= size;
+    return fread(bytes, (size_t)size, 1, part->reader) == 1 ? 0 : read_failure(self, err);
+}
+
+static int add_bytes(struct vault *self, const char *name, bool starts_anew, const void *bytes,
+                     int64_t size, struct error *err)
+{
+    const int index = find_part(self, name);
+    if (index == MOST_PARTS)
+        return fail(err, ERR_INPUT, "%s: its checkpoint has too many parts; use another folder",
+                    self->name);
+    struct listed_part *part = &self->next.parts[index];
+    struct open_part *file = &self->open[index];
+    if (index == self->next.part_count || (starts_anew && part->born != self->next.sequence)) {
+        close_part(file);
+        *part = (struct listed_part){.born = self->next.sequence};
+        snprintf(part->name, sizeof part->name, "%s", name);
+        self->next.part_count += index == self->next.part_count;
+    }
+    if (!file->writer && !(file->writer = open_writer(self, name, part->born, part->size)))
+        return atomic_write_failure(self->name, err);
+    if (size == 0)
+        return 0;
+    part->size += size;
+    part->checksum = (uint32_t)crc32_z(part->checksum, bytes, (size_t)size);
+    return fwrite(bytes, (size_t)size, 1, file->writer) == 1
+               ? 0
+               : atomic_write_failure(self->name, err);
+}
+
+int vault_append(struct vault *self, const char *name, const void *bytes, int64_t size,
+                 struct error *err)
+{
+    return add_bytes(self, name, false, bytes, size, err);
+}
+
+int vault_put(struct vault *self, const char *name, const void *bytes, int64_t size,
+              struct error *err)
+{
+    return add_bytes(self, name, true, bytes, size, err);
+}
+
+int vault_commit(struct vault *self, struct error *err)
+{
+    for (int i = 0; i < self->next.part_count; i++)
+        if (!close_writer(&self->open[i].writer))
+            return atomic_write_failure(self->name, err);
+    char *text = manifest_text(&self->next, self->identity, err);
+    if (!text)
+        return ERR_RESOURCE;
+    FILE *stream = open_writer(self, MANIFEST, self->next.sequence % 2, 0);
+    const bool is_written = stream && fputs(text, stream) != EOF;
+    const int rc = close_writer(&stream) && is_written ? 0 : atomic_write_failure(self->name, err);
+    free(text);
+    if (rc)
+        return rc;
+    (void)fsync(dirfd(self->folder)); /* not every file system can */
+    remove_all_but(self, &self->latest, &self->next);
+    self->latest = self->next;
+    self->next.sequence++;
+    return 0;
+}
+
+void vault_discard(struct vault *self)
+{
+    /* The manifests go first, so that being killed here leaves no damage to warn of. */
+    struct manifest parts_only = self->latest;
+    parts_only.sequence = 0;
+    self->latest = (struct manifest){0};
+    self->owns_folder = true;
+    remove_all_but(self, &parts_only, &self->latest);
+    remove_all_but(self, &self->latest, &self->latest);
+}
+
+void vault_close(struct vault *self)
+{
+    if (!self)
+        return;
+    for (int i = 0; i < MOST_PARTS; i++)
+        close_part(&self->open[i]);
+    if (self->lock >= 0) {
+        (void)unlinkat(dirfd(self->folder), LOCK, 0);
+        close(self->lock);
+    }
+    if (self->folder)
+        closedir(self->folder);
+    if (self->owns_folder)
+        (void)rmdir(self->name);
+    free(self->identity);
+    free(self);
+}

@@ -1,0 +1,304 @@
+#include "cmd/checkpoint.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/clock.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "io/output/journal.h"
+#include "mpi/alarm.h"
+
+/* A batch is long enough to hide its start and its merge, and short enough to show progress. */
+static const double BATCH_SECONDS = 1;
+
+/* By default the wait between two checkpoints is also so many times what one took. */
+static const double USUAL_SECONDS = 300, USUAL_PATIENCE = 100;
+
+static const char TRACKED[] = "tracked";
+
+struct tracked {
+    void *bytes;
+    int64_t size;
+};
+
+struct checkpoint {
+    struct vault *vault; /* on rank 0 */
+    struct result *result;
+    struct tracked *tracked;
+    int64_t tracked_count, tracked_capacity;
+    bool has_resumed;
+    int64_t saved;
+    double due, seconds;
+};
+
+static atomic_bool is_signalled;
+
+static void note_signal(int number)
+{
+    (void)number;
+    is_signalled = true;
+}
+
+static bool heed_signals(void)
+{
+    const struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    sigset_t both;
+    return !sigemptyset(&both) && !sigaddset(&both, SIGUSR1) && !sigaddset(&both, SIGTERM) &&
+           !sigaction(SIGUSR1, &action, NULL) && !sigaction(SIGTERM, &action, NULL) &&
+           !pthread_sigmask(SIG_UNBLOCK, &both, NULL);
+}
+
+static void set_due(const struct job *job, double last_cost)
+{
+    const double every = job->options.checkpoint_every;
+    job->checkpoint->due =
+        clock_seconds() + (isnan(every) ? fmax(USUAL_SECONDS, USUAL_PATIENCE * last_cost) : every);
+}
+
+static struct vault *vault_of(const struct job *job)
+{
+    return job->checkpoint ? job->checkpoint->vault : NULL;
+}
+
+int checkpoint_open(struct job *job, int rc, struct error *err)
+{
+    const struct options *options = &job->options;
+    if (!rc && !options->checkpoint && !isnan(options->checkpoint_every))
+        return fail(err, ERR_USAGE, "--checkpoint-every needs a folder; add --checkpoint DIR");
+    if (rc || !options->checkpoint)
+        return rc;
+    if (!(job->checkpoint = allocate(1, sizeof *job->checkpoint, "a checkpoint", err)))
+        return ERR_RESOURCE;
+    if (!heed_signals())
+        return fail(err, ERR_OTHER, "signals cannot be caught here; drop --checkpoint");
+    return job_leads(job) ? vault_open(options->checkpoint, &job->checkpoint->vault, err) : 0;
+}
+
+struct identity {
+    const struct job *job;
+    const struct input *inputs[2];
+    const struct result *result;
+};
+
+static uint64_t checksum_of_labels(const struct labels *labels)
+{
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < labels->count; i++)
+        sum = mix64(sum + (uint64_t)labels->classes[i] + 1);
+    for (int64_t i = 0; i < labels->class_count; i++, sum++)
+        for (const char *letter = labels->names[i]; *letter; letter++)
+            sum = mix64(sum + (unsigned char)*letter);
+    return sum;
+}
+
+static void print_identity(const void *context, FILE *stream)
+{
+    const struct identity *self = context;
+    fprintf(stream, "command %s\ncolumns", self->job->command->name);
+    for (int i = 0; self->result && i < self->result->column_count; i++)
+        fprintf(stream, " %s", self->result->columns[i].name);
+    fputc('\n', stream);
+    for (int i = 0; i < 2 && self->inputs[i]; i++) {
+        const struct input *input = self->inputs[i];
+        const char *which = i ? "second" : "first";
+        char shape[SHAPE_TEXT_SIZE];
+        fprintf(stream, "%s input of %s with checksum %016" PRIx64 "\n", which,
+                shape_text(&input->dataset.shape, shape), input->checksum);
+        fprintf(stream, "%s input's labels %016" PRIx64 " and groups %016" PRIx64 "\n", which,
+                checksum_of_labels(&input->dataset.labels),
+                checksum_of_labels(&input->dataset.groups));
+    }
+    options_print_settings(&self->job->options, stream);
+}
+
+static int take_up(const struct identity *identity, struct checkpoint *self, struct error *err)
+{
+    struct vault_finding finding = {0};
+    char *text = print_to_memory(print_identity, identity, "a checkpoint", err);
+    const int rc = text ? vault_resume(self->vault, text, &finding, err) : ERR_RESOURCE;
+    free(text);
+    if (!rc && finding.has_damage)
+        job_warn("%s: a checkpoint is damaged, so the work goes on from %s",
+                 identity->job->options.checkpoint,
+                 finding.has_state ? "the other one" : "its beginning");
+    self->has_resumed = finding.has_state;
+    return rc || !self->result ? rc : journal_attach(self->result, self->vault, err);
+}
+
+int checkpoint_resume(struct job *job, int rc, const struct input *first,
+                      const struct input *second, struct result *result, struct error *err)
+{
+    if (!job->checkpoint)
+        return rc;
+    job_enter(job, PHASE_WRITE);
+    job->checkpoint->result = result;
+    if (!rc && vault_of(job))
+        rc = take_up(&(struct identity){job, {first, second}, result}, job->checkpoint, err);
+    rc = team_agree(&job->team, rc, err);
+    set_due(job, 0);
+    return rc;
+}
+
+int checkpoint_track(struct job *job, void *bytes, int64_t size, struct error *err)
+{
+    struct checkpoint *self = job->checkpoint;
+    if (!vault_of(job))
+        return 0;
+    struct tracked *all = grow(self->tracked, &self->tracked_capacity, self->tracked_count + 1,
+                               sizeof *all, "a checkpoint", err);
+    if (!all)
+        return ERR_RESOURCE;
+    self->tracked = all;
+    all[self->tracked_count++] = (struct tracked){bytes, size};
+    return self->has_resumed ? vault_read(self->vault, TRACKED, bytes, size, err) : 0;
+}
+
+int checkpoint_track_shared(struct job *job, int rc, void *bytes, int64_t size, struct error *err)
+{
+    if (!job->checkpoint)
+        return rc;
+    rc =
+        team_share(&job->team, rc ? rc : checkpoint_track(job, bytes, size, err), bytes, size, err);
+    if (rc) /* so that all ranks still take the same turns */
+        memset(bytes, 0, (size_t)size);
+    return rc;
+}
+
+int64_t checkpoint_unread(const struct job *job, const char *part)
+{
+    return vault_of(job) ? vault_unread(vault_of(job), part) : 0;
+}
+
+int checkpoint_read_alone(struct job *job, const char *part, void *bytes, int64_t size,
+                          struct error *err)
+{
+    return vault_of(job) ? vault_read(vault_of(job), part, bytes, size, err) : 0;
+}
+
+int checkpoint_log(struct job *job, const char *part, const void *bytes, int64_t size,
+                   struct error *err)
+{
+    return vault_of(job) ? vault_append(vault_of(job), part, bytes, size, err) : 0;
+}
+
+int checkpoint_read(struct job *job, int rc, const char *part, void *bytes, int64_t *size,
+                    struct error *err)
+{
+    *size = min64(*size, checkpoint_unread(job, part));
+    if (!job->checkpoint)
+        return rc;
+    rc = rc ? rc : checkpoint_read_alone(job, part, bytes, *size, err);
+    rc = team_share(&job->team, rc, size, sizeof *size, err);
+    *size = rc ? 0 : *size;
+    return team_share(&job->team, rc, bytes, *size, err);
+}
+
+int checkpoint_put(struct job *job, const char *part, const void *bytes, int64_t size,
+                   struct error *err)
+{
+    return vault_of(job) ? vault_put(vault_of(job), part, bytes, size, err) : 0;
+}
+
+static int commit(struct checkpoint *self, struct error *err)
+{
+    int rc = journal_flush(self->result, err);
+    for (int64_t i = 0; i < self->tracked_count && !rc; i++)
+        rc = vault_put(self->vault, TRACKED, self->tracked[i].bytes, self->tracked[i].size, err);
+    return rc ? rc : vault_commit(self->vault, err);
+}
+
+static int count_saving(struct job *job, int rc, double started, bool stops, struct error *err)
+{
+    const double cost = clock_seconds() - started;
+    job->checkpoint->saved++;
+    job->checkpoint->seconds += cost;
+    set_due(job, cost);
+    return rc || !stops
+               ? rc
+               : fail(err, ERR_STOPPED, "progress is saved in %s; run the same command to resume",
+                      job->options.checkpoint);
+}
+
+static bool is_due(const struct job *job)
+{
+    return job->checkpoint && (is_signalled || clock_seconds() >= job->checkpoint->due);
+}
+
+int checkpoint_offer(struct job *job, int rc, progress_saver *save, void *context,
+                     struct error *err)
+{
+    if (!job->checkpoint)
+        return rc;
+    enum { SAVES, STOPS };
+    double wishes[] = {[SAVES] = is_due(job), [STOPS] = is_signalled};
+    job_enter(job, PHASE_REDUCE);
+    rc = team_max(&job->team, rc, wishes, COUNT_OF(wishes), err);
+    if (rc || wishes[SAVES] + wishes[STOPS] == 0)
+        return rc;
+    const double started = clock_seconds();
+    job_enter(job, PHASE_WRITE);
+    rc = team_agree(&job->team, save ? save(context, err) : 0, err);
+    rc = team_agree(&job->team, rc || !vault_of(job) ? rc : commit(job->checkpoint, err), err);
+    return count_saving(job, rc, started, wishes[STOPS] > 0, err);
+}
+
+int checkpoint_offer_alone(struct job *job, struct error *err)
+{
+    if (!vault_of(job) || !is_due(job))
+        return 0;
+    const double started = clock_seconds();
+    return count_saving(job, commit(job->checkpoint, err), started, is_signalled, err);
+}
+
+int checkpoint_run(struct job *job, int rc, work_step *step, progress_saver *save, void *context,
+                   struct error *err)
+{
+    struct team *team = &job->team;
+    bool found_work = true;
+    for (bool goes_on = true; goes_on;) {
+        enum { HAS_MORE, HAS_WORKED };
+        double any[2] = {0};
+        while (!rc && found_work &&
+               !(any[HAS_WORKED] > 0 && (is_due(job) || alarm_is_raised(team)))) {
+            rc = step(context, &found_work, err);
+            any[HAS_WORKED] += found_work;
+        }
+        any[HAS_MORE] = found_work;
+        job_enter(job, PHASE_REDUCE);
+        rc = alarm_meet(team, rc, job->checkpoint && is_signalled, err);
+        rc = team_max(team, rc, any, COUNT_OF(any), err);
+        rc = any[HAS_WORKED] > 0 && !rc ? checkpoint_offer(job, rc, save, context, err) : rc;
+        goes_on = !rc && any[HAS_MORE] > 0;
+    }
+    return rc;
+}
+
+double checkpoint_batch_seconds(const struct job *job)
+{
+    return fmin(BATCH_SECONDS, job->options.checkpoint_every);
+}
+
+void checkpoint_conclude(struct job *job)
+{
+    const struct checkpoint *self = job->checkpoint;
+    if (!vault_of(job))
+        return;
+    vault_discard(self->vault);
+    job_report(job, "resumed", self->has_resumed ? "yes" : "no");
+    job_report(job, "checkpoints", "%" PRId64, self->saved);
+    job_report(job, "time_checkpoint", "%.4f", self->seconds);
+}
+
+void checkpoint_close(struct job *job)
+{
+    if (job->checkpoint) {
+        vault_close(job->checkpoint->vault);
+        free(job->checkpoint->tracked);
+    }
+    free(job->checkpoint);
+}

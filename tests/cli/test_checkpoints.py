@@ -1,0 +1,178 @@
+"""Stopping and resuming never changes a table."""
+
+import fcntl
+import itertools
+import shutil
+import signal
+import zlib
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from harness import Warpkin, save, walks
+from stopping import CHECKPOINTS, JOBS, files_here, save_inputs, signalled, stop
+
+KNN = "knn --train a.h5 --test b.h5 -k 2 -o r.csv"
+# Summary lines that are about the answer, not about the work of the last run.
+ANSWERS = ("accuracy", "correct", "confusion", "fold_", "radius", "matches", "tests", "decoy_tests")
+
+
+@pytest.fixture(autouse=True)
+def _inputs(warpkin):
+    save_inputs()
+
+
+def answers(run, words):
+    names = (*ANSWERS, "pairs") if words.startswith("join") else ANSWERS
+    return {name: value for name, value in run.summary.items() if name.startswith(names)}
+
+
+def limp(words, launch):
+    """Resumes and stops until the job is done. Returns the last run, and the number of stops."""
+    for stops in itertools.count():
+        warpkin, ranks = launch(stops)
+        before = files_here()
+        run = warpkin.attempt(f"{words} {CHECKPOINTS} -o r.csv", through=signalled(), ranks=ranks)
+        if run.code == 0:
+            return run, stops
+        assert (run.code, stops < 500) == (75, True), run.err
+        assert "saved" in run.messages("stopped")[0]
+        assert files_here() == before | {"saved"}
+    return None
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_job_that_is_stopped_at_every_chance_gives_the_same_table(warpkin, job):
+    words, cpu = JOBS[job], Warpkin("cpu")
+    whole = warpkin(f"{words} -o whole.csv")
+    last, stops = limp(words, lambda _: (cpu, None))
+    assert stops >= 5
+    assert Path("r.csv").read_bytes() == Path("whole.csv").read_bytes()
+    assert last.summary["resumed"] == "yes"
+    assert "saved" not in files_here()
+
+    Path("r.csv").unlink()
+    changes = {0: 3, 1: 2, stops // 4 + 2: 4, stops // 2 + 1: 3, 3 * stops // 4: 2}
+    backends = [Warpkin("reference"), cpu, cpu]
+    mixed, _ = limp(words, lambda i: (warpkin if i in changes else backends[i % 3], changes.get(i)))
+    assert Path("r.csv").read_bytes() == Path("whole.csv").read_bytes()
+    assert answers(mixed, words) == answers(last, words) == answers(whole, words)
+
+
+@pytest.mark.parametrize("job", ["knn", "matrix"])
+def test_a_resumed_job_repeats_little(warpkin, job):
+    cpu = Warpkin("cpu")
+    whole = int(cpu(f"{JOBS[job]} -o r.h5").summary["pairs"])
+    stop(cpu, f"{JOBS[job]} -o r.h5", times=12)
+    assert (
+        0 < int(warpkin(f"{JOBS[job]} -o r.h5 {CHECKPOINTS}", ranks=3).summary["pairs"]) < whole / 2
+    )
+
+
+@pytest.mark.parametrize("job", ["paths", "matrix", "fdr", "grid"])
+def test_hdf5_is_the_same_too(warpkin, job):
+    warpkin(f"{JOBS[job]} -o whole.h5")
+    stop(Warpkin("cpu"), f"{JOBS[job]} -o r.h5", times=4)
+    warpkin(f"{JOBS[job]} -o r.h5 --checkpoint saved --threads 3 -q", ranks=2)
+    with h5py.File("whole.h5") as whole, h5py.File("r.h5") as resumed:
+        assert whole.attrs.get("score_counts") == resumed.attrs.get("score_counts")
+        for name in whole:
+            np.testing.assert_array_equal(whole[name], resumed[name])
+
+
+def test_sigterm_stops_and_a_signal_to_one_rank_stops_all(warpkin):
+    words = f"{JOBS['knn']} {CHECKPOINTS}"
+    assert warpkin.attempt(words, through=signalled(signal.SIGTERM)).code == 75
+    only_last = ["sh", "-c", '[ "$OMPI_COMM_WORLD_RANK" = 2 ] || shift 4; exec "$@"', "sh"]
+    run = warpkin.attempt(words, through=[*only_last, *signalled()], ranks=3)
+    assert (run.code, len(run.messages("stopped"))) == (75, 1)
+
+
+def test_checkpoints_come_by_themselves_and_go_at_the_end(warpkin):
+    Path("saved").mkdir()
+    Path("saved/notes.1").write_text("mine")
+    found = Warpkin("cpu")(f"{KNN} {CHECKPOINTS}").summary
+    assert (found["resumed"], int(found["checkpoints"]) > 3) == ("no", True)
+    assert [path.name for path in Path("saved").iterdir()] == ["notes.1"]
+    assert warpkin(f"{KNN} --checkpoint saved").summary["checkpoints"] == "0"
+
+
+@pytest.mark.parametrize(
+    ("words", "mention"),
+    [
+        (KNN.replace("-k 2", "-k 3"), "with '-k 2'"),
+        (f"{KNN} --znorm", "without '--znorm'"),
+        (f"{KNN} --paths", "columns"),
+        (KNN.replace("b.h5", "changed.h5"), "second input"),
+        (KNN.replace("knn", "classify"), "command knn"),
+    ],
+)
+def test_a_checkpoint_of_other_inputs_or_options_is_refused_and_kept(warpkin, words, mention):
+    changed = walks(1, 24, 12)
+    changed[23, 11] += 1e-9
+    save("changed.h5", changed, np.arange(24))
+    stop(Warpkin("cpu"), KNN, times=2)
+    warpkin.refuses(3, ["saved", mention], f"{words} {CHECKPOINTS}", ranks=2)
+    shutil.move("a.h5", "moved.h5")
+    assert warpkin(f"{KNN.replace('a.h5', 'moved.h5')} {CHECKPOINTS}").summary["resumed"] == "yes"
+
+
+def test_other_labels_are_other_inputs(warpkin):
+    stop(warpkin, JOBS["classify"])
+    save("a.h5", walks(0, 90, 12), np.array(["walk", "run", "lie down"], "S")[np.arange(90) // 30])
+    warpkin.refuses(3, ["labels"], f"{JOBS['classify']} {CHECKPOINTS}")
+
+
+def cut(data):
+    return data[:-3]
+
+
+def flip(data):
+    return data[:-20] + bytes([data[-20] ^ 1]) + data[-19:]
+
+
+@pytest.mark.parametrize("damage", [cut, flip, None])
+@pytest.mark.parametrize("name", ["manifest.1", "tracked.3", "rows.1"])
+def test_a_torn_checkpoint_falls_back_to_the_one_before(warpkin, name, damage):
+    cpu = Warpkin("cpu")
+    whole = int(cpu(KNN.replace("r.csv", "whole.csv")).summary["pairs"])
+    stop(cpu, KNN, times=2)
+    shutil.copytree("saved", "second")
+    stop(cpu, KNN)
+    path = Path(f"saved/warpkin-{name}")
+    if damage:
+        path.write_bytes(damage(path.read_bytes()))
+    else:
+        path.unlink()
+    run = warpkin(f"{KNN} {CHECKPOINTS}")
+    assert Path("r.csv").read_bytes() == Path("whole.csv").read_bytes()
+    if (name, damage) == ("rows.1", None):
+        assert (int(run.summary["pairs"]), run.summary["resumed"]) == (whole, "no")
+    else:
+        assert (
+            whole
+            > int(run.summary["pairs"])
+            == int(cpu(f"{KNN} --checkpoint second").summary["pairs"])
+        )
+    assert bool(run.messages("warning")) == ((name, damage) != ("manifest.1", None))
+
+
+def test_a_later_version_is_refused(warpkin):
+    stop(warpkin, KNN)
+    path = Path("saved/warpkin-manifest.1")
+    body = path.read_bytes().rpartition(b"crc32")[0].replace(b"checkpoint 1", b"checkpoint 99")
+    path.write_bytes(b"%bcrc32 %d\n" % (body, zlib.crc32(body)))
+    warpkin.refuses(3, ["version 99"], f"{KNN} {CHECKPOINTS}")
+
+
+def test_a_folder_that_cannot_serve_is_refused_first(warpkin):
+    warpkin.refuses(4, ["absent/saved"], f"{KNN} --checkpoint absent/saved", ranks=2)
+    warpkin.refuses(4, ["a.h5"], f"{KNN} --checkpoint a.h5")
+    warpkin.refuses(2, ["--checkpoint DIR"], f"{KNN} --checkpoint-every 5")
+    Path("saved").mkdir()
+    with open("saved/warpkin-lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        warpkin.refuses(2, ["another job"], f"{KNN} {CHECKPOINTS}")
+    assert "r.csv" not in files_here()

@@ -1,0 +1,61 @@
+"""Small jobs of every kind that takes checkpoints, and ways to stop them."""
+
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from harness import save, walks
+from planting import plant
+
+CHECKPOINTS = "--checkpoint saved --checkpoint-every 0"
+
+JOBS = {
+    "classify": "classify --train a.h5 --test b.h5 -k 1,3 --radius 2,none",
+    "folds": "classify --train a.h5 --folds 4 -k 1,3 --radius 1,5",
+    "radius": "classify --train b.h5 --folds 3 --radius auto",
+    "knn": "knn --train a.h5 -k 5",
+    "paths": "knn --train a.h5 --test b.h5 -k 2 --paths --rotate",
+    "matrix": "matrix a.h5",
+    "rectangle": "matrix b.h5 a.h5",
+    "top": "search --subject subject.h5 --query queries.h5 --top 3 --paths",
+    "fdr": "search --subject subject.h5 --query queries.h5 --fdr 0.3 --surrogates 2 --paths",
+    "grid": "join points.h5 --eps 0.5",
+    "degrees": "join points.h5 --eps 0.5 --count",
+    "two grids": "join points.h5 points.h5 --eps 0.3",
+    "tiles": "join a.h5 --metric dtw --eps 5",
+    "tiled degrees": "join a.h5 --metric dtw --eps 5 --count",
+}
+
+
+def save_inputs():
+    names = np.array(["walk", "run", "lie down"], "S")
+    save("a.h5", walks(0, 90, 12), names[np.arange(90) % 3])
+    save("b.h5", walks(1, 24, 12), names[np.arange(24) % 3])
+    save("points.h5", np.random.default_rng(2).exponential(1, (350, 2)))
+    planted = plant("ar", 1, 6000, [16, 24, 20, 16, 30, 18], [0, 1, 2, 3, 4, 5] * 3)
+    save("subject.h5", [piece[None] for piece in np.split(planted.subject, [1500, 1700])])
+    save("queries.h5", [query[None] for query in planted.queries])
+
+
+def signalled(number=signal.SIGUSR1):
+    """Starts a program with the signal pending, so that it stops at its first chance."""
+    lines = [
+        "import os, signal, sys",
+        f"signal.pthread_sigmask(signal.SIG_BLOCK, [{number:d}])",
+        f"os.kill(os.getpid(), {number:d})",
+        "os.execv(sys.argv[1], sys.argv[1:])",
+    ]
+    return [sys.executable, "-IS", "-c", "; ".join(lines)]
+
+
+def stop(warpkin, words, times=1, **options):
+    for _ in range(times):
+        run = warpkin.attempt(f"{words} {CHECKPOINTS}", through=signalled(), **options)
+        assert run.code == 75, run.err
+    return run
+
+
+def files_here():
+    return {path.name for path in Path().iterdir()}
