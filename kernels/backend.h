@@ -11,6 +11,7 @@
 #include "core/metric.h"
 #include "core/series.h"
 #include "core/topk.h"
+#include "kernels/integral.h"
 #include "kernels/joiner.h"
 #include "kernels/scanner.h"
 
@@ -101,6 +102,8 @@ struct backend {
     void (*close)(struct engine *);
     scanner_opener *open_scanner;
     joiner_opener *open_joiner;
+    /* Gives each of some pieces of the integral its areas. Whatever is loaded stays. */
+    int (*integrate)(struct engine *, struct range pieces, struct areas *each, struct error *);
 };
 
 extern const struct backend backend_cuda, backend_cpu, backend_reference;
@@ -122,6 +125,10 @@ int engine_compare_radii(struct engine *engine, const struct batch *batch, int64
 
 /* Whether this build has CUDA and this machine a driver with a visible card, usable or not. */
 bool cuda_is_present(void);
+
+/* The newest CUDA that the driver runs, as 1000 major + 10 minor. 0 without a driver, or in a build
+ * without CUDA. */
+int cuda_driver_version(void);
 
 /* For NVIDIA's profilers: ends the latest range, and begins another unless `name` is NULL. */
 void cuda_mark_phase(const char *name);

@@ -138,9 +138,11 @@ static void rotation_close(struct engine *engine)
 
 int engine_add_rotation(struct engine **engine, struct error *err)
 {
-    static const struct backend backend = {
-        "rotation",     NULL, rotation_load, rotation_compare, rotation_compare_listed,
-        rotation_close, NULL, NULL};
+    static const struct backend backend = {.name = "rotation",
+                                           .load = rotation_load,
+                                           .compare = rotation_compare,
+                                           .compare_listed = rotation_compare_listed,
+                                           .close = rotation_close};
     struct rotation *self = allocate(1, sizeof *self, "rotating", err);
     if (!self)
         return ERR_RESOURCE;

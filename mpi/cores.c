@@ -67,6 +67,30 @@ static double fair_share(const cpu_set_t *own, const cpu_set_t *ranks, int count
     return fmin(share, container_limit() / count);
 }
 
+static void list_cores(const cpu_set_t *set, struct cores *cores)
+{
+    bool is_allowed[CPU_SETSIZE];
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        is_allowed[core] = CPU_ISSET(core, set);
+    cores_list_numbers(is_allowed, CPU_SETSIZE, cores->list, sizeof cores->list);
+}
+
+void cores_list_numbers(const bool *is_listed, int count, char *list, size_t size)
+{
+    *list = '\0';
+    for (int first = 0; first < count; first++) {
+        if (!is_listed[first])
+            continue;
+        int last = first;
+        while (last + 1 < count && is_listed[last + 1])
+            last++;
+        char run[32];
+        snprintf(run, sizeof run, last > first ? "%d-%d" : "%d", first, last);
+        text_append(list, size, ",", run);
+        first = last;
+    }
+}
+
 int cores_share(struct team *team, int rc, struct cores *cores, struct error *err)
 {
     cpu_set_t own, launcher;
@@ -84,6 +108,7 @@ int cores_share(struct team *team, int rc, struct cores *cores, struct error *er
         cores->allowed = CPU_COUNT(&own);
         cores->share = (int)fmax(1, fair_share(&own, after, team->local_size) + rounding);
         cores->idle = count_idle(&launcher, after, team->local_size);
+        list_cores(&own, cores);
     }
     free(before);
     free(after);

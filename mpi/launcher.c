@@ -22,17 +22,20 @@ static bool read_variable(const char *name, int *value)
 struct launch launcher_inspect(void)
 {
     /* mpirun comes first: inside a Slurm job, Slurm's variables count mpirun's daemons. */
-    static const char *const variables[][2] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
-                                               {"PMI_SIZE", "PMI_RANK"},
-                                               {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
+    static const char *const variables[][3] = {
+        {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "mpirun"},
+        {"PMI_SIZE", "PMI_RANK", "PMI"},
+        {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "srun"}};
     struct launch launch = {.copies = 1};
     launch.speaks_mpi = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK");
     for (int i = 0; i < COUNT_OF(variables); i++) {
         if (read_variable(variables[i][0], &launch.copies)) {
             (void)read_variable(variables[i][1], &launch.index);
+            launch.name = variables[i][2];
             break;
         }
     }
+    (void)read_variable("SLURM_NTASKS", &launch.allotted);
     return launch;
 }
 

@@ -4,9 +4,11 @@
 #include <stdbool.h>
 
 struct launch {
-    bool speaks_mpi; /* there is a process manager for MPI_Init to talk to */
-    int copies;      /* how many processes were started; 1 without a launcher */
-    int index;       /* of this one among them */
+    const char *name; /* NULL without a launcher */
+    bool speaks_mpi;  /* there is a process manager for MPI_Init to talk to */
+    int copies;       /* how many processes were started; 1 without a launcher */
+    int index;        /* of this one among them */
+    int allotted;     /* the tasks that a Slurm job asked for; 0 if unknown */
 };
 
 struct launch launcher_inspect(void);

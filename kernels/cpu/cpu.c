@@ -157,11 +157,21 @@ static int cpu_open_joiner(struct engine *engine, struct grid *grid, const struc
                             opened, err);
 }
 
+static int cpu_integrate(struct engine *engine, struct range pieces, struct areas *each,
+                         struct error *err)
+{
+    (void)err;
+#pragma omp parallel for num_threads(((struct cpu *)engine)->threads)
+    for (int64_t piece = pieces.begin; piece < pieces.end; piece++)
+        each[piece - pieces.begin] = integral_piece(piece);
+    return 0;
+}
+
 static void cpu_close(struct engine *engine)
 {
     free(engine);
 }
 
 const struct backend backend_cpu = {
-    "cpu",     cpu_open,         cpu_load,       cpu_compare, cpu_compare_listed,
-    cpu_close, cpu_open_scanner, cpu_open_joiner};
+    "cpu",     cpu_open,         cpu_load,        cpu_compare,  cpu_compare_listed,
+    cpu_close, cpu_open_scanner, cpu_open_joiner, cpu_integrate};

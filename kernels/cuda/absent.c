@@ -6,6 +6,11 @@ bool cuda_is_present(void)
     return false;
 }
 
+int cuda_driver_version(void)
+{
+    return 0;
+}
+
 static int refuse(const struct placement *placement, struct engine **engine, struct error *err)
 {
     (void)placement;

@@ -2,6 +2,7 @@
 #include <new>
 
 #include "kernels/cuda/card.cuh"
+#include "kernels/cuda/integrator.cuh"
 #include "kernels/cuda/joiner.cuh"
 #include "kernels/cuda/pipeline.cuh"
 #include "kernels/cuda/scanner.cuh"
@@ -247,6 +248,11 @@ int cuda_open_joiner(engine *base, grid *whole, const series_set *a, const serie
     return open_gpu_joiner(static_cast<Gpu *>(base)->multiprocessors, whole, a, b, opened, err);
 }
 
+int cuda_integrate(engine *base, range pieces, areas *each, error *err)
+{
+    return integrate_on_gpu(pieces, each, static_cast<Gpu *>(base)->pipelines[0].stream, err);
+}
+
 void cuda_close(engine *base)
 {
     delete static_cast<Gpu *>(base);
@@ -271,6 +277,12 @@ int cuda_open(const placement *where, engine **opened, error *err)
 
 } // namespace
 
+int cuda_driver_version(void)
+{
+    int version = 0;
+    return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
+}
+
 const backend backend_cuda = {
-    "cuda",     cuda_open,         cuda_load,       cuda_compare, cuda_compare_listed,
-    cuda_close, cuda_open_scanner, cuda_open_joiner};
+    "cuda",     cuda_open,         cuda_load,        cuda_compare,  cuda_compare_listed,
+    cuda_close, cuda_open_scanner, cuda_open_joiner, cuda_integrate};

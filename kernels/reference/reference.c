@@ -140,6 +140,24 @@ static int reference_compare_listed(struct engine *self, const struct pair_list 
     return 0;
 }
 
+static int reference_integrate(struct engine *self, struct range pieces, struct areas *each,
+                               struct error *err)
+{
+    (void)self;
+    (void)err;
+    for (int64_t piece = pieces.begin; piece < pieces.end; piece++, each++) {
+        double middles = 0, edges = 0;
+        for (int64_t i = piece * PIECE_INTERVALS; i < (piece + 1) * PIECE_INTERVALS; i++) {
+            middles += integral_height((double)i + 0.5);
+            edges += integral_height((double)i) + integral_height((double)i + 1);
+        }
+        each->by_rule[RULE_MIDPOINT] = integral_step() * middles;
+        each->by_rule[RULE_TRAPEZOID] = integral_step() / 2 * edges;
+        each->by_rule[RULE_SIMPSON] = integral_step() / 6 * (edges + 4 * middles);
+    }
+    return 0;
+}
+
 static int reference_load(struct engine *self, const struct series_set *shard,
                           const struct metric *metric, struct error *err)
 {
@@ -176,4 +194,5 @@ const struct backend backend_reference = {"reference",
                                           reference_compare_listed,
                                           reference_close,
                                           reference_open_scanner,
-                                          reference_open_joiner};
+                                          reference_open_joiner,
+                                          reference_integrate};

@@ -6,15 +6,6 @@
 /* About what starting CUDA takes. */
 static const double CPU_IS_SOONER_SECONDS = 0.3;
 
-/* What a rank tells rank 0. */
-struct device_report {
-    char backend[16], reason[400];
-    char device[sizeof((struct engine *)NULL)->device];
-    bool gpu_failed;
-    int gpu_sharers, threads;
-    struct cores cores;
-};
-
 static int open_automatically(const struct placement *placement, double work,
                               struct engine **engine, struct device_report *report,
                               struct error *err)
@@ -55,7 +46,7 @@ static int count_gpu_sharers(struct team *team, int rc, const struct engine *eng
 /* Each warning is given once, for the lowest rank that it concerns. */
 static void warn_of_waste(const struct job *job, const struct device_report *reports)
 {
-    bool failed = false, shared = false, starved = false;
+    bool failed = false, shared = false, starved = false, crowded = false;
     for (int rank = 0; rank < job->team.size; rank++) {
         const struct device_report *report = &reports[rank];
         bool on_cpu = strcmp(report->backend, backend_cpu.name) == 0;
@@ -72,6 +63,14 @@ static void warn_of_waste(const struct job *job, const struct device_report *rep
             job_warn("the launcher bound rank %d to %d of the node's cores and left %d idle; give "
                      "mpirun '--bind-to none' to use them",
                      rank, report->cores.allowed, report->cores.idle);
+        /* With --threads the user has chosen; the variable is often inherited unawares. */
+        bool is_crowded = on_cpu && !is_starved && !job->options.threads &&
+                          report->threads > report->cores.allowed;
+        if (is_crowded && !crowded)
+            job_warn("rank %d has %d threads but may use only %d of the node's cores; lower "
+                     "OMP_NUM_THREADS, or ask for more cores for each rank",
+                     rank, report->threads, report->cores.allowed);
+        crowded |= is_crowded;
         failed |= report->gpu_failed;
         shared |= report->gpu_sharers > 1;
         starved |= is_starved;
@@ -99,37 +98,50 @@ static void report_devices(struct job *job, struct device_report *reports)
     }
     job_report(job, "ranks", "%d", job->team.size);
     job_report(job, "threads", "%d", job->threads);
-    job_report(job, "backend", "%s", names);
+    job_report(job, "backend", "%s", *names ? names : "none");
     if (reports->reason[0])
         job_report(job, "backend_reason", "%s", reports->reason);
-    job_report(job, "devices", "%s", devices);
+    job_report(job, "devices", "%s", *devices ? devices : "none");
 }
 
-int device_open(struct job *job, int rc, double work, struct engine **engine, struct error *err)
+int device_open_alone(struct job *job, double work, struct engine **engine,
+                      struct device_report *report, struct error *err)
 {
     job_enter(job, PHASE_START);
     struct placement placement = {.first_device = job->options.first_device,
                                   .local_rank = job->team.local_rank,
                                   .threads = job->threads};
-    struct device_report report = {.threads = job->threads, .cores = job->cores};
-    if (!rc && job->options.backend == BACKEND_AUTO)
-        rc = open_automatically(&placement, work, engine, &report, err);
-    else if (!rc)
-        rc = backend_find(backend_names[job->options.backend])->open(&placement, engine, err);
-    if (!rc) {
-        (*engine)->pruning = device_pruning(job);
-        text_append(report.backend, sizeof report.backend, "", (*engine)->backend->name);
-        memcpy(report.device, (*engine)->device, sizeof report.device);
-    }
-    rc = count_gpu_sharers(&job->team, rc, *engine, &report.gpu_sharers, err);
+    *report = (struct device_report){.threads = job->threads, .cores = job->cores};
+    int rc = job->options.backend == BACKEND_AUTO
+                 ? open_automatically(&placement, work, engine, report, err)
+                 : backend_find(backend_names[job->options.backend])->open(&placement, engine, err);
+    if (rc)
+        return rc;
+    (*engine)->pruning = device_pruning(job);
+    text_append(report->backend, sizeof report->backend, "", (*engine)->backend->name);
+    memcpy(report->device, (*engine)->device, sizeof report->device);
+    return 0;
+}
+
+int device_survey(struct job *job, int rc, const struct engine *engine,
+                  struct device_report *report, struct error *err)
+{
+    rc = count_gpu_sharers(&job->team, rc, engine, &report->gpu_sharers, err);
     void *reports = NULL;
-    rc = team_gather(&job->team, rc, &report, sizeof report, &reports, err);
+    rc = team_gather(&job->team, rc, report, sizeof *report, &reports, err);
     if (!rc && reports) {
         warn_of_waste(job, reports);
         report_devices(job, reports);
     }
     free(reports);
     return rc;
+}
+
+int device_open(struct job *job, int rc, double work, struct engine **engine, struct error *err)
+{
+    struct device_report report = {0};
+    rc = rc ? rc : device_open_alone(job, work, engine, &report, err);
+    return device_survey(job, rc, *engine, &report, err);
 }
 
 int device_report_pruning(struct job *job, int rc, const struct engine *engine, struct error *err)

@@ -15,6 +15,16 @@ enum { TIMED_RUNS = 5, MOST_SERIES = 1 << 15, SET_VALUES = 1 << 26, MOST_CHECKS 
 /* What the reference does in about a second. */
 static const double CHECK_WORK = 5e8;
 
+static void divide_pairs(struct trial *trial, double pairs)
+{
+    const struct shape *one = &trial->train_shape;
+    double most =
+        fmax(1, fmin(MOST_SERIES, (double)SET_VALUES / (double)(one->channels * one->max_length)));
+    double train = fmin(most, exp2(ceil(log2(fmax(1, sqrt(2 * pairs))))));
+    trial->train_shape.count = (int64_t)train;
+    trial->query_shape.count = (int64_t)fmin(most, ceil(pairs / train));
+}
+
 static int choose_counts(struct job *job, const struct engine *engine, struct trial *trial,
                          struct error *err)
 {
@@ -24,13 +34,11 @@ static int choose_counts(struct job *job, const struct engine *engine, struct tr
         options->seconds * engine->work_per_second / metric_pair_work(&trial->metric, one, one);
     pairs = fmax(pairs, (double)engine->filling_pairs / 4);
     int rc = team_max(&job->team, 0, &pairs, 1, err);
-    double most =
-        fmax(1, fmin(MOST_SERIES, (double)SET_VALUES / (double)(one->channels * one->max_length)));
-    double train = fmin(most, exp2(ceil(log2(fmax(1, sqrt(2 * pairs))))));
-    bool given = options->pairs.count > 0;
-    trial->train_shape.count = given ? options->pairs.values[0] : (int64_t)train;
-    trial->query_shape.count =
-        given ? options->pairs.values[1] : (int64_t)fmin(most, ceil(pairs / train));
+    divide_pairs(trial, pairs);
+    if (options->pairs.count > 0) {
+        trial->train_shape.count = options->pairs.values[0];
+        trial->query_shape.count = options->pairs.values[1];
+    }
     if (!rc && (shape_check(&trial->train_shape, err) || shape_check(&trial->query_shape, err)))
         rc = ERR_USAGE;
     return rc;
@@ -51,6 +59,19 @@ static int make_series(enum synthetic_kind kind, const struct shape *shape, uint
     }
     free(values);
     return rc;
+}
+
+/* Replaces the series with as many as the shapes count. `nearest` gets room for two answers each.
+ */
+static int make_sets(enum synthetic_kind kind, struct trial *trial, struct error *err)
+{
+    const enum precision precision = trial->metric.precision;
+    trial_close(trial);
+    trial->nearest =
+        allocate(2 * trial->query_shape.count, sizeof *trial->nearest, "neighbours", err);
+    int rc = trial->nearest ? 0 : ERR_RESOURCE;
+    rc = rc ? rc : make_series(kind, &trial->train_shape, 1, precision, &trial->train, err);
+    return rc ? rc : make_series(kind, &trial->query_shape, 2, precision, &trial->queries, err);
 }
 
 static struct batch batch_of(const struct trial *trial, struct neighbor *lists)
@@ -135,8 +156,8 @@ static int time_pruned(struct job *job, int rc, struct engine *engine, struct tr
     const uint64_t before = engine->settled[STAGE_EXACT];
     engine->pruning = device_pruning(job);
     rc = time_runs(job, rc, engine, trial, batch_of(trial, others), &trial->seconds.pruned, err);
-    trial->spared = 1 - (double)(engine->settled[STAGE_EXACT] - before) / (1 + TIMED_RUNS) /
-                            ((double)trial->train_shape.count * (double)trial->query_shape.count);
+    trial->spared =
+        1 - (double)(engine->settled[STAGE_EXACT] - before) / (1 + TIMED_RUNS) / trial_pairs(trial);
     trial->wrong += rc || !others ? 0 : count_differences(trial, others);
     return rc;
 }
@@ -145,16 +166,11 @@ int trial_run(struct job *job, int rc, struct engine *engine, struct trial *tria
               struct error *err)
 {
     const enum synthetic_kind kind = job->options.noise ? SYNTHETIC_NOISE : SYNTHETIC_WALK;
-    const enum precision precision = trial->metric.precision;
     job_enter(job, PHASE_READ);
     rc = rc ? rc : choose_counts(job, engine, trial, err);
     double started = clock_seconds();
-    rc = rc ? rc : make_series(kind, &trial->train_shape, 1, precision, &trial->train, err);
-    rc = rc ? rc : make_series(kind, &trial->query_shape, 2, precision, &trial->queries, err);
+    rc = rc ? rc : make_sets(kind, trial, err);
     trial->seconds.read = clock_seconds() - started;
-    if (!rc && !(trial->nearest = allocate(2 * trial->query_shape.count, sizeof *trial->nearest,
-                                           "neighbours", err)))
-        rc = ERR_RESOURCE;
     engine->pruning = PRUNING_NONE;
     rc = time_runs(job, rc, engine, trial, batch_of(trial, trial->nearest),
                    &trial->seconds.every_cell, err);
@@ -187,9 +203,77 @@ int trial_repeat(struct job *job, int rc, struct engine *other, struct trial *tr
     return rc;
 }
 
+static int load_every_cell(struct engine *engine, const struct trial *trial, struct error *err)
+{
+    engine->pruning = PRUNING_NONE;
+    return engine->backend->load(engine, &trial->train, &trial->metric, err);
+}
+
+static int time_batch(struct engine *engine, struct batch batch, double *seconds, struct error *err)
+{
+    const double started = clock_seconds();
+    const int rc = engine->backend->compare(engine, &batch, err);
+    *seconds = clock_seconds() - started;
+    return rc;
+}
+
+/* One quick run shows that the trial is too small, whatever held up the others. */
+int trial_pace(struct engine *engine, struct trial *trial, double seconds, struct pace *pace,
+               struct error *err)
+{
+    const double fewest_pairs = 32;
+    double pairs = fmax(trial_pairs(trial), fewest_pairs), times[TIMED_RUNS] = {0};
+    int rc = 0;
+    for (int runs = 0; runs < TIMED_RUNS && !rc;) {
+        divide_pairs(trial, pairs);
+        const bool can_grow = trial_pairs(trial) >= pairs;
+        pairs *= 2;
+        rc = make_sets(SYNTHETIC_WALK, trial, err);
+        rc = rc ? rc : load_every_cell(engine, trial, err);
+        for (runs = 0; runs < TIMED_RUNS && !rc; runs++) {
+            rc = time_batch(engine, batch_of(trial, trial->nearest), &times[runs], err);
+            if (times[runs] < seconds && can_grow)
+                break;
+        }
+    }
+    if (rc)
+        return rc;
+    const double length = (double)trial->train_shape.max_length;
+    const double cells = trial_pairs(trial) * length * length;
+    sort_values(times, TIMED_RUNS);
+    *pace = (struct pace){.usual = cells / times[TIMED_RUNS / 2], .best = cells / times[0]};
+    return check_answers(trial, err);
+}
+
+int trial_match(struct engine *const engines[2], struct trial *trial, double pairs,
+                double seconds[2], struct error *err)
+{
+    divide_pairs(trial, pairs);
+    const int64_t count = (int64_t)trial_pairs(trial), queries = trial->query_shape.count;
+    double *costs = allocate(2 * count, sizeof *costs, "costs", err);
+    int rc = costs ? make_sets(SYNTHETIC_WALK, trial, err) : ERR_RESOURCE;
+    for (int which = 0; which < 2 && !rc; which++) {
+        struct batch batch = batch_of(trial, trial->nearest + which * queries);
+        batch.costs = costs + which * count;
+        rc = load_every_cell(engines[which], trial, err);
+        /* A GPU's first run also loads kernels and reserves memory. */
+        for (int run = engines[which]->backend != &backend_cuda; run < 2 && !rc; run++)
+            rc = time_batch(engines[which], batch, &seconds[which], err);
+    }
+    if (!rc) {
+        trial->checked += (uint64_t)(count + queries);
+        trial->wrong += count_differences(trial, trial->nearest + queries);
+        for (int64_t i = 0; i < count; i++)
+            trial->wrong += costs[i] != costs[count + i];
+    }
+    free(costs);
+    return rc;
+}
+
 void trial_close(struct trial *trial)
 {
     series_set_free(&trial->train);
     series_set_free(&trial->queries);
     free(trial->nearest);
+    trial->nearest = NULL;
 }

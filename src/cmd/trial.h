@@ -28,6 +28,26 @@ int trial_run(struct job *job, int rc, struct engine *engine, struct trial *tria
 int trial_repeat(struct job *job, int rc, struct engine *other, struct trial *trial,
                  struct error *err);
 
+/* Cells a second, over a few runs. */
+struct pace {
+    double usual, best;
+};
+
+/* Not collective. Enlarges the trial until every run on the engine takes `seconds`, with every cell
+ * computed, and checks some answers against the reference. It may be called again. */
+int trial_pace(struct engine *engine, struct trial *trial, double seconds, struct pace *pace,
+               struct error *err);
+
+/* Not collective. Both engines do the same trial, of about so many pairs, and each is timed. Every
+ * cost and every nearest neighbour in which they differ counts as wrong. */
+int trial_match(struct engine *const engines[2], struct trial *trial, double pairs,
+                double seconds[2], struct error *err);
+
+static inline double trial_pairs(const struct trial *trial)
+{
+    return (double)trial->train_shape.count * (double)trial->query_shape.count;
+}
+
 void trial_close(struct trial *trial);
 
 #endif

@@ -1,0 +1,13 @@
+/* integrator.cuh - the integral of kernels/integral.h on the GPU. */
+#ifndef KERNELS_CUDA_INTEGRATOR_CUH
+#define KERNELS_CUDA_INTEGRATOR_CUH
+#include "kernels/cuda/runtime.cuh"
+
+extern "C" {
+#include "kernels/backend.h"
+}
+
+/* As a back end's `integrate`. Waits for the stream. */
+int integrate_on_gpu(range pieces, areas *each, cudaStream_t stream, error *err);
+
+#endif
