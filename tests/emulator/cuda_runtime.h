@@ -12,6 +12,7 @@
 #include <cstring>
 
 extern "C" {
+#include "tests/emulator/faults.h"
 #include "tests/emulator/fibers.h"
 #include "tests/emulator/unwritten.h"
 }
@@ -166,6 +167,7 @@ enum cudaError_t {
     cudaErrorStubLibrary,
     cudaErrorNoKernelImageForDevice,
     cudaErrorInvalidDeviceFunction,
+    cudaErrorDevicesUnavailable,
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum { cudaStreamNonBlocking = 1 };
@@ -182,6 +184,8 @@ struct cudaDeviceProp {
 
 inline const char *cudaGetErrorString(cudaError_t error)
 {
+    if (error == cudaErrorDevicesUnavailable)
+        return "the device is busy or unavailable";
     return error == cudaErrorMemoryAllocation ? "out of memory" : "invalid use of the emulator";
 }
 
@@ -210,7 +214,7 @@ inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp *card, int)
 
 inline cudaError_t cudaSetDevice(int)
 {
-    return cudaSuccess;
+    return card_is_busy() ? cudaErrorDevicesUnavailable : cudaSuccess;
 }
 
 template <class Kernel>
@@ -236,7 +240,18 @@ inline cudaError_t allocate_filled(void **memory, size_t bytes, int filling)
 /* Fresh memory holds a value that would win any minimum, so that using it shows in the result. */
 inline cudaError_t cudaMalloc(void **memory, size_t bytes)
 {
-    return allocate_filled(memory, bytes, UNWRITTEN_BYTE);
+    if (bytes > memory_left() || allocate_filled(memory, bytes, UNWRITTEN_BYTE) != cudaSuccess)
+        return cudaErrorMemoryAllocation;
+    if (memory_take(*memory, bytes))
+        return cudaSuccess;
+    free(*memory);
+    return cudaErrorMemoryAllocation;
+}
+
+inline cudaError_t cudaMemGetInfo(size_t *left, size_t *total)
+{
+    *left = memory_left();
+    return answer(total, memory_total());
 }
 
 inline cudaError_t cudaMallocHost(void **memory, size_t bytes)
@@ -246,6 +261,7 @@ inline cudaError_t cudaMallocHost(void **memory, size_t bytes)
 
 inline cudaError_t cudaFree(void *memory)
 {
+    memory_return(memory);
     free(memory);
     return cudaSuccess;
 }
@@ -258,6 +274,8 @@ inline cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cud
     if (kind == cudaMemcpyDeviceToHost)
         check_written(from, bytes);
     memcpy(to, from, bytes);
+    if (kind == cudaMemcpyDeviceToHost)
+        spoil_copy(to, bytes);
     return cudaSuccess;
 }
 
@@ -288,9 +306,11 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Job), dim3 grid, dim3 block, void **
     auto call = [&] { kernel(*static_cast<Job *>(arguments[0])); };
     blockDim = block;
     gridDim = grid;
+    kernel_begins(__PRETTY_FUNCTION__);
     for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++)
         fibers_run(
             int(block.x), [](void *body) { (*static_cast<decltype(call) *>(body))(); }, &call);
+    kernel_ends();
     return cudaSuccess;
 }
 

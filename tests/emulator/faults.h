@@ -1,0 +1,28 @@
+/* faults.h - a card that is small, wrong, slow or unusable, as the environment asks:
+ *
+ *   WARPKIN_EMULATED_MEMORY=BYTES    the most that cudaMalloc has granted at any one time
+ *   WARPKIN_EMULATED_FLIP=BIT        flips this bit of each copy to the host that is long enough
+ *   WARPKIN_EMULATED_FLIP_AFTER=JOB  but only if the latest kernel took a type with JOB in its name
+ *   WARPKIN_EMULATED_SLOWDOWN=N      kernels take N times as long
+ *   WARPKIN_EMULATED_BUSY=1          the card is seen, but cannot be started */
+#ifndef TESTS_EMULATOR_FAULTS_H
+#define TESTS_EMULATOR_FAULTS_H
+#include <stdbool.h>
+#include <stddef.h>
+
+size_t memory_total(void);
+size_t memory_left(void);
+
+/* Counts a block as in use. False if it cannot. */
+bool memory_take(const void *block, size_t bytes);
+void memory_return(const void *block);
+
+/* `signature` must last. */
+void kernel_begins(const char *signature);
+void kernel_ends(void);
+
+void spoil_copy(void *copy, size_t bytes);
+
+bool card_is_busy(void);
+
+#endif
