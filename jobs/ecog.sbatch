@@ -12,6 +12,9 @@
 #SBATCH --gpus-per-node=1
 #SBATCH --cpus-per-task=4
 #SBATCH --time=00:20:00
+#SBATCH --signal=USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
 set -euo pipefail
 
 results=${1:?usage: jobs/ecog.sbatch RESULT_FOLDER [DATA_FOLDER [options]]}
@@ -20,6 +23,17 @@ warpkin=${WARPKIN:-build/warpkin}
 launch=()
 [[ -z ${SLURM_JOB_ID:-} ]] || launch=(srun -K --mpi=pmix --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
 mkdir -p "$results"
+
+# A job that is warned of its time limit saves its progress and goes back into the queue.
+classify() {
+    local name=$1 status=0 finished=$results/.$1-${SLURM_JOB_ID:-}
+    [[ ! -f $finished || -z ${SLURM_RESTART_COUNT:-} ]] || return 0
+    "${launch[@]}" "$warpkin" classify -k 1,3,5 --checkpoint "$results/checkpoint-$name" \
+        -o "$results/$name.h5" "${@:2}" || status=$?
+    [[ $status != 75 || -z ${SLURM_JOB_ID:-} ]] || scontrol requeue "$SLURM_JOB_ID"
+    ((status == 0)) || exit "$status"
+    touch "$finished"
+}
 
 if [[ -n $data ]]; then
     labels=()
@@ -33,6 +47,7 @@ else
 fi
 
 for metric in dtw dtw-i; do
-    "${launch[@]}" "$warpkin" classify --train "$results/train.h5" --test "$results/test.h5" \
-        --metric "$metric" --znorm -k 1,3,5 -o "$results/$metric.h5" "${@:3}"
+    classify "$metric" --train "$results/train.h5" --test "$results/test.h5" --metric "$metric" \
+        --znorm "${@:3}"
 done
+rm "$results"/.{dtw,dtw-i}-"${SLURM_JOB_ID:-}"

@@ -11,6 +11,9 @@
 #SBATCH --gpus-per-node=1
 #SBATCH --cpus-per-task=4
 #SBATCH --time=00:20:00
+#SBATCH --signal=USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
 set -euo pipefail
 
 results=${1:?usage: jobs/har.sbatch RESULT_FOLDER [DATA_FOLDER [options]]}
@@ -19,6 +22,17 @@ warpkin=${WARPKIN:-build/warpkin}
 launch=()
 [[ -z ${SLURM_JOB_ID:-} ]] || launch=(srun -K --mpi=pmix --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
 mkdir -p "$results"
+
+# A job that is warned of its time limit saves its progress and goes back into the queue.
+classify() {
+    local name=$1 status=0 finished=$results/.$1-${SLURM_JOB_ID:-}
+    [[ ! -f $finished || -z ${SLURM_RESTART_COUNT:-} ]] || return 0
+    "${launch[@]}" "$warpkin" classify -k 1,3,5 --checkpoint "$results/checkpoint-$name" \
+        -o "$results/$name.h5" "${@:2}" || status=$?
+    [[ $status != 75 || -z ${SLURM_JOB_ID:-} ]] || scontrol requeue "$SLURM_JOB_ID"
+    ((status == 0)) || exit "$status"
+    touch "$finished"
+}
 
 if [[ -n $data ]]; then
     "$warpkin" convert "$data" -o "$results/har.h5"
@@ -29,6 +43,6 @@ else
     for ((i = 0; i < series; i++)); do echo $((1 + i * 30 / series)); done >"$groups"
 fi
 
-classify=("${launch[@]}" "$warpkin" classify --train "$results/har.h5" -k "1,3,5" "${@:3}")
-"${classify[@]}" --folds 10 -o "$results/ten-fold.h5"
-"${classify[@]}" --folds loo --groups "$groups" -o "$results/by-subject.h5"
+classify ten-fold --train "$results/har.h5" --folds 10 "${@:3}"
+classify by-subject --train "$results/har.h5" --folds loo --groups "$groups" "${@:3}"
+rm "$results"/.{ten-fold,by-subject}-"${SLURM_JOB_ID:-}"

@@ -4,6 +4,7 @@
 #
 #   sbatch jobs/search.sbatch --subject recording.h5 --query queries.h5 --fdr 0.05 -o matches.h5
 #
+# Two minutes before its time is up, the job saves its progress and goes back into the queue.
 # Keep tasks and GPUs per node equal. Options to sbatch override these:
 #SBATCH --job-name=warpkin-search
 #SBATCH --nodes=2
@@ -11,10 +12,16 @@
 #SBATCH --gpus-per-node=2
 #SBATCH --cpus-per-task=2
 #SBATCH --time=01:00:00
+#SBATCH --signal=USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
 set -euo pipefail
 
 # Load here the modules that warpkin was built with, such as: module load openmpi hdf5
 
 # -K ends every rank if one dies. Since Slurm 22.05, srun does not inherit the cores per task.
-exec srun -K --mpi=pmix --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" \
-    "${WARPKIN:-build/warpkin}" search "$@"
+launch=(srun -K --mpi=pmix --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "${WARPKIN:-build/warpkin}")
+"${launch[@]}" doctor >&2
+"${launch[@]}" search --checkpoint "checkpoint-$SLURM_JOB_ID" "$@" || status=$?
+((${status:=0} != 75)) || scontrol requeue "$SLURM_JOB_ID"
+exit "$status"

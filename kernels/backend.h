@@ -103,7 +103,8 @@ struct backend {
     scanner_opener *open_scanner;
     joiner_opener *open_joiner;
     /* Gives each of some pieces of the integral its areas. Whatever is loaded stays. */
-    int (*integrate)(struct engine *, struct range pieces, struct areas *each, struct error *);
+    int (*integrate)(struct engine *, struct range pieces, struct piece_areas *each,
+                     struct error *);
 };
 
 extern const struct backend backend_cuda, backend_cpu, backend_reference;

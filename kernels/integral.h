@@ -18,7 +18,7 @@ enum { INTEGRAL_END = 10, INTEGRAL_PIECES = 1 << 15, PIECE_INTERVALS = 32 };
 
 enum rule { RULE_MIDPOINT, RULE_TRAPEZOID, RULE_SIMPSON, RULES };
 
-struct areas {
+struct piece_areas {
     double by_rule[RULES];
 };
 
@@ -38,7 +38,7 @@ static inline double integral_closed_form(void)
     return atan(50.0 * INTEGRAL_END) / M_PI;
 }
 
-ON_ANY_DEVICE static inline struct areas integral_piece(int64_t piece)
+ON_ANY_DEVICE static inline struct piece_areas integral_piece(int64_t piece)
 {
     const double first = (double)piece * PIECE_INTERVALS, step = integral_step();
     double left = integral_height(first), middles = 0, edges = 0;
@@ -48,7 +48,7 @@ ON_ANY_DEVICE static inline struct areas integral_piece(int64_t piece)
         edges += left + right;
         left = right;
     }
-    const struct areas areas = {
+    const struct piece_areas areas = {
         {step * middles, step / 2 * edges, step / 6 * (edges + 4 * middles)}};
     return areas;
 }

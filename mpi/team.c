@@ -137,6 +137,12 @@ int team_max(struct team *team, int rc, double *values, int count, struct error 
                                  : reduce_everywhere(team, values, count, MPI_DOUBLE, MPI_MAX, err);
 }
 
+int team_min(struct team *team, int rc, double *value, struct error *err)
+{
+    rc = team_agree(team, rc, err);
+    return rc || team->size == 1 ? rc : reduce_everywhere(team, value, 1, MPI_DOUBLE, MPI_MIN, err);
+}
+
 int team_sum(struct team *team, int rc, uint64_t *values, int count, struct error *err)
 {
     rc = team_agree(team, rc, err);

@@ -39,6 +39,9 @@ static inline int team_agree(struct team *team, int rc, struct error *err)
 /* Every rank gets the largest of each value. */
 int team_max(struct team *team, int rc, double *values, int count, struct error *err);
 
+/* Every rank gets the least. */
+int team_min(struct team *team, int rc, double *value, struct error *err);
+
 /* Every rank gets the sums, modulo 2^64. */
 int team_sum(struct team *team, int rc, uint64_t *values, int count, struct error *err);
 

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +64,13 @@ def execute(command, env=None, **options):
         **options,
     )
     return Run(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
+
+
+def wait_for(condition, pause=0.02, seconds=HANG_SECONDS):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(pause)
 
 
 @dataclass

@@ -21,9 +21,9 @@ JOBS = {
     "rectangle": "matrix b.h5 a.h5",
     "top": "search --subject subject.h5 --query queries.h5 --top 3 --paths",
     "fdr": "search --subject subject.h5 --query queries.h5 --fdr 0.3 --surrogates 2 --paths",
-    "grid": "join points.h5 --eps 0.5",
-    "degrees": "join points.h5 --eps 0.5 --count",
-    "two grids": "join points.h5 points.h5 --eps 0.3",
+    "grid": "join points.h5 --eps 1.5",
+    "degrees": "join points.h5 --eps 1.5 --count",
+    "two grids": "join points.h5 points.h5 --eps 1",
     "tiles": "join a.h5 --metric dtw --eps 5",
     "tiled degrees": "join a.h5 --metric dtw --eps 5 --count",
 }
@@ -31,9 +31,9 @@ JOBS = {
 
 def save_inputs():
     names = np.array(["walk", "run", "lie down"], "S")
-    save("a.h5", walks(0, 90, 12), names[np.arange(90) % 3])
+    save("a.h5", walks(0, 54, 12), names[np.arange(54) % 3])
     save("b.h5", walks(1, 24, 12), names[np.arange(24) % 3])
-    save("points.h5", np.random.default_rng(2).exponential(1, (350, 2)))
+    save("points.h5", np.random.default_rng(2).exponential(1, (150, 2)))
     planted = plant("ar", 1, 6000, [16, 24, 20, 16, 30, 18], [0, 1, 2, 3, 4, 5] * 3)
     save("subject.h5", [piece[None] for piece in np.split(planted.subject, [1500, 1700])])
     save("queries.h5", [query[None] for query in planted.queries])

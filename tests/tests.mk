@@ -50,6 +50,13 @@ test-sanitized:
 	+@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized CUDA=0 SANITIZE=address,undefined \
 		CFLAGS='-O1 -g'
 
+.PHONY: test-slurm run-slurm-tests
+test-slurm:
+	+@jobs/setup.sh slurm $(MAKE) --no-print-directory $(JOBS) run-slurm-tests PYTEST_FLAGS=
+
+run-slurm-tests: $(BUILD)/warpkin
+	tests/slurm/with-cluster.sh env $(PYTEST) tests/slurm
+
 test-gpu: $(BUILD)/warpkin $(BUILD)/tests/conformance
 	$(BUILD)/warpkin bench --backend cuda --shapes 1x16 --seconds 0 >/dev/null
 	$(PYTEST) --backend cuda tests
@@ -92,7 +99,7 @@ run-lint: $(TIDY)
 	clang-format --dry-run --Werror $(C_FILES)
 	ruff check tests
 	ruff format --check tests
-	shellcheck .ci/run jobs/*.sh jobs/*.sbatch
+	shellcheck .ci/run jobs/*.sh jobs/*.sbatch tests/slurm/*.sh
 
 # clang-tidy reads the CUDA source through the emulator's header, since it cannot parse CUDA's own.
 $(TIDY): tidy/%:

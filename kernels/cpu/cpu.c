@@ -157,7 +157,7 @@ static int cpu_open_joiner(struct engine *engine, struct grid *grid, const struc
                             opened, err);
 }
 
-static int cpu_integrate(struct engine *engine, struct range pieces, struct areas *each,
+static int cpu_integrate(struct engine *engine, struct range pieces, struct piece_areas *each,
                          struct error *err)
 {
     (void)err;

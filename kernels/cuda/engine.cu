@@ -248,7 +248,7 @@ int cuda_open_joiner(engine *base, grid *whole, const series_set *a, const serie
     return open_gpu_joiner(static_cast<Gpu *>(base)->multiprocessors, whole, a, b, opened, err);
 }
 
-int cuda_integrate(engine *base, range pieces, areas *each, error *err)
+int cuda_integrate(engine *base, range pieces, piece_areas *each, error *err)
 {
     return integrate_on_gpu(pieces, each, static_cast<Gpu *>(base)->pipelines[0].stream, err);
 }

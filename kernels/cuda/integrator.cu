@@ -7,7 +7,7 @@ constexpr int THREADS = 128;
 
 struct IntegralJob {
     range pieces;
-    areas *each;
+    piece_areas *each;
 };
 
 __global__ void integrate_pieces(IntegralJob job)
@@ -19,14 +19,14 @@ __global__ void integrate_pieces(IntegralJob job)
 
 } // namespace
 
-int integrate_on_gpu(range pieces, areas *each, cudaStream_t stream, error *err)
+int integrate_on_gpu(range pieces, piece_areas *each, cudaStream_t stream, error *err)
 {
     const int64_t count = range_size(pieces), bytes = count * int64_t(sizeof *each);
     if (bytes <= 0)
         return 0;
     DeviceBuffer on_device;
     TRY(on_device.reserve(bytes, err));
-    const IntegralJob job = {pieces, on_device.as<areas>()};
+    const IntegralJob job = {pieces, on_device.as<piece_areas>()};
     TRY(launch(integrate_pieces, ceil_div(count, THREADS), THREADS, stream, job, err));
     TRY(copy_out(each, job.each, bytes, stream, err));
     return check(cudaStreamSynchronize(stream), "integrate", err);

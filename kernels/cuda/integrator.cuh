@@ -8,6 +8,6 @@ extern "C" {
 }
 
 /* As a back end's `integrate`. Waits for the stream. */
-int integrate_on_gpu(range pieces, areas *each, cudaStream_t stream, error *err);
+int integrate_on_gpu(range pieces, piece_areas *each, cudaStream_t stream, error *err);
 
 #endif

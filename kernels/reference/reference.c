@@ -140,7 +140,7 @@ static int reference_compare_listed(struct engine *self, const struct pair_list 
     return 0;
 }
 
-static int reference_integrate(struct engine *self, struct range pieces, struct areas *each,
+static int reference_integrate(struct engine *self, struct range pieces, struct piece_areas *each,
                                struct error *err)
 {
     (void)self;

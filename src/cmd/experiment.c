@@ -176,7 +176,7 @@ int experiment_batch_size(const struct experiment *self, int rc, const struct in
                         query_work(self),
                     (double)ceil_div(self->engine->filling_pairs, shard));
     }
-    rc = team_max(&self->job->team, rc, &wish, 1, err);
+    rc = team_min(&self->job->team, rc, &wish, err); /* so that the slowest is not long away */
     *size = even_piece(input->dataset.shape.count, (int64_t)fmin(ceil(wish), (double)most));
     return rc;
 }

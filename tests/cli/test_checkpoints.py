@@ -121,7 +121,7 @@ def test_a_checkpoint_of_other_inputs_or_options_is_refused_and_kept(warpkin, wo
 
 def test_other_labels_are_other_inputs(warpkin):
     stop(warpkin, JOBS["classify"])
-    save("a.h5", walks(0, 90, 12), np.array(["walk", "run", "lie down"], "S")[np.arange(90) // 30])
+    save("a.h5", walks(0, 54, 12), np.array(["walk", "run", "lie down"], "S")[np.arange(54) // 18])
     warpkin.refuses(3, ["labels"], f"{JOBS['classify']} {CHECKPOINTS}")
 
 

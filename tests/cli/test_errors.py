@@ -1,16 +1,16 @@
 """Bad input gets one message, the right exit code, and leaves an earlier result alone."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from harness import HANG_SECONDS, SANITIZED, save, walks
+from harness import SANITIZED, save, wait_for, walks
 
 EARLIER = "an earlier result\n"
 GOOD = "classify --train good.h5 --test good.h5"
@@ -172,17 +172,18 @@ def test_a_stopped_job_leaves_the_earlier_result(warpkin):
     command = warpkin.command("knn --train slow.h5 --backend reference -o result.h5")
     with subprocess.Popen(command) as job:
         try:
-            deadline = time.monotonic() + HANG_SECONDS
-            while not has_begun_writing() and time.monotonic() < deadline:
-                time.sleep(0.01)
+            wait_for(lambda: has_begun_writing(job))
         finally:
             job.terminate()
     assert job.returncode == -signal.SIGTERM
     assert_nothing_changed()
 
 
-def has_begun_writing():
+def has_begun_writing(job):
     try:
-        return any(path.stat().st_size for path in Path().glob(".warpkin-partial-*"))
-    except FileNotFoundError:  # the file that only tests the folder
+        return any(
+            path.stat().st_size and re.search(r"/#\d+ |/.warpkin-partial-", os.readlink(path))
+            for path in Path(f"/proc/{job.pid}/fd").iterdir()
+        )
+    except FileNotFoundError:  # a file that was closed meanwhile
         return False

@@ -65,17 +65,22 @@ def tools(*real, **scripts):
 
 @pytest.mark.parametrize("command", ["classify", "search", "join"])
 def test_a_batch_script_passes_its_arguments_to_srun(warpkin, command):
-    env = {**tools("bash", srun='printf "%s\\n" "$@"'), "WARPKIN": "w", "SLURM_CPUS_PER_TASK": "8"}
+    scripts = tools("bash", srun='printf "%s|" "$@"; echo')
+    env = {**scripts, "WARPKIN": "w", "SLURM_CPUS_PER_TASK": "8", "SLURM_JOB_ID": "7"}
     run = execute(["bash", JOBS / f"{command}.sbatch", "--train", "a b.h5"], env)
-    assert run.out.splitlines() == [
-        "-K",
-        "--mpi=pmix",
-        "--cpus-per-task=8",
-        "w",
-        command,
-        "--train",
-        "a b.h5",
-    ]
+    launch = "-K|--mpi=pmix|--cpus-per-task=8|w"
+    assert (run.code, run.err) == (0, f"{launch}|doctor|\n")
+    assert run.out == f"{launch}|{command}|--checkpoint|checkpoint-7|--train|a b.h5|\n"
+
+
+@pytest.mark.parametrize("command", ["classify", "search", "join"])
+@pytest.mark.parametrize(("doctor", "job", "out"), [(4, 0, ""), (0, 3, ""), (0, 75, "requeue 7\n")])
+def test_a_batch_script_requeues_only_a_stopped_job(warpkin, command, doctor, job, out):
+    scripts = tools(
+        "bash", srun=f'[ "$5" != doctor ] || exit {doctor}; exit {job}', scontrol='echo "$@"'
+    )
+    run = execute(["bash", JOBS / f"{command}.sbatch"], {**scripts, "SLURM_JOB_ID": "7"})
+    assert (run.code, run.out) == (doctor or job, out)
 
 
 def test_setup_names_the_modules_when_it_cannot_install(warpkin):

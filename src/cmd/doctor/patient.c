@@ -149,8 +149,8 @@ void patient_time_again(struct patient *patient)
         note_trial(&patient->chart, &patient->timed, take_pace(patient, &why), &why);
 }
 
-static void compare_areas(struct patient *patient, const struct areas *device,
-                          const struct areas *cpu, int64_t count)
+static void compare_areas(struct patient *patient, const struct piece_areas *device,
+                          const struct piece_areas *cpu, int64_t count)
 {
     struct check *check = &patient->chart.checks[CHECK_INTEGRAL];
     for (int64_t i = 0; i < count; i++) {
@@ -172,11 +172,11 @@ void patient_check_integral(struct patient *patient, struct range pieces)
         return;
     const int64_t count = range_size(pieces);
     struct error why;
-    struct areas *areas = allocate(SIDES * count, sizeof *areas, "the integral", &why);
+    struct piece_areas *areas = allocate(SIDES * count, sizeof *areas, "the integral", &why);
     int rc = areas ? 0 : ERR_RESOURCE;
     for (int side = 0; side < SIDES && !rc; side++) {
         struct engine *engine = patient->engines[side];
-        struct areas *own = areas + side * count;
+        struct piece_areas *own = areas + side * count;
         /* One piece first, so that loading a kernel is not timed. */
         rc = engine->backend->integrate(engine, range_from(pieces.begin, 1, pieces.end), own, &why);
         const double started = clock_seconds();

@@ -41,13 +41,13 @@ int grading_save(struct search *search, int rc, struct grading *grading, bool wi
                  struct error *err)
 {
     struct job *job = search->job;
-    double strictest = -grading->worst;
-    rc = team_max(&job->team, rc, &strictest, 1, err);
+    double strictest = grading->worst;
+    rc = team_min(&job->team, rc, &strictest, err);
     rc = team_sum(&job->team, rc, &grading->tally.tests, 1, err);
     rc = team_sum(&job->team, rc, grading->tally.graded, GRADES, err);
     if (!job_leads(job))
         memset(&grading->tally, 0, sizeof grading->tally);
-    grading_narrow(grading, (int32_t)-strictest);
+    grading_narrow(grading, (int32_t)strictest);
     const struct heading heading = {grading->typical_cost, grading->fewest_tiles, grading->worst};
     rc = rc ? rc : checkpoint_put(job, PASSES[grading->pass], &heading, sizeof heading, err);
     rc = rc ? rc

@@ -204,7 +204,7 @@ static int start(struct search *self, struct error *err)
     const double work = search_work(self, (int64_t)shape_mean_length(queries));
     rc = device_open(job, rc, work * (double)queries->count * passes, &self->engine, err);
     self->batch_work = rc ? 0 : checkpoint_batch_seconds(job) * self->engine->work_per_second;
-    return team_max(&job->team, rc, &self->batch_work, 1, err);
+    return team_min(&job->team, rc, &self->batch_work, err);
 }
 
 int search_resume(struct search *self, int rc, const struct input *subject, struct error *err)

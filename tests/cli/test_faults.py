@@ -1,0 +1,167 @@
+"""After a fault all ranks end soon, no partial result remains, and a rerun gives the right table."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import (
+    EMULATED,
+    MPI_ENVIRONMENT,
+    MPIRUN,
+    SANITIZED,
+    Warpkin,
+    assert_refused,
+    execute,
+    save,
+    wait_for,
+    walks,
+)
+from stopping import CHECKPOINTS, JOBS, files_here, save_inputs
+
+# A promise about hanging, not about speed: ending takes a fraction of a second.
+ENDING_SECONDS = 10
+KILLS = 10 if SANITIZED else 50
+
+
+@pytest.fixture(autouse=True)
+def _inputs(warpkin):
+    save_inputs()
+    Path("pids").mkdir()
+
+
+def on_rank(rank, script):
+    """Runs shell lines before that rank starts."""
+    return [
+        "sh",
+        "-c",
+        f'[ "$OMPI_COMM_WORLD_RANK" != {rank} ] || {{ {script}; }}; exec "$@"',
+        "sh",
+    ]
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def kill_a_rank(command, ranks, victim, fraction):
+    """Within a tenth of a second of the start, which is about how long the jobs take."""
+    noting = ["sh", "-c", 'echo $$ >pids/$OMPI_COMM_WORLD_RANK; exec "$@"', "sh"]
+    with subprocess.Popen(
+        [*MPIRUN, "-np", str(ranks), *noting, *command],
+        env={**os.environ, **MPI_ENVIRONMENT},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as job:
+        wait_for(lambda: Path("saved/warpkin-lock").exists() or job.poll() is not None, 0.001)
+        time.sleep(fraction * 0.1)
+        pids = [int(Path(f"pids/{rank}").read_text()) for rank in range(ranks)]
+        if is_alive(pids[victim]):
+            os.kill(pids[victim], signal.SIGKILL)
+        try:
+            wait_for(lambda: job.poll() is not None and not any(map(is_alive, pids)), seconds=ENDING_SECONDS)
+        finally:
+            job.terminate()
+    return job.returncode
+
+
+@pytest.mark.parametrize("seed", range(KILLS))
+def test_a_rank_is_killed_at_a_random_moment(warpkin, seed):
+    rng = np.random.default_rng(seed)
+    words, ranks = list(JOBS.values())[seed % len(JOBS)], int(rng.integers(2, 5))
+    warpkin(f"{words} -o whole.csv")
+    before, whole = files_here(), Path("whole.csv").read_bytes()
+    command = warpkin.command(f"{words} {CHECKPOINTS} -o r.csv")
+    code = kill_a_rank(command, ranks, rng.integers(ranks), rng.random())
+    assert files_here() - {"saved", "r.csv"} == before
+    assert Path("r.csv").read_bytes() == whole if "r.csv" in files_here() else code != 0
+    warpkin(f"{words} --checkpoint saved -o r.csv")
+    assert Path("r.csv").read_bytes() == whole
+    assert files_here() == before | {"r.csv"}
+
+
+def in_small_disk(kilobytes):
+    """Mounts one on ./disk, for a command alone, and lists what it leaves there."""
+    script = f'mount -t tmpfs -o size={kilobytes}k disk disk || exit; "$@"; code=$?; cp -r disk left; exit $code'
+    return ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+
+
+@pytest.mark.parametrize("full", ["r.csv", "r.h5", "saved"])
+@pytest.mark.parametrize("job", ["knn", "matrix", "grid"])
+def test_the_disk_fills_up(warpkin, job, full):
+    Path("disk").mkdir()
+    if execute([*in_small_disk(4), "true"]).code:
+        pytest.skip("this user may not mount a small disk")
+    Path("left").rmdir()
+    warpkin(f"{JOBS[job]} -o whole.csv")
+    places = (
+        "--checkpoint disk/saved -o r.csv"
+        if full == "saved"
+        else f"--checkpoint saved -o disk/{full}"
+    )
+    command = [*MPIRUN, "-np", 3, *warpkin.command(f"{JOBS[job]} --checkpoint-every 0 {places}")]
+    assert_refused(
+        execute([*in_small_disk(24 if full == "saved" else 4), *command], MPI_ENVIRONMENT),
+        4,
+        [f"disk/{full}"],
+    )
+    assert set(os.listdir("left")) <= {"saved"}
+    assert "r.csv" not in files_here()
+    warpkin(f"{JOBS[job]} --checkpoint {'left/' if full == 'saved' else ''}saved -o r.csv")
+    assert Path("r.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+@pytest.mark.parametrize("job", ["folds", "classify", "matrix", "top", "grid", "tiles"])
+def test_one_rank_s_device_has_no_memory(warpkin, job):
+    if warpkin.backend == "cuda":
+        pytest.skip("uses the emulator, so 'make test' runs it")
+    before = files_here()
+    Warpkin("cuda", EMULATED).refuses(
+        4,
+        ["rank 1", "memory"],
+        f"{JOBS[job]} --checkpoint saved -o r.csv",
+        ranks=3,
+        through=on_rank(1, "export WARPKIN_EMULATED_MEMORY=1000"),
+    )
+    assert files_here() == before
+
+
+@pytest.mark.parametrize("job", ["classify", "matrix", "top", "grid"])
+def test_an_input_is_missing_on_one_rank(warpkin, job):
+    before = files_here()
+    warpkin.refuses(
+        3,
+        [".h5"],
+        f"{JOBS[job]} --checkpoint saved -o r.csv",
+        ranks=3,
+        through=on_rank(2, "cd pids"),
+    )
+    assert files_here() == before
+
+
+def test_ranks_at_their_own_pace_hear_of_a_failure(warpkin):
+    """The others' first block alone would take longer than a test may."""
+    save("x.h5", walks(0, 12_000, 512))
+    command = ["-np", 1, *Warpkin("reference").command("knn --train x.h5")]
+    failing = ["-np", 1, *Warpkin("cuda", EMULATED).command("knn --train x.h5 --no-prune")]
+    if warpkin.backend == "cuda":
+        pytest.skip("uses the emulator, so 'make test' runs it")
+    run = execute(
+        [*MPIRUN, *command, ":", *failing],
+        {**MPI_ENVIRONMENT, "WARPKIN_EMULATED_MEMORY": "14000000"},
+    )
+    assert_refused(run, 4, ["rank 1", "memory"])
+
+
+@pytest.mark.skipif(SANITIZED, reason="64 ranks need too much memory under AddressSanitizer")
+@pytest.mark.parametrize("job", ["folds", "fdr", "grid"])
+def test_64_ranks_give_the_table_of_one(warpkin, job):
+    cpu = Warpkin("cpu")
+    assert cpu(f"{JOBS[job]} -o -", ranks=64).out == warpkin(f"{JOBS[job]} -o -").out

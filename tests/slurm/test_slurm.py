@@ -1,0 +1,119 @@
+"""The shipped job scripts, submitted to a real Slurm."""
+
+import os
+import re
+from pathlib import Path
+
+import h5py
+import pytest
+
+from harness import MPI_ENVIRONMENT, PROGRAM, ROOT, Run, execute, save, wait_for, walks
+from stopping import JOBS, files_here, save_inputs
+
+pytestmark = pytest.mark.skipif(
+    "WARPKIN_TEST_CLUSTER" not in os.environ, reason="needs Slurm, so 'make test-slurm' runs it"
+)
+
+
+def slurm(*command, **env):
+    run = execute(command, {**MPI_ENVIRONMENT, "WARPKIN": str(PROGRAM), **env})
+    assert run.code == 0, run.err
+    return run.out.strip()
+
+
+def submit(script, words, **env):
+    return slurm(
+        "sbatch",
+        "--parsable",
+        "-o",
+        "log",
+        ROOT / "jobs" / f"{script}.sbatch",
+        *words.split(),
+        **env,
+    )
+
+
+def facts(job):
+    return dict(re.findall(r"(\w+)=(\S+)", slurm("scontrol", "show", "job", job)))
+
+
+def finish(job):
+    wait_for(lambda: facts(job)["JobState"] in ("COMPLETED", "FAILED", "CANCELLED"))
+    return Run(int(facts(job)["ExitCode"].split(":")[0]), Path("log").read_text(), "")
+
+
+@pytest.mark.parametrize("name", ["folds", "fdr", "grid"])
+def test_a_script_gives_the_table_of_one_rank(warpkin, name):
+    save_inputs()
+    warpkin(f"{JOBS[name]} -o whole.csv")
+    before = files_here()
+    command, words = JOBS[name].split(maxsplit=1)
+    run = finish(submit(command, f"{words} -o r.csv"))
+    assert (run.code, run.summary["ranks"], run.summary["verdict"]) == (0, "4", "PASS"), run.out
+    assert Path("r.csv").read_bytes() == Path("whole.csv").read_bytes()
+    assert files_here() == before | {"r.csv", "log"}
+
+
+def warn_and_requeue(job, checkpoint):
+    wait_for(Path(checkpoint, "warpkin-manifest.1").exists)
+    slurm("scancel", "--signal=USR1", job)
+    wait_for(lambda: facts(job)["JobState"] not in ("RUNNING", "COMPLETING"))
+    assert (facts(job)["JobState"], facts(job)["Restarts"]) == ("PENDING", "1"), Path(
+        "log"
+    ).read_text()
+    slurm("scontrol", "update", f"job={job}", "StartTime=now+2")  # within a second, nodes refuse it
+
+
+SLOWLY = "--backend reference --checkpoint-every 0.1"
+
+
+def test_a_warned_job_requeues_itself_and_finishes(warpkin):
+    words = f"--train {save('x.h5', walks(0, 500, 128), [0, 1] * 250)} --folds 5"
+    warpkin(f"classify {words} -o whole.csv")
+    job = submit("classify", f"{words} {SLOWLY} -o r.csv")
+    warn_and_requeue(job, f"checkpoint-{job}")
+    run = finish(job)
+    assert (run.code, run.summary["resumed"]) == (0, "yes"), run.out
+    assert "warpkin: stopped: " in run.out
+    assert Path("r.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+def test_a_requeued_experiment_skips_its_finished_steps(warpkin):
+    job = slurm(
+        "sbatch",
+        "--parsable",
+        "-o",
+        "log",
+        ROOT / "jobs/har.sbatch",
+        "out",
+        "",
+        *SLOWLY.split(),
+        SERIES="120",
+    )
+    warn_and_requeue(job, "out/checkpoint-by-subject")
+    run = finish(job)
+    assert (run.code, re.findall("^resumed: (.*)", run.out, re.MULTILINE)) == (0, ["no", "yes"]), (
+        run.out
+    )
+    assert sorted(os.listdir("out")) == ["by-subject.h5", "har.h5", "subjects.txt", "ten-fold.h5"]
+
+
+def test_the_ecog_script_runs(warpkin):
+    assert finish(submit("ecog", "out", LENGTH="6")).code == 0
+    with h5py.File("out/dtw-i.h5") as file:
+        assert len(file["test"]) == 300
+
+
+def test_a_cancelled_job_stays_cancelled_and_keeps_its_progress(warpkin):
+    words = f"--train {save('x.h5', walks(0, 2000, 128), [0, 1] * 1000)} --folds 5 -o r.csv"
+    job = submit("classify", f"{words} {SLOWLY}")
+    wait_for(Path(f"checkpoint-{job}/warpkin-manifest.1").exists)
+    slurm("scancel", job)
+    finish(job)
+    assert (facts(job)["JobState"], "r.csv" in files_here()) == ("CANCELLED", False)
+    assert warpkin(f"classify {words} --checkpoint checkpoint-{job}").summary["resumed"] == "yes"
+
+
+def test_a_failed_job_has_warpkin_s_exit_code(warpkin):
+    run = finish(submit("classify", "--train absent.h5 --folds 2"))
+    assert (run.code, run.out.count("warpkin: error: ")) == (3, 1), run.out
