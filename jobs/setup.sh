@@ -5,6 +5,7 @@
 #
 # As root on Debian or Ubuntu it installs packages. Otherwise it makes a conda-forge environment
 # in .deps/conda, if micromamba, mamba or conda is there. Otherwise it says what to load.
+# WARPKIN_CONDA names another folder for that environment; .deps/conda is then a link to it.
 # Python packages for the tests go into .deps/venv.
 set -euo pipefail
 
@@ -17,8 +18,25 @@ build | test | lint | fuzz) shift ;;
     exit 2
     ;;
 esac
-conda_env=$PWD/.deps/conda
+# make runs this even under -n, for the sake of the make that follows.
+if [[ ${MAKEFLAGS:-} =~ ^[A-Za-z]*n ]]; then
+    exec "${@:-true}"
+fi
+
+conda_link=$PWD/.deps/conda
+conda_env=${WARPKIN_CONDA:-$conda_link}
 venv=$PWD/.deps/venv
+if [[ $conda_env != /* ]]; then
+    echo "setup: WARPKIN_CONDA is '$conda_env'; give an absolute path" >&2
+    exit 2
+elif [[ ! -e $conda_link && $conda_env != "$conda_link" ]]; then
+    mkdir -p .deps
+    ln -sfn "$conda_env" "$conda_link"
+elif [[ -e $conda_link && ! $conda_link -ef $conda_env ]]; then
+    echo "setup: .deps/conda is not $conda_env; delete it, or unset WARPKIN_CONDA" >&2
+    exit 2
+fi
+[[ ! -L $conda_link ]] || conda_env=$(readlink -m "$conda_link")
 
 names=() debian=() conda=()
 
@@ -151,8 +169,8 @@ if ((${#names[@]})); then
         install_debian
         [[ $purpose != build ]] || install_debian_extras
     elif [[ -n $manager ]]; then
-        echo "setup: installing a conda-forge environment into .deps/conda" >&2
-        echo "setup: make will use its compiler and MPI until you delete that folder" >&2
+        echo "setup: installing a conda-forge environment into $conda_env" >&2
+        echo "setup: make will use its compiler and MPI until you delete .deps/conda" >&2
         install_conda "$manager"
     fi
     hash -r

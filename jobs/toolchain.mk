@@ -1,7 +1,8 @@
 # Finds the compilers and libraries. Anything here can be set on make's command line.
 
-# An environment that jobs/setup.sh made inside the checkout comes before the system's tools.
-LOCAL_ENV := $(if $(wildcard .deps/conda/.complete),$(CURDIR)/.deps/conda)
+# An environment that jobs/setup.sh made comes before the system's tools. If it lies outside the
+# checkout, the program must not reach it through the link.
+LOCAL_ENV := $(if $(wildcard .deps/conda/.complete),$(realpath .deps/conda))
 ifneq ($(LOCAL_ENV),)
 export PATH := $(LOCAL_ENV)/bin:$(PATH)
 HDF5_ROOT ?= $(LOCAL_ENV)
