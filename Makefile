@@ -1,5 +1,8 @@
 # make                 build/warpkin, with CUDA if nvcc is found; installs nothing
 # make demo            set up, generate data and classify it on two ranks
+# make install         the program, its manual and the job scripts, under PREFIX (/usr/local)
+# make uninstall       remove them
+# make dist            the last commit, as build/warpkin-VERSION.tar.gz
 # make test            set up, and run every test that needs no GPU
 # make test-gpu        the conformance and command-line tests on a GPU
 # make test-sanitized  the tests under AddressSanitizer and UBSan
@@ -88,5 +91,6 @@ run-demo: $(BUILD)/warpkin
 clean:
 	rm -rf $(BUILD)
 
+include jobs/install.mk
 include tests/tests.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

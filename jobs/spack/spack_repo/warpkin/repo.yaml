@@ -1,0 +1,3 @@
+repo:
+  namespace: warpkin
+  api: v2.0
