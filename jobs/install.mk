@@ -13,7 +13,7 @@ INSTALLER = PREFIX=$(call folder,$(PREFIX)) DESTDIR=$(call folder,$(DESTDIR)) \
 
 # A program that is there is not rebuilt. Under sudo, or without the settings of its build, that
 # would quietly replace it with one that lacks CUDA or uses another MPI.
-install: $(if $(wildcard $(BUILD)/warpkin),$(filter all,$(MAKECMDGOALS)),all)
+install: $(if $(wildcard $(BUILD)/warpkin),$(if $(filter all clean,$(MAKECMDGOALS)),all),all)
 	@$(INSTALLER) install $(BUILD)/warpkin
 
 uninstall:

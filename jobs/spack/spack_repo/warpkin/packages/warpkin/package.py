@@ -5,8 +5,6 @@
 #
 #   spack repo add CHECKOUT/jobs/spack/spack_repo/warpkin
 #   spack install --no-checksum warpkin +cuda cuda_arch=90 ^openmpi schedulers=slurm
-from __future__ import annotations
-
 from pathlib import Path
 
 from spack.package import Executable, conflicts, depends_on, variant, version
@@ -41,7 +39,7 @@ class Warpkin(MakefilePackage, CudaPackage):
             conflicts(f"cuda_arch={arch}", when="+cuda", msg="warpkin needs sm_75 or later")
 
     @property
-    def build_targets(self) -> list[str]:
+    def build_targets(self) -> "list[str]":
         spec = self.spec
         settings = [
             f"MPICC={spec['openmpi'].prefix.bin.mpicc}",
@@ -61,7 +59,7 @@ class Warpkin(MakefilePackage, CudaPackage):
         return settings
 
     @property
-    def install_targets(self) -> list[str]:
+    def install_targets(self) -> "list[str]":
         return ["install", f"PREFIX={self.prefix}", "MODULES="]
 
     def check(self) -> None:
