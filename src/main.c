@@ -8,8 +8,9 @@
 #include "mpi/launcher.h"
 
 static const struct command *const commands[] = {
-    &command_classify, &command_knn,     &command_matrix,   &command_search, &command_join,
-    &command_info,     &command_convert, &command_generate, &command_bench,  &command_mtss};
+    &command_classify, &command_knn,    &command_matrix,  &command_search,
+    &command_join,     &command_info,   &command_convert, &command_generate,
+    &command_bench,    &command_report, &command_mtss};
 
 static const struct command *find_command(const char *name)
 {

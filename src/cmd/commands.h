@@ -4,6 +4,7 @@
 #include "cmd/job.h"
 
 extern const struct command command_classify, command_knn, command_matrix, command_search,
-    command_join, command_mtss, command_info, command_convert, command_generate, command_bench;
+    command_join, command_mtss, command_info, command_convert, command_generate, command_bench,
+    command_report;
 
 #endif

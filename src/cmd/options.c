@@ -208,6 +208,11 @@ static const struct option table[] = {
      FIELD(output), read_match_path},
     {TAKES_STORE, "-o", "--output", "FILE.h5", "the data set to write", FIELD(output),
      read_store_path},
+    {TAKES_PAGE, "-o", "--output", "FILE.html", "the page to write", FIELD(output), read_text},
+    {TAKES_PAGE, "--subject", NULL, "FILE...", "a search's subject, if it has moved",
+     FIELD(search.subject), .takes_files = true},
+    {TAKES_PAGE, "--query", NULL, "FILE...", "the same for its queries", FIELD(search.query),
+     .takes_files = true},
     {TAKES_QUIET, "--quiet", "-q", NULL, "show no progress", FIELD(quiet)},
 };
 

@@ -32,6 +32,7 @@ enum option_group {
     TAKES_SEARCH = 1 << 18,
     TAKES_PRUNING = 1 << 19,
     TAKES_JOIN = 1 << 20,
+    TAKES_PAGE = 1 << 21,
     /* What every command that is built on experiment.h takes. */
     TAKES_EXPERIMENT = TAKES_METRIC | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING |
                        TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,

@@ -1,0 +1,38 @@
+/* result_reader.h - a result in HDF5, read back in pieces of bounded size.
+ *
+ * Every message names the file. */
+#ifndef IO_HDF5_RESULT_READER_H
+#define IO_HDF5_RESULT_READER_H
+#include "core/range.h"
+#include "io/output/result.h"
+
+struct result_reader;
+
+/* Refuses any other file, and a later format version. Close the reader even on failure. */
+int result_reader_open(const char *path, struct result_reader **reader, struct error *err);
+
+/* A whole attribute, which the caller frees even on failure; NULL if the result has none such. */
+int result_reader_text(const struct result_reader *reader, const char *name, char **text,
+                       struct error *err);
+
+bool result_reader_has(const struct result_reader *reader, const char *column);
+
+/* The sizes of a dataset that must have `rank` axes: 1 for a column, 2 for a matrix. */
+int result_reader_sizes(const struct result_reader *reader, const char *name, int rank,
+                        int64_t *sizes, struct error *err);
+
+/* Texts last until it returns. */
+typedef int row_visitor(void *context, const union cell *cells, struct error *);
+
+/* Reads `rows` of some columns, each as the type asked for. Integers can be read as text. */
+int result_reader_visit(const struct result_reader *reader, const struct column *columns, int count,
+                        struct range rows, row_visitor *visit, void *context, struct error *err);
+
+/* Reads part of one row of a matrix. */
+int result_reader_row(const struct result_reader *reader, const char *name, int64_t row,
+                      struct range columns, double *values, struct error *err);
+
+/* Accepts NULL. */
+void result_reader_close(struct result_reader *reader);
+
+#endif

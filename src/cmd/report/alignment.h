@@ -1,0 +1,21 @@
+/* alignment.h - one match, drawn over the subject with its warping. */
+#ifndef CMD_REPORT_ALIGNMENT_H
+#define CMD_REPORT_ALIGNMENT_H
+#include "cmd/report/signals.h"
+
+enum { DRAWN_CHANNELS = 3 };
+
+struct listed_match {
+    int64_t row, query, rank, record;
+    struct range time;
+    double distance, score; /* the latter is 0 without decoys */
+};
+
+/* Says how to read the figures. */
+void alignment_explain(const struct report *report, const struct signals *signals);
+
+/* If the signals are usable, the match lies within them. If not, only its path is drawn. */
+int alignment_draw(const struct report *report, struct signals *signals,
+                   const struct listed_match *match, struct error *err);
+
+#endif

@@ -1,0 +1,74 @@
+/* plot.h - an SVG figure with two axes. Whatever lies beyond an axis is drawn at its end. */
+#ifndef CMD_REPORT_PLOT_H
+#define CMD_REPORT_PLOT_H
+#include "cmd/report/page.h"
+
+enum scale {
+    SCALE_LINEAR,
+    SCALE_WHOLE, /* linear, with ticks only at whole numbers */
+    SCALE_LOG,
+    SCALE_SIGNED_LOG, /* of 1 + |value| */
+    SCALE_BARE        /* linear, without ticks */
+};
+
+struct axis {
+    const char *title;
+    double from, to; /* left to right, or bottom to top */
+    enum scale scale;
+};
+
+/* An axis that holds nothing yet. */
+struct axis axis_empty(const char *title);
+void axis_include(struct axis *axis, double value);
+
+/* Leaves a margin at both ends of a linear axis. */
+void axis_widen(struct axis *axis);
+
+enum { PLOT_WIDTH = 960 };
+
+struct plot {
+    FILE *page;
+    struct axis x, y;
+    double left, right, top, bottom; /* of the frame, in pixels */
+};
+
+/* The frame may be moved before plot_begin. */
+struct plot plot_of(FILE *page, struct axis x, struct axis y, double width, double height);
+
+void plot_begin(const struct plot *plot, const char *description);
+void plot_end(const struct plot *plot);
+
+/* From values to pixels. */
+double plot_x(const struct plot *plot, double x);
+double plot_y(const struct plot *plot, double y);
+
+struct point {
+    double x, y;
+};
+
+/* Between two corners, and at least a pixel wide. A `tip` shows under the pointer. */
+void plot_box(const struct plot *plot, const char *style, struct point a, struct point b,
+              const char *tip);
+void plot_dot(const struct plot *plot, const char *style, struct point at, const char *tip);
+
+/* An upright line across the frame. */
+void plot_divide(const struct plot *plot, const char *style, double x);
+
+/* These two take pixels. */
+void plot_segment(const struct plot *plot, const char *style, struct point a, struct point b);
+void plot_text(const struct plot *plot, const char *style, struct point at, const char *text);
+
+/* A line through any number of points from left to right. Of those in one column of pixels it
+ * keeps the highest and the lowest. */
+struct pen {
+    const struct plot *plot;
+    int64_t column, held;
+    struct point low, high;
+    bool low_is_first;
+};
+
+struct pen pen_down(const struct plot *plot, const char *style);
+void pen_move(struct pen *pen, double x, double y);
+void pen_up(struct pen *pen);
+
+#endif

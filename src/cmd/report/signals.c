@@ -1,0 +1,257 @@
+#include "cmd/report/signals.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cmd/commands.h"
+#include "core/clock.h"
+#include "core/memory.h"
+
+/* Larger sets are read through only if they may have changed. */
+enum { MOST_ALWAYS_READ = 1 << 24, SAMPLED_IN_A_COLUMN = 1024 };
+
+struct reopening {
+    const struct report *report;
+    const char *role;
+    struct names files;
+    bool has_moved;
+    struct read_options reading;
+    struct signal *signal;
+    uint64_t checksum;
+    struct progress progress;
+};
+
+/* Undoes the quoting in place: apostrophes enclose text, and outside them a backslash escapes. */
+static void split_words(char *line, char **words)
+{
+    for (char *out = line; *line;) {
+        bool is_quoted = false;
+        for (*words++ = out; *line && (is_quoted || *line != ' '); line++) {
+            if (*line == '\'')
+                is_quoted = !is_quoted;
+            else if (*line == '\\' && !is_quoted && line[1])
+                *out++ = *++line;
+            else
+                *out++ = *line;
+        }
+        line += *line == ' ';
+        *out++ = '\0';
+    }
+}
+
+static int parse_command_line(struct signals *self, const struct report *report, struct error *err)
+{
+    const char *line = report->command_line ? report->command_line : "";
+    self->characters = copy_text(line, strlen(line), err);
+    self->words = allocate((int64_t)strlen(line) + 3, sizeof *self->words, "the command line", err);
+    if (!self->characters || !self->words)
+        return ERR_RESOURCE;
+    split_words(self->characters, self->words);
+    const bool is_search = self->words[1] && strcmp(self->words[1], command_search.name) == 0;
+    const int rc =
+        is_search ? options_parse(&command_search, self->words + 2, &self->options, err) : 0;
+    if (rc == ERR_RESOURCE ||
+        (!rc && self->options.search.subject.count && self->options.search.query.count))
+        return rc;
+    return fail(err, ERR_INPUT,
+                "%s: its command line is not that of a search that this warpkin knows; use the "
+                "warpkin that wrote it",
+                report->path);
+}
+
+static int survey_part(void *context, const struct part *part, struct error *err)
+{
+    (void)err;
+    struct reopening *self = context;
+    struct outline *outline = &self->signal->outline;
+    const struct shape *shape = &self->signal->dataset.shape;
+    const int64_t count = range_size(part->time), length = shape_length(shape, part->series),
+                  first = shape_start(shape, part->series) + part->time.begin;
+    for (int64_t c = 0; c < shape->channels; c++)
+        self->checksum += samples_checksum_part(part->values + c * part->stride, count,
+                                                part->series, c * length + part->time.begin);
+    for (int64_t t = 0; t < count;) {
+        const int64_t column = (first + t) / outline->step;
+        for (const int64_t end = min64((column + 1) * outline->step - first, count); t < end; t++) {
+            outline->least[column] = fmin(outline->least[column], part->values[t]);
+            outline->greatest[column] = fmax(outline->greatest[column], part->values[t]);
+        }
+    }
+    progress_update(&self->progress, (double)first / (double)shape_start(shape, shape->count),
+                    clock_seconds());
+    return 0;
+}
+
+static int survey(struct reopening *self, struct error *err)
+{
+    struct dataset *dataset = &self->signal->dataset;
+    struct outline *outline = &self->signal->outline;
+    const int64_t total = shape_start(&dataset->shape, dataset->shape.count);
+    outline->step = ceil_div(total, OUTLINE_COLUMNS);
+    outline->count = ceil_div(total, outline->step);
+    for (int64_t column = 0; column < outline->count; column++) {
+        outline->least[column] = INFINITY;
+        outline->greatest[column] = -INFINITY;
+    }
+    const bool samples = self->signal->is_trusted;
+    const int64_t step = samples ? outline->step : total,
+                  size = samples ? min64(step, SAMPLED_IN_A_COLUMN) : total;
+    self->checksum = 0;
+    self->progress = job_start_progress(self->report->job);
+    int rc = 0;
+    for (int64_t first = 0; first < total && !rc; first += step)
+        rc = dataset_visit_samples(dataset, range_from(first, size, total), survey_part, self, err);
+    progress_clear(&self->progress);
+    return rc;
+}
+
+/* Unlike the time of its last write, a file's time of change also tells that it was swapped. */
+static bool is_untouched_since(const char *path, const struct stat *result)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+           (file.st_ctim.tv_sec != result->st_mtim.tv_sec
+                ? file.st_ctim.tv_sec < result->st_mtim.tv_sec
+                : file.st_ctim.tv_nsec < result->st_mtim.tv_nsec);
+}
+
+static bool may_be_trusted(const struct reopening *self)
+{
+    const struct shape *shape = &self->signal->dataset.shape;
+    struct stat result;
+    bool may = !self->has_moved &&
+               shape_values(shape, (struct range){0, shape->count}) > MOST_ALWAYS_READ &&
+               stat(self->report->path, &result) == 0 &&
+               (!self->reading.model || is_untouched_since(self->reading.model, &result));
+    for (int i = 0; i < self->files.count && may; i++)
+        may = is_untouched_since(self->files.items[i], &result);
+    return may;
+}
+
+static int compare(const struct reopening *self, const char *what, const char *found,
+                   struct error *err)
+{
+    char name[32], *recorded = NULL;
+    snprintf(name, sizeof name, "%s_%s", self->role, what);
+    int rc = result_reader_text(self->report->reader, name, &recorded, err);
+    if (!rc && (!recorded || strcmp(recorded, found) != 0))
+        rc = fail(err, ERR_INPUT, "%s: is not the data that was searched: its %s is %s, and was %s",
+                  self->signal->dataset.name, what, found, recorded ? recorded : "not recorded");
+    free(recorded);
+    return rc;
+}
+
+static int open_and_check(struct reopening *self, struct error *err)
+{
+    struct signal *signal = self->signal;
+    const char *output = self->report->job->options.output;
+    for (int i = 0; i < self->files.count; i++)
+        if (dataset_is_at(self->files.items[i], output))
+            return fail(err, ERR_USAGE,
+                        "%s: is an input, which -o would replace; choose another name", output);
+    char text[SHAPE_TEXT_SIZE];
+    dataset_close(&signal->dataset);
+    int rc = dataset_open(&signal->dataset, self->files, &self->reading, err);
+    if (rc) /* the options are the search's, so they are not this run's wrong usage */
+        return rc == ERR_RESOURCE ? rc : ERR_INPUT;
+    rc = compare(self, "shape", shape_text(&signal->dataset.shape, text), err);
+    signal->is_trusted = !rc && may_be_trusted(self);
+    rc = rc ? rc : survey(self, err);
+    snprintf(text, sizeof text, "%016" PRIx64, self->checksum);
+    return rc || signal->is_trusted ? rc : compare(self, "checksum", text, err);
+}
+
+/* Names were recorded as seen from where the search ran, which is often the result's folder. */
+static int look_beside_result(struct reopening *self, int folder_size, struct error *err)
+{
+    const int count = self->files.count;
+    char **paths = self->signal->paths = allocate(count + 2, sizeof *paths, "files' names", err);
+    if (!paths)
+        return ERR_RESOURCE;
+    for (int i = 0; i < count + (self->reading.model != NULL); i++) {
+        const char *name = i < count ? self->files.items[i] : self->reading.model;
+        const bool stays = *name == '/' || (i < count && self->has_moved);
+        const size_t size = (size_t)folder_size + strlen(name) + 1;
+        if (!(paths[i] = allocate((int64_t)size, 1, "files' names", err)))
+            return ERR_RESOURCE;
+        snprintf(paths[i], size, "%.*s%s", stays ? 0 : folder_size, self->report->path, name);
+    }
+    self->files.items = (const char *const *)paths;
+    self->reading.model = paths[count];
+    return open_and_check(self, err);
+}
+
+static int reopen(struct signals *signals, const struct report *report, enum role role,
+                  struct error *err)
+{
+    const bool is_subject = role == ROLE_SUBJECT;
+    const struct search_request *then = &signals->options.search,
+                                *now = &report->job->options.search;
+    const struct names moved = is_subject ? now->subject : now->query,
+                       recorded = is_subject ? then->subject : then->query;
+    struct reopening self = {report,
+                             is_subject ? "subject" : "query",
+                             moved.count ? moved : recorded,
+                             moved.count > 0,
+                             options_reading(&signals->options, role),
+                             .signal = is_subject ? &signals->subject : &signals->query};
+    self.reading.threads = report->job->threads;
+    self.reading.subject_channels = signals->subject.dataset.shape.channels;
+    const char *slash = strrchr(report->path, '/');
+    int rc = open_and_check(&self, err);
+    if (rc == ERR_INPUT && slash && (self.reading.model || !self.has_moved)) {
+        const bool was_found = self.signal->dataset.reader;
+        struct error second;
+        rc = look_beside_result(&self, (int)(slash + 1 - report->path), &second);
+        if (rc && (rc != ERR_INPUT || (!was_found && self.signal->dataset.reader)))
+            *err = second;
+    }
+    if (rc == ERR_INPUT) {
+        const struct error cause = *err;
+        error_set(err, "%s; if the %s is elsewhere, name it with --%s", cause.message, self.role,
+                  self.role);
+    }
+    return rc;
+}
+
+int signals_open(struct signals *signals, const struct report *report, struct error *err)
+{
+    *signals = (struct signals){.are_usable = true};
+    int rc = parse_command_line(signals, report, err);
+    rc = rc ? rc : reopen(signals, report, ROLE_SUBJECT, err);
+    rc = rc ? rc : reopen(signals, report, ROLE_QUERY, err);
+    if (!rc && signals->subject.dataset.shape.channels != signals->query.dataset.shape.channels)
+        return report_damaged(report, "query_shape", err);
+    return signals_give_up(signals, report, rc, err);
+}
+
+int signals_give_up(struct signals *signals, const struct report *report, int rc,
+                    const struct error *cause)
+{
+    if (rc != ERR_INPUT)
+        return rc;
+    signals->are_usable = false;
+    job_warn("the matches are drawn without the signal: %s", cause->message);
+    page_note(report->page, "The matches are drawn without the signal: %s.", cause->message);
+    return 0;
+}
+
+static void close_signal(struct signal *signal)
+{
+    dataset_close(&signal->dataset);
+    for (char **path = signal->paths; path && *path; path++)
+        free(*path);
+    free((void *)signal->paths);
+}
+
+void signals_close(struct signals *signals)
+{
+    close_signal(&signals->subject);
+    close_signal(&signals->query);
+    options_free(&signals->options);
+    free((void *)signals->words);
+    free(signals->characters);
+}
