@@ -5,6 +5,6 @@
 
 extern const struct command command_classify, command_knn, command_matrix, command_search,
     command_join, command_mtss, command_info, command_convert, command_generate, command_bench,
-    command_doctor;
+    command_doctor, command_report;
 
 #endif

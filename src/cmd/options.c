@@ -2,221 +2,10 @@
  * would break as soon as a later option shared it. */
 #include "cmd/options.h"
 
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/values.h"
-#include "core/memory.h"
-
-const char *const backend_names[] = {"auto", "cuda", "cpu", "reference", NULL};
-static const char *const pruning_names[] = {"auto", "none", "bounds", "screen", NULL};
-static const char *const index_names[] = {"auto", "grid", "none", NULL};
-static const char *const answer_names[] = {"auto", "yes", "no", NULL};
-static const char *const decimal_names[] = {"auto", "point", "comma", NULL};
-
-static const char *const combine_names[] = {"auto", "series", "channels", NULL};
-static const char *const conflict_names[] = {"refuse", "last", NULL};
-static const char *const missing_names[] = {"refuse", "interpolate", NULL};
-static const char *const padding_names[] = {"auto", "nan", NULL};
-static const char *const stored_names[] = {"auto", "f32", "f64", NULL};
-
-static const char *const weighting_names[] = {"majority", "distance", NULL};
-static const char *const tie_names[] = {"nearest", "smallest", NULL};
-
-struct option {
-    unsigned group;
-    const char *name, *alias;
-    const char *value; /* how help shows it; NULL for a switch, whose field is a bool */
-    const char *help;
-    size_t field;
-    value_reader *read;
-    const char *const *choices; /* in place of `read`; the field is an enum */
-    bool takes_files;           /* or this; the field is a struct names */
-    bool is_neutral;            /* it never changes a result, though others of its group do */
-};
-
-#define FIELD(member) .field = offsetof(struct options, member)
-
-static const struct option table[] = {
-    {TAKES_SETS, "--train", NULL, "FILE...", "the training set; FILE:NAME is an array in it",
-     FIELD(train), .takes_files = true},
-    {TAKES_SETS, "--test", NULL, "FILE...", "the queries", FIELD(test), .takes_files = true},
-    {TAKES_NEIGHBORS, "-k", "--k", "K", "neighbours for each query (default 1)", FIELD(k),
-     read_one_count},
-    {TAKES_CLASSIFYING, "-k", "--k", "K[,K...]", "neighbours that vote (default 1)", FIELD(k),
-     read_count_list},
-    {TAKES_NEIGHBORS, "--paths", NULL, NULL, "add the warping path to each neighbour",
-     FIELD(paths)},
-    {TAKES_CLASSIFYING, "--folds", NULL, "N|loo", "cross-validate: stratified, or leave one out",
-     FIELD(split.folds), read_folds},
-    {TAKES_CLASSIFYING, "--shuffle", NULL, "SEED", "deal the folds in a random order", FIELD(split),
-     read_shuffle},
-    {TAKES_CLASSIFYING, "--by-group", NULL, NULL, "keep each of the set's own groups in one fold",
-     FIELD(by_group)},
-    {TAKES_CLASSIFYING, "--vote", NULL, "HOW", "majority (default), or distance to weigh by it",
-     FIELD(weighting), .choices = weighting_names},
-    {TAKES_CLASSIFYING, "--ties", NULL, "HOW", "to the nearest member (default), or smallest label",
-     FIELD(ties), .choices = tie_names},
-    {TAKES_CLASSIFYING, "--radius", NULL, "R[,R...]|auto", "Sakoe-Chiba radii, in samples or as P%",
-     FIELD(radii), read_radii},
-    {TAKES_SEARCH, "--subject", NULL, "FILE...", "the long signal, in one record or many",
-     FIELD(search.subject), .takes_files = true},
-    {TAKES_SEARCH, "--query", NULL, "FILE...", "what to look for", FIELD(search.query),
-     .takes_files = true},
-    {TAKES_SEARCH, "--method", NULL, "NAME", "free ends (default), window, or seeded (not exact)",
-     FIELD(search.method), .choices = method_names},
-    {TAKES_SEARCH, "--top", NULL, "N", "at most so many matches for each query", FIELD(search.top),
-     read_positive},
-    {TAKES_SEARCH, "--max-distance", NULL, "D", "only matches within this distance",
-     FIELD(search.max_distance), read_amount},
-    {TAKES_SEARCH, "--fdr", NULL, "Q", "only discoveries at this false discovery rate",
-     FIELD(search.fdr), read_share},
-    {TAKES_SEARCH, "--max-p", NULL, "P", "only matches up to this p value", FIELD(search.max_p),
-     read_share},
-    {TAKES_SEARCH, "--paths", NULL, NULL, "add the warping path to each match", FIELD(paths)},
-    {TAKES_SEARCH, "--steps", NULL, "bounded|classic", "of a path with free ends (default bounded)",
-     FIELD(search.steps), .choices = steps_names},
-    {TAKES_SEARCH, "--stay", NULL, "COST", "of not advancing in the subject (default 0.1)",
-     FIELD(search.stay), read_amount},
-    {TAKES_SEARCH, "--skip", NULL, "COST", "of advancing by two samples (default 0.1)",
-     FIELD(search.skip), read_amount},
-    {TAKES_SEARCH, "--query-norm", NULL, "HOW", "none, each, all, running or percentile",
-     FIELD(search.query_norm), .choices = query_norm_names},
-    {TAKES_SEARCH, "--subject-norm", NULL, "HOW", "none, whole or percentile",
-     FIELD(search.subject_norm), .choices = subject_norm_names},
-    {TAKES_SEARCH, "--percentile", NULL, "P", "scale by this one and 100 - P (default 16)",
-     FIELD(search.percentile), read_amount},
-    {TAKES_SEARCH, "--weights", NULL, "W,W,...", "of each channel's squared differences",
-     FIELD(search.weights), read_weights},
-    {TAKES_SEARCH, "--seeds", NULL, "block|coarse", "for event data, or smooth (default auto)",
-     FIELD(search.seeds), .choices = seeds_names},
-    {TAKES_SEARCH, "--seed-share", NULL, "S", "of the subject to search exactly (default 0.0625)",
-     FIELD(search.seed_share), read_share},
-    {TAKES_SEARCH, "--decoys", NULL, "KIND", "reversed, surrogate or subject (default auto)",
-     FIELD(search.decoys), .choices = decoys_names},
-    {TAKES_SEARCH, "--surrogates", NULL, "K", "decoys for each query (default 40)",
-     FIELD(search.surrogates), read_positive},
-    {TAKES_SEARCH, "--seed", NULL, "S", "for drawing surrogates (default 0)", FIELD(seed),
-     read_whole},
-    {TAKES_SEARCH, "--subject-axes", NULL, "A,B,...", "--axes for the subject alone",
-     FIELD(search.subject_axes), read_axes},
-    {TAKES_SEARCH, "--query-axes", NULL, "A,B,...", "--axes for the queries alone",
-     FIELD(search.query_axes), read_axes},
-    {TAKES_SEARCH, "--subject-ignore-columns", NULL, "A,B", "in place of --ignore-columns",
-     FIELD(search.subject_ignored), read_text},
-    {TAKES_SEARCH, "--query-ignore-columns", NULL, "A,B", "the same for the queries",
-     FIELD(search.query_ignored), read_text},
-    {TAKES_JOIN, "--eps", NULL, "E", "the greatest distance of a pair", FIELD(join.eps),
-     read_amount},
-    {TAKES_JOIN, "--count", NULL, NULL, "only count the pairs, in all and for each point",
-     FIELD(join.only_counts)},
-    {TAKES_JOIN, "--index", NULL, "grid|none", "a grid, or all pairs in tiles (default auto)",
-     FIELD(join.index), .choices = index_names},
-    {TAKES_JOIN, "--gpu-share", NULL, "S", "of a grid's work, from 0 to 1; threads do the rest",
-     FIELD(join.gpu_share), read_any_share, .is_neutral = true},
-    {TAKES_SYNTHETIC, "--count", "-n", "N", "series (default 1000)", FIELD(count), read_positive},
-    {TAKES_SYNTHETIC, "--channels", NULL, "C", "channels (default 1)", FIELD(channels),
-     read_positive},
-    {TAKES_SYNTHETIC, "--length", NULL, "L", "samples in a channel (default 128)", FIELD(length),
-     read_positive},
-    {TAKES_SYNTHETIC, "--classes", NULL, "N", "labels to deal out in turn (default 3)",
-     FIELD(classes), read_positive},
-    {TAKES_SYNTHETIC, "--seed", NULL, "S", "the same seed gives the same data (default 0)",
-     FIELD(seed), read_whole},
-    {TAKES_BENCH, "--shapes", NULL, "CxL[,CxL...]", "channels and length of the series to time",
-     FIELD(shapes), read_size_pairs},
-    {TAKES_BENCH, "--seconds", NULL, "S", "aim for timed runs this long (default 0.3)",
-     FIELD(seconds), read_seconds},
-    {TAKES_BENCH, "--pairs", NULL, "AxB", "time A training series against B queries instead",
-     FIELD(pairs), read_size_pair},
-    {TAKES_BENCH, "--noise", NULL, NULL, "white noise in place of random walks", FIELD(noise)},
-    {TAKES_METRIC, "--metric", NULL, "NAME", "dtw (default; join: ed), ed, dtw-i or ed-i",
-     FIELD(metric.kind), .choices = metric_names},
-    {TAKES_RADIUS, "--radius", NULL, "N|P%", "Sakoe-Chiba radius, in samples or of the length",
-     FIELD(radii), read_radius},
-    {TAKES_ROTATION, "--rotate", NULL, NULL, "take the least over circular shifts",
-     FIELD(metric.rotate)},
-    {TAKES_METRIC, "--sum-roots", NULL, NULL, "add the channels' distances, not their squares",
-     FIELD(metric.sum_roots)},
-    {TAKES_METRIC, "--znorm", NULL, NULL, "z-normalise each channel of each series",
-     FIELD(metric.znorm)},
-    {TAKES_METRIC, "--squared", NULL, NULL, "report distances without the final square root",
-     FIELD(metric.squared)},
-    {TAKES_PRECISION, "--precision", NULL, "f32|f64", "floating-point width (default f32)",
-     FIELD(metric.precision), .choices = precision_names},
-    {TAKES_READING, "--labels", NULL, "WHERE",
-     "first (default), last, none, or a column or dataset", FIELD(reading.labels), read_text},
-    {TAKES_SETS, "--train-labels", NULL, "FILE", "training labels, if in a file of their own",
-     FIELD(train_labels), read_text},
-    {TAKES_SETS, "--test-labels", NULL, "FILE", "the same for the queries", FIELD(test_labels),
-     read_text},
-    {TAKES_ONE_SET, "--label-file", NULL, "FILE", "labels, if in a file of their own",
-     FIELD(reading.label_file), read_text},
-    {TAKES_GROUPS, "--groups", NULL, "FILE", "each series' group, such as its subject",
-     FIELD(reading.group_file), read_text},
-    {TAKES_READING, "--combine", NULL, "HOW", "several files hold more series, or more channels",
-     FIELD(reading.combine), .choices = combine_names},
-    {TAKES_READING, "--channels", NULL, "C", "every C rows of one channel make a series",
-     FIELD(reading.channels), read_positive},
-    {TAKES_READING, "--label-conflict", NULL, "HOW", "refuse (default), or take the last channel's",
-     FIELD(reading.label_conflict), .choices = conflict_names},
-    {TAKES_READING, "--axes", NULL, "A,B,...", "an array's axes (default series,channel,time)",
-     FIELD(reading.axes), read_axes},
-    {TAKES_READING, "--missing", NULL, "HOW", "refuse (default) or interpolate",
-     FIELD(reading.missing), .choices = missing_names},
-    {TAKES_READING, "--padding", NULL, "nan", "in arrays too, trailing NaN ends a series",
-     FIELD(reading.padding), .choices = padding_names},
-    {TAKES_STORED_PRECISION, "--precision", NULL, "f32|f64",
-     "as stored (default: whichever loses nothing)", FIELD(stored_precision),
-     .choices = stored_names},
-    {TAKES_READING, "--ignore-columns", NULL, "A,B",
-     "a table's columns to leave out: names, or from 1", FIELD(reading.ignored_columns), read_text},
-    {TAKES_READING, "--skip-lines", NULL, "N", "lines to pass over at the top of a table",
-     FIELD(reading.skipped_lines), read_whole},
-    {TAKES_READING, "--header", NULL, "yes|no", "whether a table has a header row (default auto)",
-     FIELD(reading.header), .choices = answer_names},
-    {TAKES_READING, "--decimal", NULL, "point|comma", "a table's decimal mark (default auto)",
-     FIELD(reading.decimal), .choices = decimal_names},
-    {TAKES_READING, "--dtype", NULL, "TYPE",
-     "of raw binary: i16, f32 and so on; i16be if big-endian", FIELD(reading.element_type),
-     read_text},
-    {TAKES_READING, "--signals", NULL, "A,B", "an EDF file's signals to read: names, or from 1",
-     FIELD(reading.signals), read_text},
-    {TAKES_READING, "--model", NULL, "FILE", "the k-mer model that turns FASTA into a signal",
-     FIELD(reading.model), read_text},
-    {TAKES_READING, "--events", NULL, "yes|no",
-     "cut into events (default: raw reads, with --model)", FIELD(reading.events.wanted),
-     .choices = answer_names},
-    {TAKES_READING, "--skip-events", NULL, "N", "events to pass over at the start of each read",
-     FIELD(reading.events.skipped), read_whole},
-    {TAKES_READING, "--max-events", NULL, "N",
-     "events to keep of each read (default 256; 0 for all)", FIELD(reading.events.most),
-     read_whole},
-    {TAKES_READING, "--spread", NULL, NULL,
-     "give events and bases their spread as a second channel", FIELD(reading.spread)},
-    {TAKES_PRUNING, "--no-prune", NULL, NULL, "compute every cell; the answer is the same",
-     FIELD(no_prune)},
-    {TAKES_PRUNING, "--prune", NULL, "HOW", "auto (default), none, bounds, or screen on a GPU",
-     FIELD(pruning), .choices = pruning_names},
-    {TAKES_DEVICE, "--backend", NULL, "NAME", "auto (default), cuda, cpu or reference",
-     FIELD(backend), .choices = backend_names},
-    {TAKES_THREADS, "--threads", NULL, "N", "for each rank (default: its share of the cores)",
-     FIELD(threads), read_threads},
-    {TAKES_CHECKPOINTS, "--checkpoint", NULL, "DIR",
-     "save progress there; the same command resumes", FIELD(checkpoint), read_text},
-    {TAKES_CHECKPOINTS, "--checkpoint-every", NULL, "SECONDS",
-     "and on SIGUSR1 or SIGTERM (default 300)", FIELD(checkpoint_every), read_seconds},
-    {TAKES_RESULT, "-o", "--output", "FILE", "the table: FILE.csv, FILE.h5, or - for CSV here",
-     FIELD(output), read_result_path},
-    {TAKES_SEARCH, "-o", "--output", "FILE", "FILE.csv, FILE.h5, FILE.paf, or - for CSV here",
-     FIELD(output), read_match_path, .is_neutral = true},
-    {TAKES_STORE, "-o", "--output", "FILE.h5", "the data set to write", FIELD(output),
-     read_store_path},
-    {TAKES_QUIET, "--quiet", "-q", NULL, "show no progress", FIELD(quiet)},
-};
-
-_Static_assert(COUNT_OF(table) <= MOST_OPTIONS, "struct options has a place for each");
+#include "cmd/option_table.h"
 
 static bool is_named(struct text name, const char *wanted)
 {
@@ -226,7 +15,7 @@ static bool is_named(struct text name, const char *wanted)
 
 static const struct option *find_option(const struct command *command, struct text name)
 {
-    for (const struct option *option = table; option < table + COUNT_OF(table); option++)
+    for (const struct option *option = option_table; option < option_table + option_count; option++)
         if ((option->group & command->groups) &&
             (is_named(name, option->name) || is_named(name, option->alias)))
             return option;
@@ -237,7 +26,7 @@ static int store_value(const struct option *option, const char *value, struct op
                        struct error *err)
 {
     void *field = (char *)options + option->field;
-    options->given[option - table] = value ? value : "";
+    options->given[option - option_table] = value ? value : "";
     if (!option->value && value)
         return fail(err, ERR_USAGE, "%s takes no value; leave out '=%s'", option->name, value);
     if (!option->value) {
@@ -369,11 +158,12 @@ void options_print_settings(const struct options *options, FILE *stream)
 {
     const unsigned neutral = TAKES_DEVICE | TAKES_THREADS | TAKES_QUIET | TAKES_PRUNING |
                              TAKES_RESULT | TAKES_CHECKPOINTS;
-    for (int i = 0; i < COUNT_OF(table); i++) {
+    for (int i = 0; i < option_count; i++) {
         struct error line; /* which can hold no line break */
-        if (!options->given[i] || table[i].is_neutral || (table[i].group & neutral))
+        if (!options->given[i] || option_table[i].is_neutral || (option_table[i].group & neutral))
             continue;
-        error_set(&line, "%s%s%s", table[i].name, table[i].value ? " " : "", options->given[i]);
+        error_set(&line, "%s%s%s", option_table[i].name, option_table[i].value ? " " : "",
+                  options->given[i]);
         fprintf(stream, "%s\n", line.message);
     }
 }
@@ -391,7 +181,8 @@ void options_print_help(const struct command *command, FILE *stream)
 {
     fprintf(stream, "usage: warpkin %s %s\n\n%s.\n%s\n", command->name, command->usage,
             command->purpose, command->details);
-    for (const struct option *option = table; option < table + COUNT_OF(table); option++) {
+    for (const struct option *option = option_table; option < option_table + option_count;
+         option++) {
         char call[64];
         snprintf(call, sizeof call, "%s %s", option->name, option->value ? option->value : "");
         if (option->group & command->groups)

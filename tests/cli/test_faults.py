@@ -66,7 +66,10 @@ def kill_a_rank(command, ranks, victim, fraction):
         if is_alive(pids[victim]):
             os.kill(pids[victim], signal.SIGKILL)
         try:
-            wait_for(lambda: job.poll() is not None and not any(map(is_alive, pids)), seconds=ENDING_SECONDS)
+            wait_for(
+                lambda: job.poll() is not None and not any(map(is_alive, pids)),
+                seconds=ENDING_SECONDS,
+            )
         finally:
             job.terminate()
     return job.returncode

@@ -1,0 +1,24 @@
+/* option_table.h - every option of every command, in the order that help lists them. */
+#ifndef CMD_OPTION_TABLE_H
+#define CMD_OPTION_TABLE_H
+#include <stddef.h>
+
+#include "cmd/options.h"
+#include "cmd/values.h"
+
+struct option {
+    unsigned group;
+    const char *name, *alias;
+    const char *value; /* how help shows it; NULL for a switch, whose field is a bool */
+    const char *help;
+    size_t field;
+    value_reader *read;
+    const char *const *choices; /* in place of `read`; the field is an enum */
+    bool takes_files;           /* or this; the field is a struct names */
+    bool is_neutral;            /* it never changes a result, though others of its group do */
+};
+
+extern const struct option option_table[];
+extern const int option_count;
+
+#endif
