@@ -35,6 +35,7 @@ struct engine {
     char device[320];               /* for people */
     double work_per_second;         /* a rough guess, in the units of metric_pair_work */
     int64_t filling_pairs;          /* with fewer pairs in a batch, part of the device idles */
+    double device_bytes;            /* of a GPU's memory, free for this rank; else 0 */
     char gpu_identity[16];          /* equal on ranks that share a card; zeros without one */
     const struct series_set *shard; /* as loaded */
     struct metric metric;           /* as loaded; its radius may be changed between calls */

@@ -87,7 +87,7 @@ int main(int argc, char **argv)
 
     int status = job_start(&job, command, argv, &err);
     status = status ? status : command->run(&job, &err);
-    status = status ? status : job_print_summary(&job, &err);
+    status = status && status != ERR_PLANNED ? status : job_print_summary(&job, &err);
     if (job_leads(&job) || job.team.broken)
         print_error(status, &err);
     job_stop(&job, status);

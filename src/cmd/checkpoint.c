@@ -70,7 +70,7 @@ int checkpoint_open(struct job *job, int rc, struct error *err)
     const struct options *options = &job->options;
     if (!rc && !options->checkpoint && !isnan(options->checkpoint_every))
         return fail(err, ERR_USAGE, "--checkpoint-every needs a folder; add --checkpoint DIR");
-    if (rc || !options->checkpoint)
+    if (rc || !options->checkpoint || options->is_dry)
         return rc;
     if (!(job->checkpoint = allocate(1, sizeof *job->checkpoint, "a checkpoint", err)))
         return ERR_RESOURCE;

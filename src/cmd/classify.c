@@ -195,6 +195,9 @@ static int classify(struct classifier *self, struct job *job, struct error *err)
         rc = neighbors_check_k(experiment, self->largest_k, 0, err);
     if (!rc && job_leads(job))
         rc = prepare_leader(self, job, err);
+    experiment->result_rows =
+        (double)experiment->queries->dataset.shape.count * self->radii.count * self->k->count;
+    experiment->result_cells = 8 * experiment->result_rows;
     rc = experiment_start(experiment, rc, self->result, err);
     for (int i = 0; i < self->radii.count * self->k->count && self->truth && !rc; i++)
         rc = scores_track(&self->scores[i], job, err);

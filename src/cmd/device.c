@@ -141,7 +141,10 @@ int device_open(struct job *job, int rc, double work, struct engine **engine, st
 {
     struct device_report report = {0};
     rc = rc ? rc : device_open_alone(job, work, engine, &report, err);
-    return device_survey(job, rc, *engine, &report, err);
+    rc = device_survey(job, rc, *engine, &report, err);
+    if (!rc && report.gpu_sharers > 1)
+        (*engine)->device_bytes /= report.gpu_sharers;
+    return rc;
 }
 
 int device_report_pruning(struct job *job, int rc, const struct engine *engine, struct error *err)

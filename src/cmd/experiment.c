@@ -2,12 +2,19 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "cmd/checkpoint.h"
 #include "cmd/device.h"
+#include "cmd/dry_run.h"
+#include "cmd/tiles.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/samples.h"
+
+/* With tiles a batch takes so many seconds more for each value, which is ten times their reading.
+ */
+static const double READING_PATIENCE = 4e-8;
 
 enum { BATCH_BYTES = 80 * MIB, DIAGONAL_SLICES = 32 };
 
@@ -129,7 +136,9 @@ int experiment_open_device(struct experiment *self, int rc, struct error *err)
         (double)self->queries->dataset.shape.count *
         (double)ceil_div(self->train.dataset.shape.count, self->job->team.size) /
         (experiment_is_symmetric(self) ? 2 : 1);
-    return self->metric.rotate ? engine_add_rotation(&self->engine, err) : 0;
+    return self->metric.rotate && !self->job->options.is_dry
+               ? engine_add_rotation(&self->engine, err)
+               : 0;
 }
 
 int experiment_conclude_reading(struct experiment *self, int rc, struct result *result,
@@ -151,8 +160,14 @@ int experiment_start(struct experiment *self, int rc, struct result *result, str
     const struct team *team = &job->team;
     const struct preparation preparation = experiment_preparation(self, true);
     rc = experiment_open_device(self, rc, err);
-    struct range own = shape_share(&self->train.dataset.shape, team->rank, team->size);
-    rc = rc ? rc : input_read(job, &self->train, own, &preparation, &self->shard, err);
+    if (job->options.is_dry)
+        return dry_run_experiment(self, rc, err);
+    struct range own = self->own = shape_share(&self->train.dataset.shape, team->rank, team->size);
+    rc = rc ? rc : tiles_plan(self, &own, 1, err);
+    rc = budget_report(job, rc, self->tile_count, err);
+    rc = rc ? rc
+            : input_read(job, &self->train, own, &preparation, self->tiles ? NULL : &self->shard,
+                         err);
     rc = team_agree(&job->team, rc, err);
     own = shape_share(&self->queries->dataset.shape, team->rank, team->size);
     if (!rc && !experiment_is_one_set(self))
@@ -160,7 +175,9 @@ int experiment_start(struct experiment *self, int rc, struct result *result, str
     rc = experiment_conclude_reading(self, rc, result, err);
     rc = checkpoint_track_shared(job, rc, &self->reached, sizeof self->reached, err);
     job_enter(job, PHASE_LOAD);
-    rc = rc ? rc : self->engine->backend->load(self->engine, &self->shard, &self->metric, err);
+    rc = rc || self->tiles
+             ? rc
+             : self->engine->backend->load(self->engine, &self->shard, &self->metric, err);
     self->progress = job_start_progress(job);
     return rc;
 }
@@ -172,8 +189,12 @@ int experiment_batch_size(const struct experiment *self, int rc, const struct in
     double wish = 1;
     if (!rc) {
         int64_t shard = ceil_div(self->train.dataset.shape.count, self->job->team.size);
-        wish = fmax(checkpoint_batch_seconds(self->job) * self->engine->work_per_second /
-                        query_work(self),
+        const double reading =
+            self->tiles
+                ? READING_PATIENCE * (double)shape_values(&self->train.dataset.shape, self->own)
+                : 0;
+        wish = fmax(checkpoint_batch_seconds(self->job) * (1 + reading) *
+                        self->engine->work_per_second / query_work(self),
                     (double)ceil_div(self->engine->filling_pairs, shard));
     }
     rc = team_min(&self->job->team, rc, &wish, err); /* so that the slowest is not long away */
@@ -183,7 +204,7 @@ int experiment_batch_size(const struct experiment *self, int rc, const struct in
 
 int64_t experiment_diagonal_rows(const struct experiment *self, int64_t size)
 {
-    int64_t shard = max64(self->shard.shape.count, 1);
+    int64_t shard = max64(range_size(self->own), 1);
     /* Where pairs are few, an idle device would cost more than the repeats do. */
     int64_t filling = min64(self->engine->filling_pairs / shard, shard / 8);
     return clamp64(max64(ceil_div(shard, DIAGONAL_SLICES), filling), 1, size);
@@ -202,17 +223,32 @@ int experiment_read(struct experiment *self, struct input *input, struct range r
     const struct series_set *shard = &self->shard;
     const struct range own = {rows.begin - shard->first_id, rows.end - shard->first_id};
     const struct preparation preparation = experiment_preparation(self, false);
-    if (input != &self->train || own.begin < 0 || own.end > shard->shape.count)
+    if (input != &self->train || self->tiles || own.begin < 0 || own.end > shard->shape.count)
         return input_read(self->job, input, rows, &preparation, set, err);
     return series_set_copy(set, shard, own, err);
 }
 
-int experiment_compare(struct experiment *self, const struct batch *batch, struct error *err)
+static int compare_loaded(struct experiment *self, const struct batch *batch, int64_t radii,
+                          struct error *err)
 {
     job_enter(self->job, PHASE_COMPUTE);
+    if (radii > 0)
+        return engine_compare_radii(self->engine, batch, radii, &self->pairs, err);
     self->engine->metric.radius = self->metric.radius;
     self->pairs += (uint64_t)(batch->queries->shape.count * range_size(batch->columns));
     return self->engine->backend->compare(self->engine, batch, err);
+}
+
+int experiment_compare_radii(struct experiment *self, const struct batch *batch, int64_t radii,
+                             struct error *err)
+{
+    return self->tiles ? tiles_compare(self, batch, radii, compare_loaded, err)
+                       : compare_loaded(self, batch, radii, err);
+}
+
+int experiment_compare(struct experiment *self, const struct batch *batch, struct error *err)
+{
+    return experiment_compare_radii(self, batch, 0, err);
 }
 
 void experiment_skip(struct experiment *self, double done)
@@ -240,6 +276,7 @@ void experiment_close(struct experiment *self)
 {
     device_close(self->engine);
     series_set_free(&self->shard);
+    free(self->tiles);
     dataset_close(&self->train.dataset);
     dataset_close(&self->test.dataset);
 }

@@ -6,14 +6,23 @@
 #include "cmd/input.h"
 #include "kernels/backend.h"
 
+struct tile_of_shard {
+    struct range ids, columns;
+};
+
 struct experiment {
     struct job *job;
     struct input train, test;
-    struct input *queries; /* the test set, or without one the training set */
-    struct metric metric;  /* with the radius now in use */
-    struct series_set shard;
+    struct input *queries;   /* the test set, or without one the training set */
+    struct metric metric;    /* with the radius now in use */
+    struct range own;        /* the ids that the shard's columns have in lists */
+    struct series_set shard; /* or with tiles, the one that is loaded */
+    struct tile_of_shard *tiles;
+    int64_t tile_count, loaded_tile; /* there are none if the shard is held whole */
     struct engine *engine;
     uint64_t pairs; /* that this rank has computed */
+
+    double result_rows, result_cells; /* for a dry run; each row has one real number */
 
     struct progress progress;
     int pass, passes; /* over the queries, as with several radii */
@@ -70,6 +79,10 @@ int experiment_read(struct experiment *self, struct input *input, struct range r
 
 /* Compares at the experiment's radius, and counts the pairs. */
 int experiment_compare(struct experiment *self, const struct batch *batch, struct error *err);
+
+/* The same as engine_compare_radii does. */
+int experiment_compare_radii(struct experiment *self, const struct batch *batch, int64_t radii,
+                             struct error *err);
 
 /* `done` is of the current pass. */
 void experiment_show(struct experiment *self, double done);

@@ -40,13 +40,14 @@ static void print_command_line(const void *arguments, FILE *stream)
 
 static bool writes_to_stdout(const struct job *job)
 {
-    return job->options.output && path_is_standard_output(job->options.output);
+    return job->options.output && !job->options.is_dry &&
+           path_is_standard_output(job->options.output);
 }
 
 static int check_output(const struct job *job, const struct command *command, struct error *err)
 {
     const struct options *options = &job->options;
-    if (!options->output || writes_to_stdout(job))
+    if (!options->output || path_is_standard_output(options->output))
         return 0;
     const char *const label_files[] = {options->train_labels, options->test_labels,
                                        options->reading.label_file, options->reading.group_file,
@@ -93,6 +94,8 @@ int job_start(struct job *job, const struct command *command, char *const *argv,
 
 void job_enter(struct job *job, enum phase phase)
 {
+    if (omp_get_level() > 0)
+        return;
     double now = clock_seconds();
     job->phase_seconds[job->phase] += now - job->phase_started;
     job->phase_started = now;
@@ -112,6 +115,8 @@ __attribute__((format(printf, 3, 0))) static void print_line(FILE *stream, const
 
 void job_report(struct job *job, const char *name, const char *format, ...)
 {
+    if (job->is_summary_closed)
+        return;
     va_list arguments;
     va_start(arguments, format);
     print_line(job->summary, name, format, arguments);
@@ -155,7 +160,8 @@ struct progress job_start_progress(const struct job *job)
 int job_open_result(struct job *job, const struct column *columns, int count,
                     struct result **result, struct error *err)
 {
-    int rc = result_open(job_leads(job) ? job->options.output : NULL, columns, count, result, err);
+    int rc = result_open(job_leads(job) && !job->options.is_dry ? job->options.output : NULL,
+                         columns, count, result, err);
     return rc ? rc : result_describe(*result, "command_line", job->command_line, err);
 }
 

@@ -34,6 +34,7 @@ struct job {
     FILE *summary; /* collects lines until the job has succeeded */
     char *summary_text;
     size_t summary_size;
+    bool is_summary_closed; /* once a dry run has reported */
 };
 
 /* Collective. Starts MPI if the command uses it, reads the options, and checks that the output can
@@ -46,7 +47,7 @@ static inline bool job_leads(const struct job *job)
     return job->team.rank == 0;
 }
 
-/* Time from now on counts toward `phase`. */
+/* Time from now on counts toward `phase`. Among threads it does nothing. */
 void job_enter(struct job *job, enum phase phase);
 
 /* Adds "name: value" to the summary. */

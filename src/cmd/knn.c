@@ -25,17 +25,27 @@ static struct path_sizes path_sizes(const struct experiment *experiment)
 static int trace_entry(void *context, int64_t entry, int64_t path, unsigned char *steps,
                        struct error *err)
 {
-    const struct listing *self = context;
-    const struct experiment *experiment = &self->experiment;
-    const struct series_set *shard = &experiment->shard;
+    struct listing *self = context;
+    struct experiment *experiment = &self->experiment;
     const struct neighbor *neighbor = &self->found->lists[entry];
-    const int64_t member = neighbor->id - shard->first_id, channels = shard->shape.channels;
-    if (member < 0 || member >= shard->shape.count)
+    if (neighbor->id < experiment->own.begin || neighbor->id >= experiment->own.end)
         return 0;
-    return path_find(&experiment->metric,
-                     (struct path_side){self->found->queries, entry / self->k, path, 0},
-                     (struct path_side){shard, member, path, neighbor->shift},
-                     channels / metric_paths(&experiment->metric, channels), steps, err);
+    struct series_set alone = {0};
+    const struct series_set *set = experiment->tiles ? &alone : &experiment->shard;
+    const int64_t channels = experiment->train.dataset.shape.channels;
+    int rc = 0;
+    if (experiment->tiles)
+#pragma omp critical(reading)
+        rc = experiment_read(experiment, &experiment->train,
+                             (struct range){neighbor->id, neighbor->id + 1}, &alone, err);
+    rc =
+        rc ? rc
+           : path_find(&experiment->metric,
+                       (struct path_side){self->found->queries, entry / self->k, path, 0},
+                       (struct path_side){set, neighbor->id - set->first_id, path, neighbor->shift},
+                       channels / metric_paths(&experiment->metric, channels), steps, err);
+    series_set_free(&alone);
+    return rc;
 }
 
 static int add_entry(void *context, int64_t entry, const char *path, struct error *err)
@@ -103,6 +113,8 @@ static int run_knn(struct job *job, struct error *err)
         job_report(job, "k", "%" PRId64, self.k);
         rc = experiment_is_one_set(experiment) ? neighbors_own_folds(experiment, &folds, err) : 0;
         rc = rc ? rc : open_result(&self, job, err);
+        experiment->result_rows = (double)experiment->queries->dataset.shape.count * (double)self.k;
+        experiment->result_cells = 4 * experiment->result_rows;
         rc = experiment_start(experiment, rc, self.result, err);
         const struct neighbor_search search = {
             experiment->queries,       self.k,          folds, .needs_queries = options->paths,

@@ -68,7 +68,7 @@ static int compute_tile(struct matrix *self, struct error *err)
         self->piece.columns.begin, TILE_VALUES / range_size(rows), self->piece.columns.end);
     tile->area = (struct area){rows, columns};
     self->piece.columns.begin = columns.end;
-    int64_t first = experiment->shard.first_id;
+    int64_t first = experiment->own.begin;
     const struct batch batch = {.queries = &self->queries,
                                 .columns = {columns.begin - first, columns.end - first},
                                 .costs = tile->distances};
@@ -154,6 +154,7 @@ static int prepare(struct matrix *self, struct job *job, struct error *err)
     job_report_metric(job, &self->experiment.metric, NULL);
     job_report(job, "rows", "%" PRId64, rows);
     job_report(job, "columns", "%" PRId64, columns);
+    self->experiment.result_rows = self->experiment.result_cells = (double)rows * (double)columns;
     job_report(job, "disk_mb", "%.0f", bytes / 1e6);
     self->tile = allocate(1, sizeof *self->tile + TILE_VALUES * sizeof(double), "a tile", err);
     self->mirrored = allocate(TILE_VALUES, sizeof(double), "a tile", err);

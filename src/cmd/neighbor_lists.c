@@ -8,12 +8,12 @@ struct batch lists_batch(const struct experiment *experiment, const struct neigh
                          const struct series_set *queries, struct neighbor *lists)
 {
     struct batch batch = {.queries = queries,
-                          .columns = {0, experiment->shard.shape.count},
+                          .columns = {0, range_size(experiment->own)},
                           .k = search->k,
                           .lists = lists};
     if (search->folds) {
         batch.query_folds = search->folds + queries->first_id;
-        batch.shard_folds = search->folds + experiment->shard.first_id;
+        batch.shard_folds = search->folds + experiment->own.begin;
     }
     return batch;
 }

@@ -107,8 +107,7 @@ static int stream(struct experiment *experiment, int rc, const struct neighbor_s
         if (!search->radii)
             rc = compare_in_parts(experiment, rc, batch, range_size(found.rows), err);
         else if (!rc)
-            rc = engine_compare_radii(experiment->engine, &batch, search->radii, &experiment->pairs,
-                                      err);
+            rc = experiment_compare_radii(experiment, &batch, search->radii, err);
         rc = lists_merge_and_consume(experiment, rc, search, &found, &agreed, err);
         series_set_free(&queries);
         experiment_show(experiment, (double)shape_start(shape, found.rows.end) / (double)samples);

@@ -73,7 +73,7 @@ static int add_piece(struct folding *self, struct area piece, struct error *err)
 {
     struct experiment *experiment = self->experiment;
     const struct range rows = piece.rows, columns = piece.columns;
-    const int64_t k = self->search->k, first = experiment->shard.first_id;
+    const int64_t k = self->search->k, first = experiment->own.begin;
     struct series_set queries = {0};
     struct neighbor *lists = allocate((range_size(rows) + range_size(columns)) * k, sizeof *lists,
                                       "lists of neighbours", err);

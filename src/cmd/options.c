@@ -151,13 +151,16 @@ int options_parse(const struct command *command, char *const *arguments, struct 
     if (!rc && options->operands.count < command->fewest_operands)
         rc = fail(err, ERR_USAGE, "an argument is missing; write: warpkin %s %s", command->name,
                   command->usage);
+    if (!rc && options->planned_ranks && !options->is_dry)
+        rc = fail(err, ERR_USAGE,
+                  "--ranks only plans; add --dry-run, or start ranks with mpirun or srun");
     return rc ? rc : settle_metric(options, err);
 }
 
 void options_print_settings(const struct options *options, FILE *stream)
 {
     const unsigned neutral = TAKES_DEVICE | TAKES_THREADS | TAKES_QUIET | TAKES_PRUNING |
-                             TAKES_RESULT | TAKES_CHECKPOINTS;
+                             TAKES_RESULT | TAKES_SCHEDULING;
     for (int i = 0; i < option_count; i++) {
         struct error line; /* which can hold no line break */
         if (!options->given[i] || option_table[i].is_neutral || (option_table[i].group & neutral))

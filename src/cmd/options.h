@@ -33,11 +33,10 @@ enum option_group {
     TAKES_PRUNING = 1 << 19,
     TAKES_JOIN = 1 << 20,
     TAKES_PAGE = 1 << 21,
-    TAKES_CHECKPOINTS = 1 << 22,
+    TAKES_SCHEDULING = 1 << 22, /* checkpoints, memory and dry runs */
     /* What every command that is built on experiment.h takes. */
     TAKES_EXPERIMENT = TAKES_METRIC | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING |
-                       TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET |
-                       TAKES_CHECKPOINTS,
+                       TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET | TAKES_SCHEDULING,
 };
 
 enum { MAX_LIST = 256, MOST_OPTIONS = 128 };
@@ -91,6 +90,9 @@ struct options {
     struct counts shapes, pairs; /* two numbers for each AxB */
     double seconds;
     bool noise;
+    double memory; /* in bytes; 0 if not given */
+    bool is_dry;
+    int64_t planned_ranks;
     const char *checkpoint;
     double checkpoint_every;         /* NaN if not given */
     const char *given[MOST_OPTIONS]; /* each option's value as it was typed */

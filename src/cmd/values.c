@@ -1,5 +1,6 @@
 #include "cmd/values.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -70,6 +71,19 @@ static bool parse_amount(struct text text, double *value)
 int read_seconds(const char *text, void *into, struct error *err)
 {
     return expect(parse_amount(text_of(text), into), "a number of seconds", err);
+}
+
+int read_bytes(const char *text, void *into, struct error *err)
+{
+    static const char units[] = "KMGT";
+    const char *end = text + strspn(text, "0123456789."),
+               *unit = *end ? strchr(units, toupper(*end)) : NULL;
+    const struct text rest = text_of(unit ? end + 1 : end);
+    double *bytes = into;
+    const bool is_size = parse_amount((struct text){text, end}, bytes) && *bytes > 0 && unit &&
+                         (text_is(rest, "") || text_is(rest, "B") || text_is(rest, "iB"));
+    *bytes = ldexp(*bytes, is_size ? 10 * (int)(unit - units + 1) : 0);
+    return expect(is_size, "a size with its unit, such as 800M or 16G", err);
 }
 
 int read_amount(const char *text, void *into, struct error *err)

@@ -16,6 +16,7 @@ value_reader read_whole;       /* int64_t, from 0 */
 value_reader read_positive;    /* int64_t, from 1 */
 value_reader read_threads;     /* int64_t */
 value_reader read_seconds;     /* double */
+value_reader read_bytes;       /* double, above 0 */
 value_reader read_amount;      /* double, from 0 */
 value_reader read_share;       /* double, above 0 and up to 1 */
 value_reader read_any_share;   /* double, from 0 to 1 */

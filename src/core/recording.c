@@ -51,7 +51,7 @@ void samples_halve(enum precision precision, const void *samples, int64_t count,
                          2);
 }
 
-static int64_t halved_position(const struct shape *records, int64_t position)
+int64_t halved_position(const struct shape *records, int64_t position)
 {
     int64_t record = shape_find(records, position), begin = shape_start(records, record);
     return halved_begin(record, begin) + (position - begin) / 2;

@@ -44,6 +44,8 @@ static inline int64_t halved_begin(int64_t record, int64_t begin)
     return (begin + record + 1) / 2;
 }
 
+int64_t halved_position(const struct shape *records, int64_t position);
+
 /* Averages each record's samples in pairs. Free the values. */
 int recording_halve(const struct recording *signal, const struct shape *records,
                     struct recording *halved, struct error *err);

@@ -48,7 +48,7 @@ def test_a_job_that_is_stopped_at_every_chance_gives_the_same_table(warpkin, job
     words, cpu = JOBS[job], Warpkin("cpu")
     whole = warpkin(f"{words} -o whole.csv")
     last, stops = limp(words, lambda _: (cpu, None))
-    assert stops >= 5
+    assert (stops >= 5, Path("whole.csv").read_text().count("\n") > 10) == (True, True)
     assert Path("r.csv").read_bytes() == Path("whole.csv").read_bytes()
     assert last.summary["resumed"] == "yes"
     assert "saved" not in files_here()

@@ -158,7 +158,7 @@ def test_ranks_at_their_own_pace_hear_of_a_failure(warpkin):
         pytest.skip("uses the emulator, so 'make test' runs it")
     run = execute(
         [*MPIRUN, *command, ":", *failing],
-        {**MPI_ENVIRONMENT, "WARPKIN_EMULATED_MEMORY": "14000000"},
+        {**MPI_ENVIRONMENT, "WARPKIN_EMULATED_MEMORY": "100000"},
     )
     assert_refused(run, 4, ["rank 1", "memory"])
 

@@ -22,6 +22,26 @@ enum {
 /* In more dimensions, a grid must leave less than this share of all pairs. */
 static const double HELPFUL_SHARE = 0.1;
 
+struct demand join_grid_demand(const struct join *self, int64_t points)
+{
+    enum { HOST_BYTES_FOR_A_POINT = 80, DEVICE_BYTES_FOR_A_POINT = 60 };
+    const double size = (double)precision_size(self->experiment.metric.precision);
+    const int64_t dimensions = join_dimensions(self), values = points * dimensions;
+    return (struct demand){values,
+                           values,
+                           3 * size + HOST_BYTES_FOR_A_POINT / (double)dimensions,
+                           2 * size + DEVICE_BYTES_FOR_A_POINT / (double)dimensions,
+                           0,
+                           ", use more ranks, or add --index none"};
+}
+
+static int check_memory(const struct join *join, int64_t points, struct error *err)
+{
+    const struct demand demand = join_grid_demand(join, points);
+    struct budget budget;
+    return budget_plan(join->job, join->experiment.engine, &demand, &budget, err);
+}
+
 static int choose_lattice(struct gridded *self, int rc, struct error *err)
 {
     struct join *join = self->join;
@@ -72,35 +92,6 @@ static int open_crew(struct gridded *self, struct error *err)
     return rc ? rc : crew_open(&self->crew, engine, self->helper, &self->grid, a, b, err);
 }
 
-/* Even counting may take hours. A sample tells sooner that the pairs cannot be kept. */
-static int check_disk_by_sample(const struct gridded *self, struct error *err)
-{
-    enum { LEAST_SAVING = 64 };
-    struct join *join = self->join;
-    const struct series_set *a = &self->samples[0].set,
-                            *b = &self->samples[join_sides(join) - 1].set;
-    const double scale = (double)join_input(join, 0)->dataset.shape.count / (double)a->shape.count *
-                         (double)join_input(join, 1)->dataset.shape.count / (double)b->shape.count;
-    if (!job_leads(join->job) || !listing_keeps_pairs(join) ||
-        scale < LEAST_SAVING * join->job->team.size)
-        return 0;
-    struct engine *engine = NULL;
-    struct grid grid = {0};
-    struct crew crew = {
-        .threads = join->job->threads, .round_pairs = INT64_MAX, .round_seconds = 1};
-    int rc = backend_cpu.open(&(struct placement){.threads = crew.threads}, &engine, err);
-    rc = rc ? rc : grid_create(&grid, &self->lattice, join->ceiling, a, b, err);
-    rc = rc ? rc : crew_open(&crew, engine, NULL, &grid, a, b, err);
-    rc = rc ? rc : crew_count_all(&crew, a->shape.count, err);
-    /* Three deviations less, as if they all came from one cluster. */
-    const double sure = fmax(0, 1 - 6 / pow(2 * (double)crew.pairs + 1, 0.25));
-    rc = rc ? rc : listing_check_disk(join, sure * scale * (double)crew.pairs, err);
-    crew_close(&crew);
-    grid_free(&grid);
-    device_close(engine);
-    return rc;
-}
-
 static int find_pairs(struct gridded *self, struct error *err)
 {
     struct join *join = self->join;
@@ -111,10 +102,18 @@ static int find_pairs(struct gridded *self, struct error *err)
     const double work = job->options.join.gpu_share > 0
                             ? INFINITY
                             : self->lattice.share * experiment_work(experiment);
-    int rc = team_agree(&job->team, check_disk_by_sample(self, err), err);
+    int rc = team_agree(&job->team, gridded_check_disk(self, err), err);
     rc = device_open(job, rc, work, &experiment->engine, err);
+    if (job->options.is_dry)
+        return gridded_dry_run(self, rc, err);
+    rc = team_agree(&job->team, rc ? rc : check_memory(join, join_share(join), err), err);
+    if (rc)
+        return rc;
     job_enter(job, PHASE_LOAD);
     rc = regions_settle(join, rc, &self->lattice, &self->owned, err);
+    rc = rc ? rc
+            : check_memory(join, join->hands[0].set.shape.count + join->hands[1].set.shape.count,
+                           err);
     rc = rc ? rc : open_crew(self, err);
     experiment->progress = job_start_progress(job);
     rc = gridded_count(self, rc, err);

@@ -7,6 +7,7 @@
 #include "cmd/checkpoint.h"
 #include "cmd/device.h"
 #include "cmd/join/join.h"
+#include "cmd/tiles.h"
 #include "core/memory.h"
 #include "core/radix.h"
 
@@ -100,7 +101,8 @@ static int try_rows(struct tiled *self, int rc, const struct range *blocks, int6
     double most = 0;
     self->count = 0;
     rc = rc ? rc
-            : hand_read(&join->experiment, join_input(join, 0), blocks, count, false, &rows, err);
+            : hand_read(&join->experiment, join_input(join, 0), blocks, count, HAND_READ_AGAIN,
+                        &rows, err);
     rc = rc ? rc
             : compare(self, &rows, (struct batch){&rows.set, columns, .k = self->k}, &most, err);
     hand_free(&rows);
@@ -251,6 +253,35 @@ static int stream(struct tiled *self, int rc, struct error *err)
     return rc;
 }
 
+/* Only the second set's hand is needed, and only if it fits. */
+static int load_columns(struct join *join, struct error *err)
+{
+    struct experiment *experiment = &join->experiment;
+    const struct team *team = &join->job->team;
+    struct hand *hand = &join->hands[join_sides(join) - 1];
+    struct range blocks[HAND_ROUNDS];
+    hand_blocks(&experiment->train.dataset.shape, team, blocks);
+    experiment->own = (struct range){0, hand->set.shape.count};
+    int rc = tiles_plan(experiment, blocks, hand_rounds(team), err);
+    for (struct hand *other = join->hands; other <= hand; other++) {
+        if (other < hand || experiment->tiles) {
+            free(other->set.values);
+            other->set.values = NULL;
+        }
+    }
+    if (rc || experiment->tiles)
+        return rc;
+    if (!hand->set.values) {
+        hand_free(hand);
+        rc = hand_read(experiment, &experiment->train, blocks, hand_rounds(team), HAND_READ_AGAIN,
+                       hand, err);
+    }
+    job_enter(join->job, PHASE_LOAD);
+    return rc ? rc
+              : experiment->engine->backend->load(experiment->engine, &hand->set,
+                                                  &experiment->metric, err);
+}
+
 int join_by_tiles(struct join *join, int rc, struct error *err)
 {
     struct job *job = join->job;
@@ -259,10 +290,10 @@ int join_by_tiles(struct join *join, int rc, struct error *err)
     struct tiled self = {join, &join->hands[join_sides(join) - 1], .k = FIRST_K};
     job_report(job, "index", "none");
     rc = experiment_open_device(experiment, rc, err);
-    job_enter(job, PHASE_LOAD);
-    rc = rc ? rc
-            : experiment->engine->backend->load(experiment->engine, &self.columns->set,
-                                                &experiment->metric, err);
+    if (job->options.is_dry)
+        return dry_run_experiment(experiment, rc, err);
+    rc = rc ? rc : load_columns(join, err);
+    rc = budget_report(job, rc, experiment->tile_count, err);
     self.degrees = allocate(join->hands[0].set.shape.count, sizeof *self.degrees, "degrees", err);
     rc = team_agree(&job->team, rc || self.degrees ? rc : ERR_RESOURCE, err);
     /* Within one set, a batch meets itself in both orders. */

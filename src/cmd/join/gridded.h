@@ -15,6 +15,12 @@ struct gridded {
     struct crew crew;
 };
 
+/* grid_forecast.c: even counting may take hours, so a sample tells sooner whether the pairs can be
+ * kept. Not collective. */
+int gridded_check_disk(const struct gridded *self, struct error *err);
+
+int gridded_dry_run(const struct gridded *self, int rc, struct error *err);
+
 /* grid_count.c: counts every pair, and lists the degrees if they are the result. */
 int gridded_count(struct gridded *self, int rc, struct error *err);
 

@@ -8,14 +8,16 @@
 
 enum { SUMS_AT_A_TIME = 1 << 20 };
 
-struct range hand_block(const struct shape *whole, const struct team *team, int round)
+void hand_blocks(const struct shape *whole, const struct team *team,
+                 struct range blocks[HAND_ROUNDS])
 {
-    return shape_share(whole, (int64_t)round * team->size + team->rank,
-                       (int64_t)hand_rounds(team) * team->size);
+    for (int round = 0; round < hand_rounds(team); round++)
+        blocks[round] = shape_share(whole, (int64_t)round * team->size + team->rank,
+                                    (int64_t)hand_rounds(team) * team->size);
 }
 
 static int make_room(const struct shape *whole, const struct range *blocks, int64_t count,
-                     struct hand *hand, struct error *err)
+                     bool has_values, struct hand *hand, struct error *err)
 {
     struct shape *shape = &hand->set.shape;
     *shape = (struct shape){0, whole->channels, whole->max_length, whole->max_length, NULL};
@@ -30,6 +32,8 @@ static int make_room(const struct shape *whole, const struct range *blocks, int6
             rc = shape_append(shape, &capacity, shape_length(whole, id), err);
         }
     }
+    if (!has_values)
+        return rc;
     hand->set.values = rc ? NULL
                           : allocate(shape_values(shape, (struct range){0, total}),
                                      precision_size(hand->set.precision), "series", err);
@@ -37,15 +41,17 @@ static int make_room(const struct shape *whole, const struct range *blocks, int6
 }
 
 int hand_read(struct experiment *experiment, struct input *input, const struct range *blocks,
-              int64_t count, bool surveys, struct hand *hand, struct error *err)
+              int64_t count, enum hand_use use, struct hand *hand, struct error *err)
 {
-    const struct preparation preparation = experiment_preparation(experiment, surveys);
+    const struct preparation preparation =
+        experiment_preparation(experiment, use != HAND_READ_AGAIN);
     *hand = (struct hand){.set.precision = experiment->metric.precision};
-    int rc = make_room(&input->dataset.shape, blocks, count, hand, err);
+    int rc = make_room(&input->dataset.shape, blocks, count, use != HAND_ONLY_SURVEYED, hand, err);
     for (int64_t i = 0, place = 0; i < count && !rc; place += range_size(blocks[i++])) {
         struct series_set view = hand->set;
         view.first_id = blocks[i].begin - place;
-        rc = input_fill(experiment->job, input, blocks[i], &preparation, &view, err);
+        rc = input_fill(experiment->job, input, blocks[i], &preparation, view.values ? &view : NULL,
+                        err);
     }
     return rc;
 }
@@ -77,7 +83,7 @@ static int hand_sample(struct job *job, int rc, const struct hand *hand, const s
     *sample = (struct hand){.set.precision = hand->set.precision};
     double *values = allocate(count * size, sizeof *values, "a sample", err);
     rc = rc       ? rc
-         : values ? make_room(whole, &(struct range){0, count}, 1, sample, err)
+         : values ? make_room(whole, &(struct range){0, count}, 1, true, sample, err)
                   : ERR_RESOURCE;
     for (int64_t i = 0; i < count && !rc; i++) {
         const int64_t id = sample->ids[i] = hand_sampled_id(whole, i, count);
@@ -93,12 +99,30 @@ static int hand_sample(struct job *job, int rc, const struct hand *hand, const s
     return rc;
 }
 
+/* Without the hands' values every rank reads it all, which is slower. */
+static int read_sample(struct join *self, int side, int64_t count, struct hand *sample,
+                       struct error *err)
+{
+    struct input *input = join_input(self, side);
+    struct range *blocks = allocate(count, sizeof *blocks, "a sample", err);
+    for (int64_t i = 0; i < count && blocks; i++)
+        blocks[i] = range_from(hand_sampled_id(&input->dataset.shape, i, count), 1, INT64_MAX);
+    const int rc =
+        blocks ? hand_read(&self->experiment, input, blocks, count, HAND_READ_AGAIN, sample, err)
+               : ERR_RESOURCE;
+    free(blocks);
+    return rc;
+}
+
 int join_sample(struct join *self, int rc, int64_t most, struct hand samples[2], struct error *err)
 {
     for (int side = 0; side < join_sides(self); side++) {
         const struct shape *whole = &join_input(self, side)->dataset.shape;
-        rc = hand_sample(self->job, rc, &self->hands[side], whole, min64(most, whole->count),
-                         &samples[side], err);
+        if (!self->hands[side].set.values)
+            rc = rc ? rc : read_sample(self, side, min64(most, whole->count), &samples[side], err);
+        else
+            rc = hand_sample(self->job, rc, &self->hands[side], whole, min64(most, whole->count),
+                             &samples[side], err);
     }
     return rc;
 }

@@ -12,13 +12,16 @@
 static int deal(struct join *self, int rc, struct error *err)
 {
     const struct team *team = &self->job->team;
+    const struct demand demand = join_grid_demand(self, join_share(self));
+    struct budget budget;
+    struct error ignored;
+    const bool fits = !budget_plan(self->job, NULL, &demand, &budget, &ignored);
     for (int side = 0; side < join_sides(self) && !rc; side++) {
         struct input *input = join_input(self, side);
         struct range blocks[HAND_ROUNDS];
-        for (int round = 0; round < hand_rounds(team); round++)
-            blocks[round] = hand_block(&input->dataset.shape, team, round);
-        rc = hand_read(&self->experiment, input, blocks, hand_rounds(team), true,
-                       &self->hands[side], err);
+        hand_blocks(&input->dataset.shape, team, blocks);
+        rc = hand_read(&self->experiment, input, blocks, hand_rounds(team),
+                       fits ? HAND_SURVEYED : HAND_ONLY_SURVEYED, &self->hands[side], err);
     }
     rc = experiment_conclude_reading(&self->experiment, rc, self->result, err);
     rc = checkpoint_track_shared(self->job, rc, &self->reached, sizeof self->reached, err);
@@ -71,8 +74,8 @@ static int run_join(struct job *job, struct error *err)
         self.ceiling = metric_ceiling(&self.experiment.metric, options->join.eps);
         job_report_metric(job, &self.experiment.metric, NULL);
         job_report(job, "eps", "%s", number_text(options->join.eps, text));
-        rc = deal(&self, listing_open(&self, err), err);
-        if (!rc)
+        rc = options->is_dry ? 0 : deal(&self, listing_open(&self, err), err);
+        if (!rc && !options->is_dry)
             doubt_precision(&self);
         rc = join_by_grid(&self, rc, &is_done, err);
         rc = rc || is_done ? rc : join_by_tiles(&self, rc, err);

@@ -4,7 +4,7 @@
  * Functions that take `rc` are collective. */
 #ifndef CMD_JOIN_JOIN_H
 #define CMD_JOIN_JOIN_H
-#include "cmd/experiment.h"
+#include "cmd/dry_run.h"
 #include "core/lattice.h"
 
 /* Some of a file's series, by ascending id. */
@@ -49,6 +49,15 @@ static inline int64_t join_dimensions(const struct join *self)
     return shape->channels * shape->max_length;
 }
 
+/* The points of both sets that a rank is dealt. */
+static inline int64_t join_share(struct join *self)
+{
+    int64_t points = 0;
+    for (int side = 0; side < join_sides(self); side++)
+        points += ceil_div(join_input(self, side)->dataset.shape.count, dry_run_ranks(self->job));
+    return points;
+}
+
 /* hand.c: ranks are dealt blocks of a file in turn, so that any range of ids is spread over all. */
 
 enum { HAND_ROUNDS = 16 };
@@ -58,11 +67,15 @@ static inline int hand_rounds(const struct team *team)
     return team->size > 1 ? HAND_ROUNDS : 1;
 }
 
-struct range hand_block(const struct shape *whole, const struct team *team, int round);
+void hand_blocks(const struct shape *whole, const struct team *team,
+                 struct range blocks[HAND_ROUNDS]);
+
+/* A hand that is only surveyed has ids, but no values. */
+enum hand_use { HAND_READ_AGAIN, HAND_SURVEYED, HAND_ONLY_SURVEYED };
 
 /* Reads ascending blocks. Free the hand even on failure. */
 int hand_read(struct experiment *experiment, struct input *input, const struct range *blocks,
-              int64_t count, bool surveys, struct hand *hand, struct error *err);
+              int64_t count, enum hand_use use, struct hand *hand, struct error *err);
 
 /* The index of the first whose id is not less. */
 int64_t hand_find(const struct hand *hand, int64_t id);
@@ -95,7 +108,10 @@ void hand_free(struct hand *hand);
 int regions_settle(struct join *self, int rc, const struct lattice *lattice, int64_t *owned,
                    struct error *err);
 
-/* by_grid.c: leaves `*is_done` false if a grid would not help. */
+/* by_grid.c: what a grid of so many points needs. It cannot go in tiles. */
+struct demand join_grid_demand(const struct join *self, int64_t points);
+
+/* Leaves `*is_done` false if a grid would not help. */
 int join_by_grid(struct join *self, int rc, bool *is_done, struct error *err);
 
 /* by_tiles.c */

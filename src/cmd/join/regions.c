@@ -139,8 +139,10 @@ static int move_side(struct join *self, int rc, const struct regions *regions, i
     const int64_t bytes =
         whole->channels * whole->max_length * (int64_t)precision_size(hand->set.precision);
     int64_t capacities[2] = {0};
+    struct range blocks[HAND_ROUNDS] = {{0}};
+    hand_blocks(whole, team, blocks);
     for (int round = 0; round < hand_rounds(team); round++) {
-        const struct range block = hand_block(whole, team, round);
+        const struct range block = blocks[round];
         struct parcel parcel = {
             bytes, bytes + (int64_t)sizeof *hand->ids,
             .counts = allocate((int64_t)2 * team->size, sizeof(int64_t), "a list of ranks", err)};

@@ -32,8 +32,8 @@ static int grade_decoys(struct search *search, int rc, struct grading *decoys, s
         rc = input_open(search->job, rc, NULL, search->request->subject, &reading, &twin, err);
         rc = rc ? rc : subject_load(search, rc, &twin, err);
         rc = search_resume(search, rc, &twin, err);
-        dataset_close(&twin.dataset);
         rc = grading_run(search, rc, decoys, err);
+        dataset_close(&twin.dataset);
     }
     rc = subject_load(search, rc, &search->subject, err);
     return has_twin

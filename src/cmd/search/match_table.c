@@ -150,7 +150,7 @@ static int trace_match(void *context, int64_t entry, int64_t path, unsigned char
                        struct error *err)
 {
     const struct listing *self = context;
-    const struct search *search = self->search;
+    struct search *search = self->search;
     const struct match *match = &self->all.items[entry];
     if (match->owner != search->job->team.rank)
         return 0;
@@ -163,10 +163,18 @@ static int trace_match(void *context, int64_t entry, int64_t path, unsigned char
         return ERR_RESOURCE;
     struct metric metric = search_metric(search, length);
     metric.radius = search->matching.windows ? metric.radius : NO_BAND;
-    recording_window(&search->whole.recording, match->span.begin, length, metric.znorm,
-                     piece.values);
+    struct recording alone = {0};
+    int rc = 0;
+    if (search->page_samples)
+#pragma omp critical(reading)
+        rc = subject_read(search, match->span, &alone, err);
+    if (!rc)
+        recording_window(search->page_samples ? &alone : &search->whole.recording,
+                         match->span.begin, length, metric.znorm, piece.values);
+    free(alone.values);
     const struct path_side query = {queries, match->query, path, 0}, other = {&piece, 0, path, 0};
-    int rc = search->matching.windows || search->matching.steps == STEPS_CLASSIC
+    if (!rc)
+        rc = search->matching.windows || search->matching.steps == STEPS_CLASSIC
                  ? path_find(&metric, query, other, channels / metric_paths(&metric, channels),
                              steps, err)
                  : path_find_bounded(&search->matching, query, other, steps, err);

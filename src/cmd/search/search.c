@@ -240,6 +240,8 @@ int search_run(struct job *job, const struct search_observer *observer, struct e
     int rc = request_settle(&job->options, &self.matching, err);
     rc = rc ? rc : open_inputs(&self, err);
     rc = rc ? rc : start(&self, err);
+    if (!rc)
+        rc = job->options.is_dry ? search_dry_run(&self, err) : subject_plan(&self, 0, err);
     if (!rc) {
         self.progress = job_start_progress(job);
         rc = request_tests(self.request) ? search_by_significance(&self, 0, err)
@@ -268,7 +270,7 @@ const struct command command_search = {
                "Columns: query, rank, subject, start, end, distance; with their options, p, q, "
                "score and path.\n",
     .groups = TAKES_SEARCH | TAKES_METRIC | TAKES_RADIUS | TAKES_PRECISION | TAKES_READING |
-              TAKES_DEVICE | TAKES_THREADS | TAKES_QUIET | TAKES_CHECKPOINTS,
+              TAKES_DEVICE | TAKES_THREADS | TAKES_QUIET | TAKES_SCHEDULING,
     .uses_ranks = true,
     .uses_labels = true,
     .run = run_search,

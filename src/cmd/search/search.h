@@ -3,6 +3,7 @@
  * Functions that take `rc` are collective, and return the same on every rank unless they say so. */
 #ifndef CMD_SEARCH_SEARCH_H
 #define CMD_SEARCH_SEARCH_H
+#include "cmd/budget.h"
 #include "cmd/input.h"
 #include "core/matches.h"
 #include "core/tiling.h"
@@ -42,6 +43,9 @@ struct search {
     struct engine *engine;
     struct loaded whole, halved; /* the latter only for coarse seeds */
     double batch_work;           /* the same on every rank */
+    int64_t page_samples;        /* the most that are held at a time, or 0 for all; see paging.h */
+    struct input *source;        /* the subject or its twin */
+    struct scaling *scalings;    /* for each of its channels */
 
     struct search_reached {
         int64_t pass, queries; /* or decoys, that are done with in that pass */
@@ -69,12 +73,31 @@ double search_ceiling(const struct search *self);
 /* Reads, checks and normalises every query. Not collective. */
 int queries_load(struct search *self, struct error *err);
 
+/* Decides whether this rank's part of the subject goes in pages. */
+int subject_plan(struct search *self, int rc, struct error *err);
+
 /* Reads, checks and normalises this rank's part of the subject or of its decoy, in place of any
  * earlier one, and hands it to the engine. */
 int subject_load(struct search *self, int rc, struct input *subject, struct error *err);
 
 /* Takes up a checkpoint, after the first subject_load. */
 int search_resume(struct search *self, int rc, const struct input *subject, struct error *err);
+
+/* Its steps: gives the source a scaling that changes nothing, not collectively; sets the real one
+ * and checks the samples, keeping them unless there are pages. */
+int subject_choose(struct search *self, struct input *subject, struct error *err);
+int subject_survey(struct search *self, struct range held, struct error *err);
+
+/* Not collective. Reads some of that again, normalised. Free the values even on failure. */
+int subject_read(struct search *self, struct range samples, struct recording *into,
+                 struct error *err);
+
+/* Not collective. Opens a scanner on the recording; closes and frees both. */
+int loaded_open(const struct search *self, struct loaded *loaded, struct error *err);
+void loaded_close(struct loaded *loaded);
+
+/* For a rank that holds so many samples. */
+struct demand subject_demand(const struct search *self, int64_t samples);
 
 void subject_unload(struct search *self);
 
@@ -84,6 +107,9 @@ struct match search_match(const struct search *search, int64_t query, struct hit
 /* Completes those spans, for matches of `queries`. Not collective. */
 int search_find_starts(const struct search *search, const struct series_set *queries,
                        const struct matches *list, struct error *err);
+
+/* Ends in ERR_PLANNED. */
+int search_dry_run(struct search *self, struct error *err);
 
 /* The two ways to find and report matches: by distance alone, or by significance. */
 int search_by_distance(struct search *self, int rc, struct error *err);

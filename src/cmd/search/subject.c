@@ -20,6 +20,8 @@ struct reading {
     const struct shape *records;
     int64_t total;
     struct scaling *scalings; /* for each channel */
+    struct recording *into;   /* NULL to keep nothing */
+    struct range surveyed;
     double raw_magnitude;
 
     struct exact_sum
@@ -185,14 +187,14 @@ static int store_part(void *context, const struct part *part, struct error *err)
 {
     (void)err;
     struct reading *self = context;
-    const struct recording *recording = &self->search->whole.recording;
+    const struct recording *recording = self->into;
     const int64_t begin = shape_start(self->records, part->series), grains = grains_in(part);
     const int64_t length = shape_length(self->records, part->series);
-    const struct range share = self->search->allotment.share;
+    const struct range share = self->surveyed;
     uint64_t checksum = 0;
     double raw = self->raw_magnitude, scaled = self->input->magnitude;
 #pragma omp parallel for num_threads(threads_for(self, part)) reduction(+ : checksum) reduction(max : raw, scaled)
-    for (int64_t i = 0; i < grains * recording->channels; i++) {
+    for (int64_t i = 0; i < grains * self->records->channels; i++) {
         const int64_t c = i / grains, offset = i % grains * PART_GRAIN;
         const struct range grain =
             range_from(part->time.begin + offset, PART_GRAIN, part->time.end);
@@ -204,10 +206,11 @@ static int store_part(void *context, const struct part *part, struct error *err)
             checksum += samples_checksum_part(values + (own.begin - grain.begin), range_size(own),
                                               part->series, c * length + own.begin);
         raw = fmax(raw, samples_magnitude(values, range_size(grain)));
-        void *stored = recording_at(recording, c, begin + grain.begin);
+        void *stored = recording ? recording_at(recording, c, begin + grain.begin) : NULL;
         for (int64_t t = 0; t < range_size(grain); t++) {
             values[t] = (values[t] - scaling.centre) * scaling.factor;
-            sample_store(recording->precision, stored, t, values[t]);
+            if (recording)
+                sample_store(recording->precision, stored, t, values[t]);
         }
         scaled = fmax(scaled, samples_magnitude(values, range_size(grain)));
     }
@@ -235,15 +238,38 @@ static int check_magnitudes(const struct reading *self, struct error *err)
                 precision == PRECISION_F32 ? "use --precision f64" : "rescale it");
 }
 
-static int read_part(struct search *self, struct input *subject, struct scaling *scalings,
-                     struct error *err)
+static struct reading reading_of(struct search *self)
 {
-    const struct shape *records = &subject->dataset.shape;
-    struct reading reading = {self, subject, records, shape_start(records, records->count),
-                              .scalings = scalings};
+    const struct shape *records = &self->source->dataset.shape;
+    return (struct reading){self, self->source, records, shape_start(records, records->count),
+                            .scalings = self->scalings};
+}
+
+static int read_samples(struct reading *self, struct range samples, struct error *err)
+{
+    const int rc = self->into
+                       ? recording_create(self->into, self->search->matching.metric.precision,
+                                          self->records->channels, samples, err)
+                       : 0;
+    job_enter(self->search->job, PHASE_READ);
+    return rc ? rc : dataset_visit_samples(&self->input->dataset, samples, store_part, self, err);
+}
+
+int subject_read(struct search *self, struct range samples, struct recording *into,
+                 struct error *err)
+{
+    struct reading reading = reading_of(self);
+    reading.into = into;
+    return read_samples(&reading, samples, err);
+}
+
+int subject_survey(struct search *self, struct range held, struct error *err)
+{
+    struct reading reading = reading_of(self);
+    struct input *subject = self->source;
+    struct scaling *scalings = self->scalings;
+    const struct shape *records = reading.records;
     int rc = 0;
-    for (int64_t c = 0; c < records->channels; c++)
-        scalings[c] = scaling_of(0, 1);
     if (self->request->subject_norm == SUBJECT_NORM_WHOLE)
         rc = scale_as_a_whole(&reading, err);
     else if (self->request->subject_norm == SUBJECT_NORM_PERCENTILE)
@@ -254,54 +280,13 @@ static int read_part(struct search *self, struct input *subject, struct scaling 
         doubt_scales(&reading);
     for (int64_t c = 0; c < records->channels && !rc; c++)
         scalings[c].factor *= weights_factor(&self->request->weights, c);
-    const struct range held = allotment_held(&self->allotment, self->queries.shape.max_length);
-    rc = rc ? rc
-            : recording_create(&self->whole.recording, self->matching.metric.precision,
-                               records->channels, held, err);
-    rc = rc ? rc : dataset_visit_samples(&subject->dataset, held, store_part, &reading, err);
+    reading.into = self->page_samples ? NULL : &self->whole.recording;
+    reading.surveyed = self->allotment.share;
+    rc = rc ? rc : read_samples(&reading, held, err);
     rc = input_combine(self->job, rc, subject, err);
     rc = team_max(&self->job->team, rc, &reading.raw_magnitude, 1, err);
     rc = rc ? rc : check_magnitudes(&reading, err);
     free(reading.sums);
     free(reading.picked);
     return rc;
-}
-
-static int open_scanner(const struct search *self, struct loaded *loaded, struct error *err)
-{
-    return self->engine->backend->open_scanner(self->engine, &loaded->recording, &self->matching,
-                                               &loaded->scanner, err);
-}
-
-int subject_load(struct search *self, int rc, struct input *subject, struct error *err)
-{
-    subject_unload(self);
-    job_enter(self->job, PHASE_READ);
-    struct scaling *scalings =
-        allocate(subject->dataset.shape.channels, sizeof *scalings, "statistics", err);
-    rc = team_agree(&self->job->team, rc ? rc : scalings ? 0 : ERR_RESOURCE, err);
-    rc = rc || !scalings ? rc : read_part(self, subject, scalings, err);
-    free(scalings);
-    job_enter(self->job, PHASE_LOAD);
-    rc = rc ? rc : open_scanner(self, &self->whole, err);
-    if (!rc && self->request->method == METHOD_SEEDED && self->request->seeds == SEEDS_COARSE) {
-        rc = recording_halve(&self->whole.recording, self->allotment.records,
-                             &self->halved.recording, err);
-        rc = rc ? rc : open_scanner(self, &self->halved, err);
-    }
-    return team_agree(&self->job->team, rc, err);
-}
-
-static void unload(struct loaded *loaded)
-{
-    scanner_close(loaded->scanner);
-    free(loaded->recording.values);
-    *loaded = (struct loaded){0};
-}
-
-void subject_unload(struct search *self)
-{
-    self->measured += self->whole.scanner ? self->whole.scanner->measured : 0;
-    unload(&self->whole);
-    unload(&self->halved);
 }

@@ -1,0 +1,154 @@
+/* A dry run of classify, knn, matrix or a join in tiles. It times the first series, unpruned. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cmd/device.h"
+#include "cmd/dry_run.h"
+#include "cmd/tiles.h"
+#include "core/clock.h"
+#include "core/memory.h"
+#include "core/path.h"
+
+enum { SAMPLED_VALUES = 1 << 23, MOST_SAMPLED_ROWS = 1 << 16 };
+
+/* Of all ordered pairs, with the thin squares on the diagonal. */
+static const double TRIANGLE_SHARE = 0.52;
+
+struct sampling {
+    struct experiment *experiment;
+    struct series_set queries;
+};
+
+static struct series_set first_of(const struct series_set *set, int64_t count)
+{
+    struct series_set view = *set;
+    view.shape.count = count;
+    return view;
+}
+
+static int compare_sample(void *context, double wanted, double *done, struct error *err)
+{
+    const struct sampling *self = context;
+    struct experiment *experiment = self->experiment;
+    const struct series_set *shard = &experiment->shard;
+    const double pairs =
+        wanted / metric_pair_work(&experiment->metric, &shard->shape, &self->queries.shape);
+    const int64_t columns =
+        clamp64((int64_t)fmax(2 * sqrt(pairs), pairs / (double)self->queries.shape.count), 1,
+                shard->shape.count);
+    const struct series_set rows = first_of(
+        &self->queries, clamp64((int64_t)(pairs / (double)columns), 1, self->queries.shape.count));
+    const struct series_set used = first_of(shard, columns);
+    const int64_t k =
+        clamp64(experiment->job->options.k.values[0], 1, min64(columns, MIB / rows.shape.count));
+    struct neighbor *lists = allocate(rows.shape.count * k, sizeof *lists, "a sample", err);
+    const int rc =
+        lists ? experiment_compare(
+                    experiment, &(struct batch){&rows, {0, columns}, .k = k, .lists = lists}, err)
+              : ERR_RESOURCE;
+    *done = metric_pair_work(&experiment->metric, &used.shape, &rows.shape) *
+            (double)(columns * rows.shape.count);
+    free(lists);
+    return rc;
+}
+
+static int trace_sample(void *context, double wanted, double *done, struct error *err)
+{
+    const struct sampling *self = context;
+    const struct experiment *experiment = self->experiment;
+    const struct series_set *shard = &experiment->shard, *queries = &self->queries;
+    int rc = 0;
+    for (int64_t i = 0; (*done = (double)i) < fmax(wanted, 1) && !rc; i++) {
+        unsigned char *steps =
+            allocate(shard->shape.max_length + queries->shape.max_length, 1, "a path", err);
+        rc = steps ? path_find(&experiment->metric,
+                               (struct path_side){queries, .index = i % queries->shape.count},
+                               (struct path_side){shard, .index = i % shard->shape.count},
+                               shard->shape.channels, steps, err)
+                   : ERR_RESOURCE;
+        free(steps);
+    }
+    return rc;
+}
+
+/* Of all ranks, in the units of metric_pair_work. */
+static double all_work(const struct experiment *self)
+{
+    const struct options *options = &self->job->options;
+    const struct shape *train = &self->train.dataset.shape,
+                       *queries = &self->queries->dataset.shape;
+    const double share = experiment_is_symmetric(self) && !options->paths ? TRIANGLE_SHARE : 1;
+    double work = 0;
+    for (int i = 0; i < max64(options->radii.count, 1); i++) {
+        const struct metric metric = options_metric(options, i, train->max_length);
+        work += metric_pair_work(&metric, train, queries) * (double)queries->count * share;
+    }
+    for (struct metric metric = {.kind = self->metric.kind};
+         options->radii.automatic && metric.radius < train->max_length; metric.radius++)
+        work += metric_pair_work(&metric, train, train) * (double)train->count;
+    return work * (double)train->count * (self->metric.rotate ? (double)train->max_length : 1);
+}
+
+static int read_first(struct experiment *self, struct input *input, int64_t most,
+                      struct series_set *set, struct error *err)
+{
+    const struct shape *shape = &input->dataset.shape;
+    const struct preparation preparation = experiment_preparation(self, true);
+    return input_read(self->job, input,
+                      shape_take(shape, range_from(0, most, shape->count), SAMPLED_VALUES),
+                      &preparation, set, err);
+}
+
+static double values_in(const struct shape *shape)
+{
+    return (double)shape_values(shape, (struct range){0, shape->count});
+}
+
+static int measure(struct sampling *self, struct forecast *forecast, struct error *err)
+{
+    struct experiment *experiment = self->experiment;
+    struct engine *engine = experiment->engine;
+    const struct job *job = experiment->job;
+    const struct shape *train = &experiment->train.dataset.shape,
+                       *queries = &experiment->queries->dataset.shape;
+    const double ranks = (double)dry_run_ranks(job), started = clock_seconds();
+    int rc = read_first(experiment, &experiment->train, ceil_div(train->count, dry_run_ranks(job)),
+                        &experiment->shard, err);
+    rc = rc ? rc
+            : read_first(experiment, experiment->queries, MOST_SAMPLED_ROWS, &self->queries, err);
+    engine->pruning = PRUNING_NONE;
+    rc = rc ? rc : engine->backend->load(engine, &experiment->shard, &experiment->metric, err);
+    if (rc)
+        return rc;
+    const double again = experiment_is_symmetric(experiment) ? (1 - 1 / ranks) / 2 : 1;
+    forecast->reading =
+        (clock_seconds() - started) *
+        (values_in(train) / ranks + values_in(queries) * again * experiment->passes) /
+        (values_in(&experiment->shard.shape) + values_in(&self->queries.shape));
+    double rate = 0, path_rate = INFINITY;
+    const double work = all_work(experiment) / ranks,
+                 paths = (double)queries->count * (double)job->options.k.values[0];
+    rc = dry_run_rate(compare_sample, self, engine->work_per_second / 20, work, &rate, err);
+    rc = rc || !job->options.paths ? rc
+                                   : dry_run_rate(trace_sample, self, 1, paths, &path_rate, err);
+    forecast->computing = work / rate + paths / path_rate / ranks / job->threads;
+    return rc;
+}
+
+int dry_run_experiment(struct experiment *experiment, int rc, struct error *err)
+{
+    struct job *job = experiment->job;
+    const struct shape *train = &experiment->train.dataset.shape;
+    const struct range share = shape_share(train, 0, dry_run_ranks(job));
+    const double started = clock_seconds();
+    const int64_t series = max64(range_size(share), ceil_div(train->count, dry_run_ranks(job)));
+    struct forecast forecast = {
+        tiles_demand(experiment, series, shape_values(train, (struct range){0, series})),
+        .rows = experiment->result_rows, .cells = experiment->result_cells,
+        .is_upper_bound = job->options.radii.automatic || ((job->command->groups & TAKES_PRUNING) &&
+                                                           device_pruning(job) != PRUNING_NONE)};
+    struct sampling sampling = {.experiment = experiment};
+    rc = rc ? rc : measure(&sampling, &forecast, err);
+    series_set_free(&sampling.queries);
+    return dry_run_report(job, rc, experiment->engine, &forecast, started, err);
+}

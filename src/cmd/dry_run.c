@@ -1,0 +1,60 @@
+#include "cmd/dry_run.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/clock.h"
+
+static const double TELLING_SECONDS = 0.2;
+
+/* Writing is not tried, since that would touch the disk. These are of a local one. */
+static const double HDF5_BYTES_PER_SECOND = 3e8, CSV_ROWS_PER_SECOND = 1e6;
+
+int dry_run_rate(work_sampler *sample, void *context, double first, double all, double *per_second,
+                 struct error *err)
+{
+    /* The first sample also pays for the first use of each kernel, so it never tells. */
+    double wanted = first, done = 0, before = 0, seconds = 0;
+    int rc = sample(context, 0, &done, err);
+    for (done = 0;
+         !rc && seconds < TELLING_SECONDS && done < all && (done == 0 || done > before);) {
+        const double started = clock_seconds();
+        before = done;
+        rc = sample(context, fmin(wanted, all), &done, err);
+        seconds = clock_seconds() - started;
+        wanted = done * fmin(8, fmax(2, 1.5 * TELLING_SECONDS / seconds));
+        if (done == 0)
+            break;
+    }
+    *per_second = done > 0 ? done / seconds : INFINITY;
+    return rc;
+}
+
+static double writing_seconds(const struct job *job, const struct forecast *forecast)
+{
+    const char *output = job->options.output;
+    return !output                ? 0
+           : path_is_hdf5(output) ? forecast->cells * sizeof(double) / HDF5_BYTES_PER_SECOND
+                                  : forecast->rows / CSV_ROWS_PER_SECOND;
+}
+
+int dry_run_report(struct job *job, int rc, const struct engine *engine,
+                   const struct forecast *forecast, double started, struct error *err)
+{
+    struct budget budget = {0};
+    rc = rc ? rc : budget_plan(job, engine, &forecast->demand, &budget, err);
+    job_report(job, "planned_ranks", "%" PRId64, dry_run_ranks(job));
+    rc = budget_report(job, rc,
+                       budget.values ? ceil_div(forecast->demand.values, budget.values) : 1, err);
+    const double writing = writing_seconds(job, forecast);
+    job_report(job, "memory_mb", "%.0f", ceil(budget.host_bytes / 1e6));
+    job_report(job, "device_memory_mb", "%.0f", ceil(budget.device_bytes / 1e6));
+    job_report(job, "estimate", forecast->is_upper_bound ? "upper bound" : "about");
+    job_report(job, "estimated_read", "%.3f", forecast->reading);
+    job_report(job, "estimated_compute", "%.3f", forecast->computing);
+    job_report(job, "estimated_write", "%.3f", writing);
+    job_report(job, "estimated_total", "%.3f",
+               started - job->started + forecast->reading + forecast->computing + writing);
+    job->is_summary_closed = true;
+    return rc ? rc : fail(err, ERR_PLANNED, "this was a dry run");
+}

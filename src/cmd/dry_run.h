@@ -1,0 +1,34 @@
+/* dry_run.h - the memory and time that a job would take, from timing a sample of its own work. */
+#ifndef CMD_DRY_RUN_H
+#define CMD_DRY_RUN_H
+#include "cmd/budget.h"
+#include "cmd/experiment.h"
+
+/* Of one rank, besides what has passed already. */
+struct forecast {
+    struct demand demand;
+    double reading, computing; /* seconds */
+    double rows, cells;        /* of the result */
+    bool is_upper_bound;
+};
+
+static inline int64_t dry_run_ranks(const struct job *job)
+{
+    return job->options.planned_ranks ? job->options.planned_ranks : job->team.size;
+}
+
+/* Does about `wanted` of some work, and says how much that was. */
+typedef int work_sampler(void *context, double wanted, double *done, struct error *);
+
+/* Times ever larger samples, from `first` on, until one takes long enough to tell or is `all`. */
+int dry_run_rate(work_sampler *sample, void *context, double first, double all, double *per_second,
+                 struct error *err);
+
+/* Collective. Reports the forecast, and returns ERR_PLANNED. It was begun at `started`. */
+int dry_run_report(struct job *job, int rc, const struct engine *engine,
+                   const struct forecast *forecast, double started, struct error *err);
+
+/* Collective. The same for every pair of an experiment whose device is open. */
+int dry_run_experiment(struct experiment *experiment, int rc, struct error *err);
+
+#endif

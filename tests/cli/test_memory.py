@@ -1,0 +1,144 @@
+"""A shard that is too large goes in tiles, with the same result; a dry run says so beforehand."""
+
+import resource
+
+import numpy as np
+import pytest
+
+from harness import EMULATED, SANITIZED, Warpkin, save, walks
+from planting import plant
+from stopping import CHECKPOINTS, JOBS, files_here, save_inputs, stop
+
+SEARCH = "search --subject subject.h5 --query queries.h5"
+TILED = {name: words for name, words in JOBS.items() if "points.h5" not in words} | {
+    "fdr": f"{SEARCH} --max-p 0.05 --surrogates 2 --paths",
+    "unequal": "knn --train unequal.h5 -k 3 --precision f64",
+    "wide points": "join wide.h5 --eps 12",
+    "two sets": "join b.h5 a.h5 --metric dtw --eps 5 --count",
+    "classic": f"{SEARCH} --steps classic --max-distance 3",
+    "windows": f"{SEARCH} --method window --znorm --radius 3 --top 5 --paths",
+    "coarse": f"{SEARCH} --method seeded --seeds coarse --top 4",
+    "blocks": f"{SEARCH} --method seeded --seeds block --max-p 0.5 --decoys reversed",
+}
+
+
+@pytest.fixture(autouse=True)
+def _inputs(warpkin):
+    save_inputs()
+    save("unequal.h5", [walks(i, 2, 3 + i % 9) for i in range(60)])
+    save("wide.h5", walks(3, 60, 20))
+    save("b.h5", walks(1, 45, 12), np.arange(45) % 3)
+    subject = plant("ar", 1, 70_000, [16, 24, 20, 16, 30, 18], [0, 1, 2, 3, 4, 5] * 3).subject
+    save("subject.h5", [piece[None] for piece in np.split(subject, [1501, 1700, 40_001])])
+
+
+def little_memory(backend, words):
+    """The work space, and room for a few series or pages."""
+    room = 35_000 if words.startswith("search") else 2300
+    return f"--memory {((500e6 if backend == 'cuda' else 300e6) + room) / 1024}K"
+
+
+@pytest.mark.parametrize("job", TILED)
+def test_tiles_change_no_table(warpkin, job):
+    words = f"{TILED[job]} -o -"
+    whole = warpkin(words)
+    assert (whole.summary["tiles"], len(whole.rows) > 10) == ("1", True)
+    for ranks in (None, 2):
+        run = warpkin(f"{words} {little_memory(warpkin.backend, words)}", ranks=ranks)
+        assert int(run.summary["tiles"]) > 1
+        assert run.out == whole.out
+
+
+@pytest.mark.parametrize("job", ["folds", "matrix", "fdr", "tiled degrees"])
+def test_a_job_may_resume_with_other_memory(warpkin, job):
+    words = f"{JOBS[job]} -o -"
+    stop(Warpkin("cpu"), f"{words} {little_memory('cpu', words)}", times=2)
+    stop(Warpkin("cpu"), words)
+    resumed = warpkin(f"{words} {CHECKPOINTS} {little_memory(warpkin.backend, words)}")
+    assert resumed.out == warpkin(words).out
+
+
+@pytest.mark.parametrize(
+    "command", ["knn --no-prune --train x.h5 --test", "search --subject x.h5 --query"]
+)
+def test_a_shard_larger_than_the_gpu_goes_in_tiles(warpkin, command):
+    if warpkin.backend == "cuda":
+        pytest.skip("uses the emulator, so 'make test' runs it")
+    save("x.h5", walks(0, *((36_000, 8) if "knn" in command else (1, 300_000))))
+    words = f"{command} {save('few.h5', walks(1, 2, 8))} -o -"
+    run = Warpkin("cuda", EMULATED)(words, env={"WARPKIN_EMULATED_MEMORY": "1000000"})
+    assert int(run.summary["tiles"]) > 2
+    assert run.out == warpkin(words).out
+
+
+@pytest.mark.skipif(SANITIZED, reason="AddressSanitizer cannot start under a memory limit")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "knn --metric ed --train x.h5 --test few.h5",
+        "join few.h5 x.h5 --eps 1 --index none",
+        "search --subject x.h5 --query few.h5 --method window --metric ed",
+    ],
+)
+def test_a_rank_stays_within_its_memory(warpkin, command):
+    limit = 350 << 20
+    data = np.resize(np.random.default_rng(0).integers(-99, 99, 999_983, "i1"), (100_000, 512))
+    assert 8 * data.size > limit
+    save("x.h5", data)
+    save("few.h5", data[[77_777]])
+    run = Warpkin("cpu")(
+        f"{command} --precision f64 --memory 350M --threads 2 -o -",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)),
+    )
+    assert float(run.summary["peak_memory_mb"]) * 1e6 < limit
+    assert "77777" in run.rows[0].values()
+
+
+@pytest.mark.parametrize(("job", "mention"), [("knn", ""), ("top", ""), ("grid", "--index none")])
+def test_too_little_memory_is_refused_with_what_would_do(warpkin, job, mention):
+    run = warpkin.attempt(f"{JOBS[job]} --memory 10M", ranks=2)
+    (message,) = run.messages("error")
+    assert (run.code, mention in message) == (4, True)
+    warpkin(f"{JOBS[job]} --memory {message.split('give each rank ')[1].split()[0]}", ranks=2)
+
+
+@pytest.mark.parametrize("size", ["16", "-1G", "0M", "G", "1.5.1G", "3X", "2GBs"])
+def test_a_size_needs_its_unit(warpkin, size):
+    warpkin.refuses(2, ["--memory", "16G"], f"{JOBS['knn']} --memory={size}")
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_dry_run_writes_nothing(warpkin, job):
+    before = files_here()
+    for output in ("-", "r.h5"):
+        run = warpkin(
+            f"{JOBS[job]} --dry-run --ranks 3 --memory 1GiB --checkpoint saved -o {output}"
+        )
+        assert all(": " in line for line in run.out.splitlines())
+        assert (run.summary["planned_ranks"], "pairs" in run.summary) == ("3", False)
+        assert 0 < float(run.summary["estimated_total"]) < np.inf
+    assert files_here() == before
+
+
+def test_a_dry_run_plans_the_memory(warpkin):
+    warpkin("generate walk --count 40000 --length 250 -o x.h5")
+    words = "knn --train x.h5 --test b.h5 --backend cpu"
+
+    def plan(options):
+        return warpkin(f"{words} --dry-run {options}").summary
+
+    alone, real = plan(""), warpkin(words).summary
+    assert float(real["peak_memory_mb"]) < int(alone["memory_mb"]) == 381
+    assert (plan("--ranks 8")["memory_mb"], alone["estimate"]) == ("311", "upper bound")
+    assert (
+        plan("--memory 300M")["tiles"] == warpkin(f"{words} --memory 300M").summary["tiles"] == "6"
+    )
+    assert plan("--no-prune")["estimate"] == "about"
+    warpkin.refuses(2, ["--dry-run"], f"{words} --ranks 2")
+
+
+def test_a_dry_run_expects_a_join_s_pairs(warpkin):
+    warpkin("generate expo --count 200000 --length 2 -o x.h5")
+    words = "join x.h5 --eps 0.002 --count"
+    expected = float(warpkin(f"{words} --dry-run").summary["estimated_pairs"])
+    assert expected == pytest.approx(int(warpkin(words).summary["pairs"]), rel=0.05)
