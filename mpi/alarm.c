@@ -9,8 +9,8 @@ bool alarm_is_raised(struct team *team)
     /* The first look may only move a message that has arrived into MPI's queue. */
     int is_raised = 0;
     for (int look = 0; look < 2 && team->size > 1 && !is_raised && !team->broken; look++)
-        is_raised |= MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, team->mpi->world, &is_raised,
-                                MPI_STATUS_IGNORE) != MPI_SUCCESS;
+        team->broken = MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, team->mpi->world, &is_raised,
+                                  MPI_STATUS_IGNORE) != MPI_SUCCESS;
     return is_raised || team->broken;
 }
 

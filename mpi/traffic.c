@@ -102,7 +102,7 @@ int team_drain(struct team *team, int rc, void *buffer,
                int (*consume)(void *context, int size, struct error *), void *context,
                struct error *err)
 {
-    if (rc && team->rank > 0)
+    if (rc)
         alarm_raise(team);
     int size = rc ? POURING_FAILED : POURED_ALL;
     int trouble = team->rank > 0 && !team->broken ? send_to(team, 0, &size, sizeof size, err) : 0;
@@ -115,6 +115,8 @@ int team_drain(struct team *team, int rc, void *buffer,
         if (!trouble && size >= 0 && is_wanted) {
             trouble = receive_from(team, rank, buffer, size, err);
             rc = trouble ? trouble : consume(context, size, err);
+            if (rc)
+                alarm_raise(team);
         }
     }
     return alarm_meet(team, trouble ? trouble : rc, false, err);

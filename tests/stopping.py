@@ -20,7 +20,7 @@ JOBS = {
     "matrix": "matrix a.h5",
     "rectangle": "matrix b.h5 a.h5",
     "top": "search --subject subject.h5 --query queries.h5 --top 3 --paths",
-    "fdr": "search --subject subject.h5 --query queries.h5 --fdr 0.3 --surrogates 2 --paths",
+    "fdr": "search --subject subject.h5 --query queries.h5 --max-p 0.2 --surrogates 2 --paths",
     "grid": "join points.h5 --eps 1.5",
     "degrees": "join points.h5 --eps 1.5 --count",
     "two grids": "join points.h5 points.h5 --eps 1",
@@ -59,3 +59,13 @@ def stop(warpkin, words, times=1, **options):
 
 def files_here():
     return {path.name for path in Path().iterdir()}
+
+
+def signalled_on_rank(rank):
+    return [
+        "sh",
+        "-c",
+        f'[ "$OMPI_COMM_WORLD_RANK" = {rank} ] || shift 4; exec "$@"',
+        "sh",
+        *signalled(),
+    ]

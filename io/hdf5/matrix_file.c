@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 #include "core/number.h"
+#include "core/stop.h"
 #include "core/version.h"
 #include "io/hdf5/library.h"
 
@@ -39,6 +40,7 @@ static int print_rows(const struct matrix_file *self, FILE *stream, struct error
             fprintf(stream, "%s%c", number_text(row[j], text), j + 1 < self->columns ? ',' : '\n');
         if (!rc && ferror(stream))
             rc = atomic_write_failure(self->name, err);
+        rc = rc ? rc : stop_check(i * self->columns, err);
     }
     free(row);
     return rc;

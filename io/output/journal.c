@@ -1,10 +1,12 @@
-/* A number takes eight bytes. So does the size of a text, which follows with its terminator. */
+/* A row is eight bytes for each cell: a number, or the size of a text. Its texts follow,
+ * terminated. */
 #include "io/output/journal.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/stop.h"
 
 static const char PART[] = "rows";
 
@@ -38,27 +40,27 @@ static int replay_row(struct result *result, struct vault *vault, struct error *
 {
     struct journal *self = &result->journal;
     union cell cells[MAX_COLUMNS] = {0};
-    int rc = 0;
-    for (int i = 0; i < result->column_count && !rc; i++) {
-        rc = vault_read(vault, PART, &cells[i], sizeof cells[i], err);
-        if (!rc && result->columns[i].type >= COLUMN_TEXT)
-            rc = read_text(self, vault, cells[i].integer, err);
-    }
+    int rc = vault_read(vault, PART, cells, result->column_count * (int64_t)sizeof *cells, err);
+    for (int i = 0; i < result->column_count && !rc; i++)
+        rc = result->columns[i].type >= COLUMN_TEXT ? read_text(self, vault, cells[i].integer, err)
+                                                    : 0;
     for (int i = result->column_count - 1; i >= 0 && !rc; i--) {
         if (result->columns[i].type >= COLUMN_TEXT) {
             self->size -= cells[i].integer;
             cells[i].text = self->held + self->size;
         }
     }
-    return rc ? rc : result_add_row(result, cells, err);
+    return rc ? rc : result->writer->add_row(result, cells, err);
 }
 
-int journal_attach(struct result *result, struct vault *vault, struct error *err)
+int journal_play(struct result *result, struct error *err)
 {
-    int rc = 0;
-    while (!rc && result->column_count > 0 && vault_unread(vault, PART) > 0)
-        rc = replay_row(result, vault, err);
-    result->journal.vault = vault;
+    struct vault *vault = result->journal.vault;
+    int rc = journal_flush(result, err);
+    rc = rc ? rc : vault_rewind(vault, PART, err);
+    for (int64_t rows = 0; !rc && result->column_count > 0 && vault_unread(vault, PART) > 0; rows++)
+        if (!(rc = stop_check(rows, err)))
+            rc = replay_row(result, vault, err);
     return rc;
 }
 
@@ -74,13 +76,15 @@ int journal_flush(struct result *result, struct error *err)
 int journal_add_row(struct result *result, const union cell *cells, struct error *err)
 {
     struct journal *self = &result->journal;
-    int rc = 0;
-    for (int i = 0; i < result->column_count && !rc; i++) {
-        const bool is_text = result->columns[i].type >= COLUMN_TEXT;
-        const union cell cell =
-            is_text ? (union cell){.integer = (int64_t)strlen(cells[i].text) + 1} : cells[i];
-        rc = hold(self, &cell, sizeof cell, err);
-        rc = rc || !is_text ? rc : hold(self, cells[i].text, cell.integer, err);
-    }
+    union cell numbers[MAX_COLUMNS];
+    for (int i = 0; i < result->column_count; i++)
+        numbers[i] = result->columns[i].type >= COLUMN_TEXT
+                         ? (union cell){.integer = (int64_t)strlen(cells[i].text) + 1}
+                         : cells[i];
+    int rc = hold(self, numbers, result->column_count * (int64_t)sizeof *numbers, err);
+    for (int i = 0; i < result->column_count && !rc; i++)
+        rc = result->columns[i].type >= COLUMN_TEXT
+                 ? hold(self, cells[i].text, numbers[i].integer, err)
+                 : 0;
     return rc || self->size < MIB ? rc : journal_flush(result, err);
 }

@@ -49,8 +49,10 @@ int result_open(const char *path, const struct column *columns, int column_count
 
 int result_add_row(struct result *result, const union cell *cells, struct error *err)
 {
-    const int rc = result ? result->writer->add_row(result, cells, err) : 0;
-    return !rc && result && result->journal.vault ? journal_add_row(result, cells, err) : rc;
+    if (!result)
+        return 0;
+    return result->journal.vault ? journal_add_row(result, cells, err)
+                                 : result->writer->add_row(result, cells, err);
 }
 
 int result_describe(struct result *result, const char *name, const char *value, struct error *err)
@@ -73,7 +75,8 @@ int result_describe_printed(struct result *result, const char *name,
 
 int result_commit(struct result *result, struct error *err)
 {
-    int rc = result ? result->writer->finish(result, err) : 0;
+    int rc = result && result->journal.vault ? journal_play(result, err) : 0;
+    rc = rc || !result ? rc : result->writer->finish(result, err);
     return !rc && result && result->file.path ? atomic_commit(&result->file, err) : rc;
 }
 

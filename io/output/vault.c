@@ -88,31 +88,46 @@ static int read_failure(const struct vault *self, struct error *err)
                 self->name, errno ? strerror(errno) : "it ends early");
 }
 
-/* A requeued job may start while the ranks of its last run are still dying. */
-static bool take_lock(int descriptor)
+static void unlock(struct vault *self)
 {
-    enum { TRIES = 20, PAUSE_MICROSECONDS = 100000 };
-    for (int i = 0; i < TRIES; i++, usleep(PAUSE_MICROSECONDS))
-        if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-            return true; /* some file systems cannot lock */
-    return false;
+    if (self->lock >= 0)
+        close(self->lock);
+    if (self->folder)
+        closedir(self->folder);
+    self->lock = -1;
+    self->folder = NULL;
+}
+
+/* Leaves the vault without a lock if another job has it, or has just removed it. */
+static int try_lock(struct vault *self, struct error *err)
+{
+    const bool is_new = mkdir(self->name, 0777) == 0;
+    self->owns_folder |= is_new;
+    if ((!is_new && errno != EEXIST) || !(self->folder = opendir(self->name)) ||
+        (self->lock = openat(dirfd(self->folder), LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
+        return atomic_write_failure(self->name, err);
+    struct stat status;
+    /* Some file systems cannot lock. */
+    if ((flock(self->lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) ||
+        (fstat(self->lock, &status) == 0 && status.st_nlink == 0))
+        unlock(self);
+    return 0;
 }
 
 int vault_open(const char *folder, struct vault **vault, struct error *err)
 {
+    enum { TRIES = 20, PAUSE_MICROSECONDS = 100000 };
     struct vault *self = *vault = allocate(1, sizeof *self, "a checkpoint", err);
     if (!self)
         return ERR_RESOURCE;
     self->name = folder;
     self->lock = -1;
-    self->owns_folder = mkdir(folder, 0777) == 0;
-    if ((!self->owns_folder && errno != EEXIST) || !(self->folder = opendir(folder)) ||
-        (self->lock = openat(dirfd(self->folder), LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
-        return atomic_write_failure(folder, err);
-    if (take_lock(self->lock))
-        return 0;
-    close(self->lock);
-    self->lock = -1;
+    /* A requeued job may start while the ranks of its last run are still dying. */
+    for (int i = 0; i < TRIES; i++, usleep(PAUSE_MICROSECONDS)) {
+        const int rc = try_lock(self, err);
+        if (rc || self->lock >= 0)
+            return rc;
+    }
     return fail(err, ERR_USAGE,
                 "%s: another job keeps its checkpoints there; give each job its own folder",
                 folder);
@@ -235,6 +250,18 @@ int vault_read(struct vault *self, const char *name, void *bytes, int64_t size, 
     return fread(bytes, (size_t)size, 1, part->reader) == 1 ? 0 : read_failure(self, err);
 }
 
+int vault_rewind(struct vault *self, const char *name, struct error *err)
+{
+    const int index = find_part(self, name);
+    if (index == self->next.part_count)
+        return 0;
+    struct open_part *part = &self->open[index];
+    if (part->writer && fflush(part->writer))
+        return atomic_write_failure(self->name, err);
+    part->unread = self->next.parts[index].size;
+    return part->reader && fseeko(part->reader, 0, SEEK_SET) ? read_failure(self, err) : 0;
+}
+
 static int add_bytes(struct vault *self, const char *name, bool starts_anew, const void *bytes,
                      int64_t size, struct error *err)
 {
@@ -311,12 +338,9 @@ void vault_close(struct vault *self)
         return;
     for (int i = 0; i < MOST_PARTS; i++)
         close_part(&self->open[i]);
-    if (self->lock >= 0) {
+    if (self->lock >= 0)
         (void)unlinkat(dirfd(self->folder), LOCK, 0);
-        close(self->lock);
-    }
-    if (self->folder)
-        closedir(self->folder);
+    unlock(self);
     if (self->owns_folder)
         (void)rmdir(self->name);
     free(self->identity);

@@ -29,6 +29,9 @@ int64_t vault_unread(const struct vault *vault, const char *name);
 
 int vault_read(struct vault *vault, const char *name, void *bytes, int64_t size, struct error *err);
 
+/* Makes all that a part has now unread. */
+int vault_rewind(struct vault *vault, const char *name, struct error *err);
+
 /* Adds to a part's end. */
 int vault_append(struct vault *vault, const char *name, const void *bytes, int64_t size,
                  struct error *err);

@@ -2,14 +2,14 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/stop.h"
 #include "io/output/journal.h"
 #include "mpi/alarm.h"
 
@@ -36,23 +36,6 @@ struct checkpoint {
     double due, seconds;
 };
 
-static atomic_bool is_signalled;
-
-static void note_signal(int number)
-{
-    (void)number;
-    is_signalled = true;
-}
-
-static bool heed_signals(void)
-{
-    const struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    sigset_t both;
-    return !sigemptyset(&both) && !sigaddset(&both, SIGUSR1) && !sigaddset(&both, SIGTERM) &&
-           !sigaction(SIGUSR1, &action, NULL) && !sigaction(SIGTERM, &action, NULL) &&
-           !pthread_sigmask(SIG_UNBLOCK, &both, NULL);
-}
-
 static void set_due(const struct job *job, double last_cost)
 {
     const double every = job->options.checkpoint_every;
@@ -65,17 +48,25 @@ static struct vault *vault_of(const struct job *job)
     return job->checkpoint ? job->checkpoint->vault : NULL;
 }
 
+void checkpoint_expect(char *const *arguments)
+{
+    for (; *arguments; arguments++)
+        if (!strcmp(*arguments, "--checkpoint") ||
+            !strncmp(*arguments, "--checkpoint=", strlen("--checkpoint=")))
+            stop_defer();
+}
+
 int checkpoint_open(struct job *job, int rc, struct error *err)
 {
     const struct options *options = &job->options;
     if (!rc && !options->checkpoint && !isnan(options->checkpoint_every))
         return fail(err, ERR_USAGE, "--checkpoint-every needs a folder; add --checkpoint DIR");
+    if (!rc && options->checkpoint && !stop_heed())
+        return fail(err, ERR_OTHER, "signals cannot be caught here; drop --checkpoint");
     if (rc || !options->checkpoint || options->is_dry)
         return rc;
     if (!(job->checkpoint = allocate(1, sizeof *job->checkpoint, "a checkpoint", err)))
         return ERR_RESOURCE;
-    if (!heed_signals())
-        return fail(err, ERR_OTHER, "signals cannot be caught here; drop --checkpoint");
     return job_leads(job) ? vault_open(options->checkpoint, &job->checkpoint->vault, err) : 0;
 }
 
@@ -127,7 +118,9 @@ static int take_up(const struct identity *identity, struct checkpoint *self, str
                  identity->job->options.checkpoint,
                  finding.has_state ? "the other one" : "its beginning");
     self->has_resumed = finding.has_state;
-    return rc || !self->result ? rc : journal_attach(self->result, self->vault, err);
+    if (self->result)
+        self->result->journal.vault = self->vault;
+    return rc;
 }
 
 int checkpoint_resume(struct job *job, int rc, const struct input *first,
@@ -174,6 +167,26 @@ int64_t checkpoint_unread(const struct job *job, const char *part)
     return vault_of(job) ? vault_unread(vault_of(job), part) : 0;
 }
 
+int checkpoint_rewind(struct job *job, const char *part, struct error *err)
+{
+    return vault_of(job) ? vault_rewind(vault_of(job), part, err) : 0;
+}
+
+int checkpoint_check_disk(const struct job *job, const struct result *result, double result_bytes,
+                          double saved_bytes, struct error *err)
+{
+    const struct atomic_file *file = result && result->file.path ? &result->file : NULL;
+    const struct atomic_file folder = {job->options.checkpoint,
+                                       .temporary = job->options.checkpoint};
+    struct stat places[2];
+    const bool share_a_disk = file && vault_of(job) && !stat(file->temporary, &places[0]) &&
+                              !stat(folder.path, &places[1]) &&
+                              places[0].st_dev == places[1].st_dev;
+    const int rc =
+        file ? atomic_check_space(file, result_bytes + (share_a_disk ? saved_bytes : 0), err) : 0;
+    return rc || !vault_of(job) ? rc : atomic_check_space(&folder, saved_bytes, err);
+}
+
 int checkpoint_read_alone(struct job *job, const char *part, void *bytes, int64_t size,
                           struct error *err)
 {
@@ -212,21 +225,23 @@ static int commit(struct checkpoint *self, struct error *err)
     return rc ? rc : vault_commit(self->vault, err);
 }
 
-static int count_saving(struct job *job, int rc, double started, bool stops, struct error *err)
+static void count_saving(struct job *job, double started)
 {
     const double cost = clock_seconds() - started;
     job->checkpoint->saved++;
     job->checkpoint->seconds += cost;
     set_due(job, cost);
-    return rc || !stops
-               ? rc
-               : fail(err, ERR_STOPPED, "progress is saved in %s; run the same command to resume",
-                      job->options.checkpoint);
+}
+
+int checkpoint_stop(const struct job *job, struct error *err)
+{
+    return fail(err, ERR_STOPPED, "progress is saved in %s; run the same command to resume",
+                job->options.checkpoint);
 }
 
 static bool is_due(const struct job *job)
 {
-    return job->checkpoint && (is_signalled || clock_seconds() >= job->checkpoint->due);
+    return job->checkpoint && (stop_is_requested() || clock_seconds() >= job->checkpoint->due);
 }
 
 int checkpoint_offer(struct job *job, int rc, progress_saver *save, void *context,
@@ -235,7 +250,7 @@ int checkpoint_offer(struct job *job, int rc, progress_saver *save, void *contex
     if (!job->checkpoint)
         return rc;
     enum { SAVES, STOPS };
-    double wishes[] = {[SAVES] = is_due(job), [STOPS] = is_signalled};
+    double wishes[] = {[SAVES] = is_due(job), [STOPS] = stop_is_requested()};
     job_enter(job, PHASE_REDUCE);
     rc = team_max(&job->team, rc, wishes, COUNT_OF(wishes), err);
     if (rc || wishes[SAVES] + wishes[STOPS] == 0)
@@ -244,15 +259,18 @@ int checkpoint_offer(struct job *job, int rc, progress_saver *save, void *contex
     job_enter(job, PHASE_WRITE);
     rc = team_agree(&job->team, save ? save(context, err) : 0, err);
     rc = team_agree(&job->team, rc || !vault_of(job) ? rc : commit(job->checkpoint, err), err);
-    return count_saving(job, rc, started, wishes[STOPS] > 0, err);
+    count_saving(job, started);
+    return rc || wishes[STOPS] == 0 ? rc : checkpoint_stop(job, err);
 }
 
-int checkpoint_offer_alone(struct job *job, struct error *err)
+int checkpoint_save_alone(struct job *job, bool only_if_due, struct error *err)
 {
-    if (!vault_of(job) || !is_due(job))
+    if (!vault_of(job) || (only_if_due && clock_seconds() < job->checkpoint->due))
         return 0;
     const double started = clock_seconds();
-    return count_saving(job, commit(job->checkpoint, err), started, is_signalled, err);
+    const int rc = commit(job->checkpoint, err);
+    count_saving(job, started);
+    return rc;
 }
 
 int checkpoint_run(struct job *job, int rc, work_step *step, progress_saver *save, void *context,
@@ -270,7 +288,7 @@ int checkpoint_run(struct job *job, int rc, work_step *step, progress_saver *sav
         }
         any[HAS_MORE] = found_work;
         job_enter(job, PHASE_REDUCE);
-        rc = alarm_meet(team, rc, job->checkpoint && is_signalled, err);
+        rc = alarm_meet(team, rc, job->checkpoint && stop_is_requested(), err);
         rc = team_max(team, rc, any, COUNT_OF(any), err);
         rc = any[HAS_WORKED] > 0 && !rc ? checkpoint_offer(job, rc, save, context, err) : rc;
         goes_on = !rc && any[HAS_MORE] > 0;

@@ -6,10 +6,14 @@
 #define CMD_CHECKPOINT_H
 #include "cmd/input.h"
 
+/* Keeps a signal that comes while MPI starts for later, if the arguments ask for checkpoints. */
+void checkpoint_expect(char *const *arguments);
+
 /* Not collective. Starts to heed the signals. Close it even on failure. */
 int checkpoint_open(struct job *job, int rc, struct error *err);
 
-/* Once both inputs are surveyed: takes up the latest checkpoint, and writes its rows again. */
+/* Once both inputs are surveyed: takes up the latest checkpoint. From then on the result's rows go
+ * there, and reach its file only at the end. */
 int checkpoint_resume(struct job *job, int rc, const struct input *first,
                       const struct input *second, struct result *result, struct error *err);
 
@@ -29,6 +33,14 @@ int64_t checkpoint_unread(const struct job *job, const char *part);
 int checkpoint_read_alone(struct job *job, const char *part, void *bytes, int64_t size,
                           struct error *err);
 
+/* Makes all of a part unread, with what this run has added. */
+int checkpoint_rewind(struct job *job, const char *part, struct error *err);
+
+/* Fails on rank 0 if the disks cannot hold so much of the result, and so much more in the folder.
+ */
+int checkpoint_check_disk(const struct job *job, const struct result *result, double result_bytes,
+                          double saved_bytes, struct error *err);
+
 /* Adds rank 0's bytes to a part that only grows. */
 int checkpoint_log(struct job *job, const char *part, const void *bytes, int64_t size,
                    struct error *err);
@@ -45,8 +57,9 @@ typedef int progress_saver(void *context, struct error *);
 int checkpoint_offer(struct job *job, int rc, progress_saver *save, void *context,
                      struct error *err);
 
-/* The same for rank 0 alone, where only its rows and tracked bytes change. */
-int checkpoint_offer_alone(struct job *job, struct error *err);
+/* Its parts, for rank 0 alone, where only its rows and tracked bytes change. */
+int checkpoint_save_alone(struct job *job, bool only_if_due, struct error *err);
+int checkpoint_stop(const struct job *job, struct error *err);
 
 /* Ranks that work at their own pace take steps, each of which does a little or finds nothing
  * left. They meet only to save, to stop, when one has failed, and at the end. */

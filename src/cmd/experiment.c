@@ -182,6 +182,24 @@ int experiment_start(struct experiment *self, int rc, struct result *result, str
     return rc;
 }
 
+/* With their shifts and their paths, so many queries still heed a warning in time. */
+static double stoppable_queries(const struct experiment *self)
+{
+    const double seconds = 20, path_work_per_second = 5e8;
+    const struct job *job = self->job;
+    const struct shape *train = &self->train.dataset.shape;
+    const double shifting = self->metric.rotate ? (double)train->max_length * query_work(self) /
+                                                      self->engine->work_per_second
+                                                : 0;
+    const double tracing =
+        job->options.paths
+            ? (double)job->options.k.values[0] *
+                  metric_pair_work(&self->metric, train, &self->queries->dataset.shape) /
+                  path_work_per_second / job->threads
+            : 0;
+    return shifting + tracing > 0 ? seconds / (shifting + tracing) : INFINITY;
+}
+
 /* Rotation is left out of the reckoning, because each batch loads every shift. */
 int experiment_batch_size(const struct experiment *self, int rc, const struct input *input,
                           int64_t most, int64_t *size, struct error *err)
@@ -197,6 +215,8 @@ int experiment_batch_size(const struct experiment *self, int rc, const struct in
                         self->engine->work_per_second / query_work(self),
                     (double)ceil_div(self->engine->filling_pairs, shard));
     }
+    if (self->job->checkpoint && !rc)
+        wish = fmax(1, fmin(wish, stoppable_queries(self)));
     rc = team_min(&self->job->team, rc, &wish, err); /* so that the slowest is not long away */
     *size = even_piece(input->dataset.shape.count, (int64_t)fmin(ceil(wish), (double)most));
     return rc;

@@ -73,6 +73,7 @@ int job_start(struct job *job, const struct command *command, char *const *argv,
     *job = (struct job){command, .team = {.size = 1, .local_size = 1}};
     job->started = job->phase_started = clock_seconds();
     cuda_mark_phase(phase_names[PHASE_START]);
+    checkpoint_expect(argv);
     int rc = command->uses_ranks ? team_start(&job->team, err) : 0;
     rc = rc ? rc : options_parse(command, argv + 2, &job->options, err);
     if (!rc && !(job->command_line =

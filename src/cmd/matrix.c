@@ -7,6 +7,7 @@
 #include "cmd/commands.h"
 #include "cmd/tour.h"
 #include "core/memory.h"
+#include "core/stop.h"
 #include "io/output/matrix_file.h"
 
 enum { TILE_SIDE = 2048, TILE_VALUES = 1 << 21 };
@@ -97,17 +98,20 @@ static int store_tile(void *context, struct error *err)
     const struct matrix *self = context;
     if (area_size(self->tile->area) == 0)
         return 0;
-    const int rc = write_tile(self, err);
-    return rc ? rc
-              : checkpoint_log(self->experiment.job, PART, self->tile, tile_bytes(self->tile), err);
+    struct job *job = self->experiment.job;
+    return job->checkpoint ? checkpoint_log(job, PART, self->tile, tile_bytes(self->tile), err)
+                           : write_tile(self, err);
 }
 
 static int write_saved_tiles(const struct matrix *self, struct error *err)
 {
     struct job *job = self->experiment.job;
-    int rc = 0;
-    while (!rc && checkpoint_unread(job, PART) > 0) {
-        rc = checkpoint_read_alone(job, PART, self->tile, sizeof *self->tile, err);
+    job_enter(job, PHASE_WRITE);
+    int rc = checkpoint_rewind(job, PART, err);
+    for (int64_t cells = 0; !rc && checkpoint_unread(job, PART) > 0;
+         cells += (int64_t)area_size(self->tile->area)) {
+        rc = stop_check(cells, err);
+        rc = rc ? rc : checkpoint_read_alone(job, PART, self->tile, sizeof *self->tile, err);
         if (!rc && !(area_size(self->tile->area) > 0 && area_size(self->tile->area) <= TILE_VALUES))
             rc = fail(err, ERR_INPUT,
                       "the checkpoint's tiles do not fit this matrix; use another folder");
@@ -119,6 +123,19 @@ static int write_saved_tiles(const struct matrix *self, struct error *err)
     return rc;
 }
 
+static int check_disk_for_tiles(const struct matrix *self, struct error *err)
+{
+    const struct experiment *experiment = &self->experiment;
+    const struct job *job = experiment->job;
+    const double tiles =
+        experiment->result_cells * sizeof(double) / (1 + experiment_is_symmetric(experiment));
+    return checkpoint_check_disk(job, matrix_file_result(self->file),
+                                 matrix_file_bytes(job->options.output,
+                                                   experiment->queries->dataset.shape.count,
+                                                   experiment->train.dataset.shape.count),
+                                 tiles - (double)checkpoint_unread(job, PART), err);
+}
+
 static int save(void *context, struct error *err)
 {
     return tour_save(&((struct matrix *)context)->tour, 0, err);
@@ -127,8 +144,7 @@ static int save(void *context, struct error *err)
 static int compute_tiles(struct matrix *self, int rc, struct error *err)
 {
     struct job *job = self->experiment.job;
-    job_enter(job, PHASE_WRITE);
-    rc = rc ? rc : write_saved_tiles(self, err);
+    rc = rc || !job->checkpoint ? rc : check_disk_for_tiles(self, err);
     rc = tour_start(&self->tour, &self->experiment, rc, TILE_SIDE, true, err);
     for (const bool has_begun = rc == 0; has_begun && self->tile;) {
         rc = rc ? rc : compute_tile(self, err);
@@ -143,7 +159,7 @@ static int compute_tiles(struct matrix *self, int rc, struct error *err)
         rc = checkpoint_offer(job, rc, save, self, err);
     }
     tour_close(&self->tour);
-    return rc;
+    return rc || !self->tile ? rc : write_saved_tiles(self, err);
 }
 
 static int prepare(struct matrix *self, struct job *job, struct error *err)

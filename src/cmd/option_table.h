@@ -15,6 +15,7 @@ struct option {
     value_reader *read;
     const char *const *choices; /* in place of `read`; the field is an enum */
     bool takes_files;           /* or this; the field is a struct names */
+    bool is_input;              /* its file is known by its contents, whatever its name */
     bool is_neutral;            /* it never changes a result, though others of its group do */
 };
 

@@ -165,8 +165,9 @@ void options_print_settings(const struct options *options, FILE *stream)
         struct error line; /* which can hold no line break */
         if (!options->given[i] || option_table[i].is_neutral || (option_table[i].group & neutral))
             continue;
-        error_set(&line, "%s%s%s", option_table[i].name, option_table[i].value ? " " : "",
-                  options->given[i]);
+        const bool has_value = option_table[i].value && !option_table[i].is_input;
+        error_set(&line, "%s%s%s", option_table[i].name, has_value ? " " : "",
+                  has_value ? options->given[i] : "");
         fprintf(stream, "%s\n", line.message);
     }
 }

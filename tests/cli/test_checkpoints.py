@@ -11,8 +11,8 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import Warpkin, save, walks
-from stopping import CHECKPOINTS, JOBS, files_here, save_inputs, signalled, stop
+from harness import ROOT, Warpkin, save, walks
+from stopping import CHECKPOINTS, JOBS, files_here, save_inputs, signalled, signalled_on_rank, stop
 
 KNN = "knn --train a.h5 --test b.h5 -k 2 -o r.csv"
 # Summary lines that are about the answer, not about the work of the last run.
@@ -85,8 +85,7 @@ def test_hdf5_is_the_same_too(warpkin, job):
 def test_sigterm_stops_and_a_signal_to_one_rank_stops_all(warpkin):
     words = f"{JOBS['knn']} {CHECKPOINTS}"
     assert warpkin.attempt(words, through=signalled(signal.SIGTERM)).code == 75
-    only_last = ["sh", "-c", '[ "$OMPI_COMM_WORLD_RANK" = 2 ] || shift 4; exec "$@"', "sh"]
-    run = warpkin.attempt(words, through=[*only_last, *signalled()], ranks=3)
+    run = warpkin.attempt(words, through=signalled_on_rank(2), ranks=3)
     assert (run.code, len(run.messages("stopped"))) == (75, 1)
 
 
@@ -176,3 +175,34 @@ def test_a_folder_that_cannot_serve_is_refused_first(warpkin):
         fcntl.flock(lock, fcntl.LOCK_EX)
         warpkin.refuses(2, ["another job"], f"{KNN} {CHECKPOINTS}")
     assert "r.csv" not in files_here()
+
+
+@pytest.mark.parametrize("words", ["matrix x.h5 x.h5", "join x.h5 x.h5 --eps 99 --index none"])
+def test_a_long_last_stage_heeds_a_signal(warpkin, words):
+    save("x.h5", walks(0, 1100, 2))
+    words += " -o r.csv --checkpoint saved"
+    for _ in range(20):
+        run = warpkin.attempt(words, through=signalled())
+        if "was being written" in run.err:
+            break
+    assert (run.code, "was being written" in run.err, "r.csv" in files_here()) == (75, True, False)
+
+
+def test_a_signal_to_one_rank_stops_a_listing(warpkin):
+    words = f"{JOBS['grid']} -o r.csv"
+    warpkin(f"{JOBS['grid']} -o whole.csv")
+    while not list(Path("saved").glob("*rows*")):
+        stop(Warpkin("cpu"), words)
+    run = warpkin.attempt(f"{words} {CHECKPOINTS}", through=signalled_on_rank(1), ranks=3)
+    assert (run.code, len(run.messages("stopped"))) == (75, 1)
+    warpkin(f"{words} {CHECKPOINTS}")
+    assert Path("r.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_checkpoint_of_version_1_resumes(warpkin, job):
+    """The archive holds the inputs, and each job as it was stopped near its end."""
+    shutil.unpack_archive(ROOT / "tests" / "formats" / "checkpoints-v1.zip")
+    words = f"{Path(job, 'command').read_text()} -o -"
+    run = warpkin(words, "--checkpoint", job)
+    assert (run.summary["resumed"], run.out) == ("yes", warpkin(words).out)

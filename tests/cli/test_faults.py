@@ -151,7 +151,7 @@ def test_an_input_is_missing_on_one_rank(warpkin, job):
 
 def test_ranks_at_their_own_pace_hear_of_a_failure(warpkin):
     """The others' first block alone would take longer than a test may."""
-    save("x.h5", walks(0, 12_000, 512))
+    save("x.h5", walks(0, 30_000, 48))
     command = ["-np", 1, *Warpkin("reference").command("knn --train x.h5")]
     failing = ["-np", 1, *Warpkin("cuda", EMULATED).command("knn --train x.h5 --no-prune")]
     if warpkin.backend == "cuda":

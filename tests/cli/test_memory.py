@@ -11,7 +11,6 @@ from stopping import CHECKPOINTS, JOBS, files_here, save_inputs, stop
 
 SEARCH = "search --subject subject.h5 --query queries.h5"
 TILED = {name: words for name, words in JOBS.items() if "points.h5" not in words} | {
-    "fdr": f"{SEARCH} --max-p 0.05 --surrogates 2 --paths",
     "unequal": "knn --train unequal.h5 -k 3 --precision f64",
     "wide points": "join wide.h5 --eps 12",
     "two sets": "join b.h5 a.h5 --metric dtw --eps 5 --count",

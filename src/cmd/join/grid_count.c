@@ -87,8 +87,8 @@ int gridded_count(struct gridded *gridded, int rc, struct error *err)
     job_enter(job, PHASE_COMPUTE);
     /* While pairs are listed rank 0 saves alone, so it needs the last counts now. */
     if (!rc)
-        rc = job->checkpoint && listing_keeps_pairs(join) ? save(&self, err)
-                                                          : crew_gather(&gridded->crew, err);
+        rc = job->checkpoint && !job->options.join.only_counts ? save(&self, err)
+                                                               : crew_gather(&gridded->crew, err);
     if (lists_degrees)
         rc = listing_add_degrees(join, rc, add_up(&self, rc, AS_FIRST | AS_SECOND), err);
     free(self.numbers);

@@ -5,16 +5,23 @@
 #include "cmd/checkpoint.h"
 #include "cmd/join/gridded.h"
 #include "core/memory.h"
+#include "core/stop.h"
+#include "mpi/alarm.h"
 #include "mpi/traffic.h"
 
-enum { MOST_HELD = 1 << 21, FEWEST_HELD = 1 << 10 };
+enum { MOST_HELD = 1 << 21 };
 
 struct pouring {
     struct join *join;
     const struct grid *grid;
     struct pair *held;
-    int64_t count, capacity;
+    int64_t count;
 };
+
+static int check_going_on(struct job *job, struct error *err)
+{
+    return stop_is_requested() ? checkpoint_stop(job, err) : team_check_pouring(&job->team, err);
+}
 
 static int write_poured(void *context, int size, struct error *err)
 {
@@ -24,8 +31,8 @@ static int write_poured(void *context, int size, struct error *err)
     int rc = listing_add_pairs(join, self->held, count, err);
     join->reached.pairs += count;
     experiment_show(&join->experiment, (double)join->reached.pairs / (double)join->pairs);
-    rc = rc ? rc : team_check_pouring(&join->job->team, err);
-    return rc ? rc : checkpoint_offer_alone(join->job, err);
+    rc = rc ? rc : checkpoint_save_alone(join->job, true, err);
+    return rc ? rc : check_going_on(join->job, err);
 }
 
 static int release_held(struct pouring *self, struct error *err)
@@ -52,7 +59,23 @@ static int hold(void *context, const void *found, struct range places, struct er
         self->held[self->count++] =
             (struct pair){a[swaps ? one.b : one.a], b[swaps ? one.a : one.b],
                           metric_distance(&join->experiment.metric, one.cost)};
-        rc = self->count == self->capacity ? release_held(self, err) : 0;
+        rc = self->count == MOST_HELD ? release_held(self, err) : 0;
+    }
+    return rc;
+}
+
+/* A rank above 0 keeps what it holds, since handing it over means waiting. Before it stops it
+ * offers that, in case rank 0 has come to it. */
+static int end_round(struct pouring *self, struct error *err)
+{
+    struct job *job = self->join->job;
+    if (job_leads(job) && listing_keeps_pairs(self->join))
+        return release_held(self, err);
+    const int rc = check_going_on(job, err);
+    struct error refusal;
+    if (rc && self->count > 0) {
+        alarm_raise(&job->team);
+        (void)release_held(self, &refusal);
     }
     return rc;
 }
@@ -80,17 +103,17 @@ int gridded_list(struct gridded *gridded, int rc, struct error *err)
     struct job *job = join->job;
     struct crew *crew = &gridded->crew;
     const bool keeps = listing_keeps_pairs(join);
-    struct pouring self = {
-        join, &gridded->grid,
-        .capacity = max64((int64_t)(MOST_HELD * checkpoint_batch_seconds(job)), FEWEST_HELD)};
+    if (rc)
+        return rc;
+    struct pouring self = {join, .grid = &gridded->grid};
     join->experiment.pass++;
     rc = join->reached.pairs > 0 ? skip_written(gridded, rc, err) : rc;
     job_enter(job, PHASE_COMPUTE);
-    self.held = allocate(keeps ? self.capacity : 0, sizeof *self.held, "pairs", err);
+    self.held = allocate(keeps ? MOST_HELD : 0, sizeof *self.held, "pairs", err);
     rc = rc || self.held ? rc : ERR_RESOURCE;
     while (!rc && crew->listed < crew->pairs) {
         rc = crew_list(crew, keeps ? hold : NULL, &self, err);
-        rc = rc ? rc : team_check_pouring(&job->team, err);
+        rc = rc ? rc : end_round(&self, err);
         if (!keeps)
             experiment_show(&join->experiment, (double)crew->listed / (double)crew->pairs);
     }
@@ -98,5 +121,8 @@ int gridded_list(struct gridded *gridded, int rc, struct error *err)
     job_enter(job, job_leads(job) && keeps ? PHASE_WRITE : PHASE_REDUCE);
     rc = team_drain(&job->team, rc, self.held, write_poured, &self, err);
     free(self.held);
-    return rc;
+    if (rc != ERR_STOPPED)
+        return rc;
+    rc = team_agree(&job->team, checkpoint_save_alone(job, false, err), err);
+    return rc ? rc : checkpoint_stop(job, err);
 }

@@ -24,7 +24,7 @@ int gridded_dry_run(const struct gridded *self, int rc, struct error *err);
 /* grid_count.c: counts every pair, and lists the degrees if they are the result. */
 int gridded_count(struct gridded *self, int rc, struct error *err);
 
-/* grid_list.c */
+/* grid_list.c: `rc` is the same on every rank. */
 int gridded_list(struct gridded *self, int rc, struct error *err);
 
 #endif

@@ -1,6 +1,7 @@
 /* The result of a join: its pairs, or its degrees. */
 #include <math.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/join/join.h"
 #include "core/memory.h"
 
@@ -31,10 +32,9 @@ static double pair_bytes(const struct join *self)
 
 int listing_check_disk(const struct join *self, double pairs, struct error *err)
 {
-    const double left = pairs - (double)self->reached.pairs;
-    return self->result && self->result->file.path
-               ? atomic_check_space(&self->result->file, left * pair_bytes(self), err)
-               : 0;
+    const double unsaved = pairs - (double)self->reached.pairs;
+    return checkpoint_check_disk(self->job, self->result, pairs * pair_bytes(self),
+                                 unsaved * sizeof(struct pair), err);
 }
 
 int listing_expect(struct join *self, int rc, double pairs, double fewest, struct error *err)
