@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Classifies on a Slurm cluster, with one rank for each GPU. Submit it from the checkout, or set
-# WARPKIN to the program:
+# Classifies on a Slurm cluster, with one rank for each GPU.
+# The program is build/warpkin, unless WARPKIN names another.
 #
 #   sbatch jobs/classify.sbatch --train train.h5 --test test.h5 -k 1,3,5 -o result.h5
 #

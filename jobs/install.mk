@@ -27,3 +27,4 @@ lint-packaging:
 	shellcheck jobs/install/*.sh jobs/install/*.bash
 	ruff check jobs/spack
 	ruff format --check jobs/spack
+	mypy --strict --ignore-missing-imports --allow-subclassing-any $(shell find jobs -name '*.py')

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Finds every pair within a distance on a Slurm cluster, with one rank for each GPU. Submit it
-# from the checkout, or set WARPKIN to the program:
+# Finds every pair within a distance on a Slurm cluster, with one rank for each GPU.
+# The program is build/warpkin, unless WARPKIN names another.
 #
 #   sbatch jobs/join.sbatch points.h5 --eps 0.002 -o pairs.h5
 #

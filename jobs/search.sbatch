@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Searches a long signal on a Slurm cluster, with one rank for each GPU. Submit it from the checkout,
-# or set WARPKIN to the program:
+# Searches a long signal on a Slurm cluster, with one rank for each GPU.
+# The program is build/warpkin, unless WARPKIN names another.
 #
 #   sbatch jobs/search.sbatch --subject recording.h5 --query queries.h5 --fdr 0.05 -o matches.h5
 #

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for a purpose, then runs a command with it.
 #
-#   jobs/setup.sh build|test|lint|fuzz [COMMAND...]
+#   jobs/setup.sh build|test|slurm|lint|fuzz [COMMAND...]
 #
 # As root on Debian or Ubuntu it installs packages. Otherwise it makes a conda-forge environment
 # in .deps/conda, if micromamba, mamba or conda is there. Otherwise it says what to load.
@@ -12,9 +12,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 purpose=${1:-}
 case $purpose in
-build | test | lint | fuzz) shift ;;
+build | test | slurm | lint | fuzz) shift ;;
 *)
-    echo "usage: jobs/setup.sh build|test|lint|fuzz [COMMAND...]" >&2
+    echo "usage: jobs/setup.sh build|test|slurm|lint|fuzz [COMMAND...]" >&2
     exit 2
     ;;
 esac
@@ -88,6 +88,9 @@ survey() {
         need "clang with libFuzzer" "clang libclang-rt-dev" "clang compiler-rt" \
             compiles clang stddef.h -fsanitize=fuzzer-no-link,address
     fi
+    if [[ $purpose == slurm ]]; then
+        need "Slurm, with munge and ip" "slurmctld slurmd slurm-client munge iproute2" "" has_slurm
+    fi
     if [[ $purpose == test || $purpose == lint ]]; then
         need cmocka libcmocka-dev cmocka compiles "$cc" stddef.h -lcmocka
         need "Python 3.10 or later, with venv" "python3 python3-venv" "python=3.12" \
@@ -99,6 +102,8 @@ survey() {
         need shellcheck shellcheck shellcheck command -v shellcheck
     fi
 }
+
+has_slurm() { PATH=$PATH:/usr/sbin:/sbin type -P slurmctld slurmd sbatch munged ip; }
 
 has_tidy() { command -v clang-tidy && compiles clang omp.h -fopenmp; }
 

@@ -33,6 +33,12 @@ def warpkin(backend, tmp_path, monkeypatch):
     return Warpkin(backend)
 
 
+@pytest.fixture
+def without_gpu(backend):
+    if backend == "cuda":
+        pytest.skip("needs no GPU, so 'make test' runs it")
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not (SHARED / "expected").is_dir():

@@ -18,25 +18,19 @@ def assert_all_ok(run):
 
 
 @pytest.fixture
-def _without_gpu(backend):
-    if backend == "cuda":
-        pytest.skip("needs no GPU, so 'make test' runs it")
-
-
-@pytest.fixture
 def _with_gpu(backend):
     if backend != "cuda":
         pytest.skip("needs a GPU, so 'make test-gpu' runs it")
 
 
-@pytest.mark.usefixtures("_without_gpu")
+@pytest.mark.usefixtures("without_gpu")
 def test_cuda_source_conforms_on_the_emulator():
     assert_all_ok(
         execute([BUILD / "tests" / "conformance-emulated", "cuda", 3 if SANITIZED else 1])
     )
 
 
-@pytest.mark.usefixtures("_without_gpu")
+@pytest.mark.usefixtures("without_gpu")
 @pytest.mark.parametrize("name", UNITS)
 def test_unit(name):
     assert_all_ok(execute([BUILD / "tests" / name], {"CMOCKA_MESSAGE_OUTPUT": "TAP"}))

@@ -52,7 +52,7 @@ test-sanitized:
 
 .PHONY: test-slurm run-slurm-tests
 test-slurm:
-	+@jobs/setup.sh slurm $(MAKE) --no-print-directory $(JOBS) run-slurm-tests PYTEST_FLAGS=
+	+@jobs/setup.sh slurm jobs/setup.sh test $(MAKE) --no-print-directory $(JOBS) run-slurm-tests PYTEST_FLAGS=
 
 run-slurm-tests: $(BUILD)/warpkin
 	tests/slurm/with-cluster.sh env $(PYTEST) tests/slurm

@@ -122,9 +122,8 @@ def test_the_disk_fills_up(warpkin, job, full):
 
 
 @pytest.mark.parametrize("job", ["folds", "classify", "matrix", "top", "grid", "tiles"])
+@pytest.mark.usefixtures("without_gpu")
 def test_one_rank_s_device_has_no_memory(warpkin, job):
-    if warpkin.backend == "cuda":
-        pytest.skip("uses the emulator, so 'make test' runs it")
     before = files_here()
     Warpkin("cuda", EMULATED).refuses(
         4,
@@ -149,18 +148,14 @@ def test_an_input_is_missing_on_one_rank(warpkin, job):
     assert files_here() == before
 
 
-def test_ranks_at_their_own_pace_hear_of_a_failure(warpkin):
-    """The others' first block alone would take longer than a test may."""
-    save("x.h5", walks(0, 30_000, 48))
-    command = ["-np", 1, *Warpkin("reference").command("knn --train x.h5")]
-    failing = ["-np", 1, *Warpkin("cuda", EMULATED).command("knn --train x.h5 --no-prune")]
-    if warpkin.backend == "cuda":
-        pytest.skip("uses the emulator, so 'make test' runs it")
-    run = execute(
-        [*MPIRUN, *command, ":", *failing],
-        {**MPI_ENVIRONMENT, "WARPKIN_EMULATED_MEMORY": "100000"},
-    )
-    assert_refused(run, 4, ["rank 1", "memory"])
+@pytest.mark.usefixtures("without_gpu")
+def test_ranks_at_their_own_pace_hear_of_a_failure():
+    """The card holds a tile, but not its lists. The other rank's block would take an hour."""
+    words = f"knn -k 60 --train {save('x.h5', walks(0, 30_000, 48))}"
+    first, second = Warpkin("reference").command(words), Warpkin("cuda", EMULATED).command(words)
+    command = [*MPIRUN, "-np", 1, *first, ":", "-np", 1, *second]
+    run = execute(command, {**MPI_ENVIRONMENT, "WARPKIN_EMULATED_MEMORY": "5000"})
+    assert_refused(run, 4, ["rank 1", "failed to allocate"])
 
 
 @pytest.mark.skipif(SANITIZED, reason="64 ranks need too much memory under AddressSanitizer")

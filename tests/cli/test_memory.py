@@ -60,9 +60,8 @@ def test_a_job_may_resume_with_other_memory(warpkin, job):
 @pytest.mark.parametrize(
     "command", ["knn --no-prune --train x.h5 --test", "search --subject x.h5 --query"]
 )
+@pytest.mark.usefixtures("without_gpu")
 def test_a_shard_larger_than_the_gpu_goes_in_tiles(warpkin, command):
-    if warpkin.backend == "cuda":
-        pytest.skip("uses the emulator, so 'make test' runs it")
     save("x.h5", walks(0, *((36_000, 8) if "knn" in command else (1, 300_000))))
     words = f"{command} {save('few.h5', walks(1, 2, 8))} -o -"
     run = Warpkin("cuda", EMULATED)(words, env={"WARPKIN_EMULATED_MEMORY": "1000000"})
