@@ -84,7 +84,7 @@ int journal_add_row(struct result *result, const union cell *cells, struct error
     int rc = hold(self, numbers, result->column_count * (int64_t)sizeof *numbers, err);
     for (int i = 0; i < result->column_count && !rc; i++)
         rc = result->columns[i].type >= COLUMN_TEXT
-                 ? hold(self, cells[i].text, numbers[i].integer, err)
+                 ? hold(self, cells[i].text, (int64_t)strlen(cells[i].text) + 1, err)
                  : 0;
     return rc || self->size < MIB ? rc : journal_flush(result, err);
 }

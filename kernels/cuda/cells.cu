@@ -22,7 +22,7 @@ int with_scratch(DeviceBuffer &scratch, Call call, error *err)
 int sort_into_cells(const CellJob &job, cudaStream_t stream, int64_t *cells, error *err)
 {
     DeviceBuffer sorted, scratch, counted;
-    TRY(sorted.reserve(job.count * int64_t(sizeof *job.keys), err));
+    TRY(sorted.reserve(max64(job.count, 1) * int64_t(sizeof *job.keys), err));
     TRY(counted.reserve(sizeof(int), err));
     const uint64_t *const keys[] = {job.keys, sorted.as<uint64_t>()};
     const auto sort = [&](void *memory, size_t &bytes) {

@@ -48,7 +48,7 @@ inline int64_t window_scratch_bytes(int64_t ring, int64_t streamed_channels)
 /* One path of one window. CHANNELS is 0 for more than FUSED_CHANNELS. */
 template <class T, int CHANNELS>
 struct WindowPath {
-    static constexpr int K = STRIP_COLUMNS<T, CHANNELS>, HELD = CHANNELS ? CHANNELS : 1;
+    static constexpr int K = STRIP_COLUMNS<T, CHANNELS>, HELD = CHANNELS + (CHANNELS == 0);
 
     const WindowJob<T> &job;
     const Query<T> about;

@@ -32,8 +32,11 @@ static double draw_exponential(struct random *random)
     for (int whole = 0;; whole++) {
         const double first = random_uniform(random);
         bool is_odd = true;
-        for (double last = first, next = 0; (next = random_uniform(random)) < last; last = next)
+        double last = first, next = 0;
+        while ((next = random_uniform(random)) < last) {
+            last = next;
             is_odd = !is_odd;
+        }
         if (is_odd)
             return whole + first;
     }

@@ -14,12 +14,12 @@ struct counting {
     uint64_t *earlier_seconds;
 };
 
-static int restore(struct counting *self, int rc, struct error *err)
+static int restore(struct counting *self, struct error *err)
 {
     const struct join *join = self->gridded->join;
     const struct crew *crew = &self->gridded->crew;
     const struct grid_side *side = &self->gridded->grid.a;
-    rc = hand_restore(join->job, rc, &join->hands[0], FIRSTS, self->numbers, err);
+    int rc = hand_restore(join->job, 0, &join->hands[0], FIRSTS, self->numbers, err);
     rc = hand_restore(join->job, rc, &join->hands[0], SECONDS, self->earlier_seconds, err);
     for (int64_t at = 0; at < side->count && !rc; at++) {
         const uint64_t first = at < self->gridded->owned ? self->numbers[side->indices[at]] : 0;
@@ -79,8 +79,9 @@ int gridded_count(struct gridded *gridded, int rc, struct error *err)
     const int64_t count = job->checkpoint || lists_degrees ? gridded->grid.a.count : 0;
     struct counting self = {gridded, allocate(count, sizeof *self.numbers, "degrees", err),
                             allocate(count, sizeof *self.earlier_seconds, "degrees", err)};
-    rc = rc || (self.numbers && self.earlier_seconds) ? rc : ERR_RESOURCE;
-    rc = job->checkpoint ? restore(&self, rc, err) : rc;
+    rc = team_agree(&job->team, rc || (self.numbers && self.earlier_seconds) ? rc : ERR_RESOURCE,
+                    err);
+    rc = rc || !job->checkpoint ? rc : restore(&self, err);
     job_enter(job, PHASE_COMPUTE);
     rc = rc ? rc : crew_plan(&gridded->crew, gridded->owned, err);
     rc = checkpoint_run(job, rc, count_round, save, &self, err);

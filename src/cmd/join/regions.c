@@ -177,7 +177,10 @@ int regions_settle(struct join *self, int rc, const struct lattice *lattice, int
         team, lattice, allocate(team->size, sizeof *regions.borders, "a list of ranks", err),
         join_sides(self) == 1};
     struct hand samples[2] = {0};
-    rc = rc || regions.borders ? rc : ERR_RESOURCE;
+    if ((rc = team_agree(team, rc || regions.borders ? rc : ERR_RESOURCE, err))) {
+        free(regions.borders);
+        return rc;
+    }
     rc = join_sample(self, rc,
                      min64((int64_t)SAMPLED_FOR_A_RANK * team->size,
                            max64(MOST_SAMPLED_VALUES / join_dimensions(self), 1)),

@@ -15,7 +15,7 @@ static int scan_sample(void *context, double wanted, double *done, struct error 
     const bool windows = search->matching.windows;
     const double positions = wanted / shape_mean_length(shape);
     const int64_t held =
-        range_size(search->whole.recording.held) - 2 * (TILE_LENGTHS + 2) * shape->max_length;
+        range_size(search->whole.recording.held) - shape->max_length * 2 * (TILE_LENGTHS + 2);
     const int64_t samples =
         clamp64((int64_t)positions, 1, windows ? min64(held, DETAIL_HITS) : held);
     const int64_t most =
