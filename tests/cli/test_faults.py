@@ -1,4 +1,4 @@
-"""After a fault all ranks end soon, no partial result remains, and a rerun gives the right table."""
+"""After a fault all ranks end soon, no partial result remains, and a rerun is right."""
 
 import os
 import signal
@@ -91,8 +91,9 @@ def test_a_rank_is_killed_at_a_random_moment(warpkin, seed):
 
 
 def in_small_disk(kilobytes):
-    """Mounts one on ./disk, for a command alone, and lists what it leaves there."""
-    script = f'mount -t tmpfs -o size={kilobytes}k disk disk || exit; "$@"; code=$?; cp -r disk left; exit $code'
+    """Mounts one on ./disk, for a command alone, and copies what it leaves there to ./left."""
+    script = f"mount -t tmpfs -o size={kilobytes}k disk disk || exit"
+    script += '; "$@"; code=$?; cp -r disk left; exit $code'
     return ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
 
 

@@ -83,7 +83,7 @@ def test_the_installed_demo_runs_with_nothing_set(warpkin, prefix):
 def test_slurms_copy_of_a_script_finds_the_installed_program(warpkin, prefix, command):
     srun = write_script("bin/srun", 'printf "%s\\n" "$@"')
     shutil.copy(prefix / JOBS / f"{command}.sbatch", "slurm_script")
-    env = {"PATH": f"{srun.parent}:{os.environ['PATH']}", "WARPKIN": ""}
+    env = {"PATH": f"{srun.parent}:{os.environ['PATH']}", "WARPKIN": "", "SLURM_JOB_ID": "1"}
     assert f"\n{prefix}/bin/warpkin\n{command}\n" in succeed(["./slurm_script"], env).out
 
 

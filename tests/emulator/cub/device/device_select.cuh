@@ -12,6 +12,8 @@ inline cudaError_t UniqueByKey(const void *scratch, size_t &bytes, const uint64_
 {
     if (!scratch)
         return answer(&bytes, size_t(1));
+    if (!keys)
+        return cudaErrorInvalidConfiguration;
     *kept = 0;
     for (int i = 0; i < count; i++) {
         if (i == 0 || keys[i] != keys[i - 1]) {
