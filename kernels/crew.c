@@ -282,6 +282,7 @@ int crew_open(struct crew *crew, struct engine *engine, struct engine *helper, s
     crew->is_counted = allocate(grid->a.count, sizeof(bool), "counts of pairs", err);
     if (!crew->counts.as_first || !crew->counts.as_second || !crew->is_counted)
         return ERR_RESOURCE;
+    grid->is_for_device_alone = engine->backend == &backend_cuda && !helper;
     const int rc = engine->backend->open_joiner(
         engine, grid, a, b, engine->backend == &backend_cuda ? &crew->gpu : &crew->cpu, err);
     return rc || !helper ? rc

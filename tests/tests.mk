@@ -57,9 +57,13 @@ test-slurm:
 run-slurm-tests: $(BUILD)/warpkin
 	tests/slurm/with-cluster.sh env $(PYTEST) tests/slurm
 
+# These test reading, writing and packaging, which no device changes.
+WITHOUT_KERNELS := %_input.py $(patsubst %,tests/cli/test_%.py,convert generate install manual report \
+	report_search)
+
 test-gpu: $(BUILD)/warpkin $(BUILD)/tests/conformance
 	$(BUILD)/warpkin bench --backend cuda --shapes 1x16 --seconds 0 >/dev/null
-	$(PYTEST) --backend cuda tests
+	$(PYTEST) --backend cuda $(filter-out $(WITHOUT_KERNELS),$(wildcard tests/test_*.py tests/cli/test_*.py))
 
 FUZZ_TARGETS ?= table ts arff binary labels fasta model
 FUZZ_SECONDS ?= 600

@@ -147,7 +147,9 @@ private:
         }
         job.side.cells = host->cells = side->cells;
         TRY(launch(gather_points<T>, blocks, GRID_THREADS, stream, job, err));
-        TRY(fetch(static_cast<T *>(host->values), values, size, err));
+        TRY(on_device.is_for_device_alone
+                ? 0
+                : fetch(static_cast<T *>(host->values), values, size, err));
         TRY(fetch(host->indices, side->indices, count, err));
         TRY(fetch(host->keys, side->keys, side->cells, err));
         TRY(fetch(host->starts, side->starts, side->cells + 1, err));

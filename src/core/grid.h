@@ -27,8 +27,9 @@ struct grid {
     int64_t dimensions;
     double ceiling; /* a number of that precision */
     bool is_self;
-    struct grid_side a, b; /* within one set, b borrows a's arrays */
-    uint32_t *loads;       /* for each of a's cells: the positions in its runs */
+    bool is_for_device_alone; /* so the host needs no values */
+    struct grid_side a, b;    /* within one set, b borrows a's arrays */
+    uint32_t *loads;          /* for each of a's cells: the positions in its runs */
 };
 
 /* Whether a Euclidean cost is one running sum over a series' values, as the grid's is. */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "core/quantile.h"
+#include "core/radix.h"
 #include "core/random.h"
 
 enum { SAMPLED_PAIRS = 1 << 16, FEWEST_TELLING_PAIRS = 32, MOST_TRIED_AXES = 32 };
@@ -24,6 +24,8 @@ struct choice {
     const struct series_set *sets[2];
     double *edges;
     struct candidate *candidates;
+    uint64_t *keys;                  /* for each point of both samples */
+    uint32_t *order;                 /* the same */
     int32_t (*pairs)[2], (*kept)[2]; /* that the chosen axes leave; that one more would */
     int64_t pair_count;
 };
@@ -40,14 +42,40 @@ static double value_of(const struct series_set *set, int64_t index, int64_t valu
     return series_sample(set, series_values(set, index), value);
 }
 
-static void cut_axis(const struct choice *self, double reach, struct candidate *candidate)
+static int64_t first_of_side(const struct choice *self, int side)
+{
+    return side > 0 && self->sets[0] != self->sets[1] ? self->sets[0]->shape.count : 0;
+}
+
+static int64_t point_count(const struct choice *self)
+{
+    return first_of_side(self, 1) + self->sets[1]->shape.count;
+}
+
+static double value_of_point(const struct choice *self, int64_t point, int64_t value)
+{
+    const int64_t second = first_of_side(self, 1);
+    return value_of(self->sets[point >= second], point - (point >= second ? second : 0), value);
+}
+
+/* Whole numbers in the order of the values. */
+static uint64_t sorting_key(double value)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 63 ? -bits : bits | (uint64_t)1 << 63;
+}
+
+static int cut_axis(const struct choice *self, double reach, struct candidate *candidate,
+                    struct error *err)
 {
     double *values = self->edges + candidate->axis.first_edge;
-    int64_t count = 0;
-    for (int side = 0; side < 1 + (self->sets[0] != self->sets[1]); side++)
-        for (int64_t i = 0; i < self->sets[side]->shape.count; i++)
-            values[count++] = value_of(self->sets[side], i, candidate->axis.value);
-    sort_values(values, count);
+    const int64_t count = point_count(self);
+    for (int64_t i = 0; i < count; i++)
+        self->keys[i] = sorting_key(value_of_point(self, i, candidate->axis.value));
+    const int rc = radix_sort(self->keys, self->order, count, err);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = rc ? 0 : value_of_point(self, self->order[i], candidate->axis.value);
     double near = 0, before = 0, edge = values[0];
     for (int64_t first = 0, end = 1; end <= count; end++) {
         if (end < count && !(values[end] - edge > reach))
@@ -60,6 +88,7 @@ static void cut_axis(const struct choice *self, double reach, struct candidate *
             values[candidate->axis.edges++] = edge = values[end];
     }
     candidate->share = near / (double)count / (double)count;
+    return rc;
 }
 
 static int by_share(const void *first, const void *second)
@@ -71,13 +100,16 @@ static int by_share(const void *first, const void *second)
 
 static int64_t keep_adjacent(const struct choice *self, const struct axis *axis)
 {
+    const int64_t second = first_of_side(self, 1);
     int64_t count = 0;
+    memset(self->keys, 0, (size_t)point_count(self) * sizeof *self->keys);
     for (int64_t i = 0; i < self->pair_count; i++) {
-        uint64_t places[2];
+        const int64_t points[] = {self->pairs[i][0], second + self->pairs[i][1]};
         for (int side = 0; side < 2; side++)
-            places[side] = lattice_place(
-                axis, self->edges, value_of(self->sets[side], self->pairs[i][side], axis->value));
-        if (places[0] - places[1] + 1 <= 2)
+            if (!self->keys[points[side]])
+                self->keys[points[side]] = lattice_place(
+                    axis, self->edges, value_of_point(self, points[side], axis->value));
+        if (self->keys[points[0]] - self->keys[points[1]] + 1 <= 2)
             memcpy(self->kept[count++], self->pairs[i], sizeof *self->pairs);
     }
     return count;
@@ -139,13 +171,17 @@ int lattice_choose(const struct series_set *a, const struct series_set *b, int64
     struct choice self = {{a, b},
                           allocate(values * count, sizeof *self.edges, what, err),
                           allocate(values, sizeof *self.candidates, what, err),
+                          allocate(count, sizeof *self.keys, what, err),
+                          allocate(count, sizeof *self.order, what, err),
                           .pairs = allocate(SAMPLED_PAIRS, sizeof *self.pairs, what, err),
                           .kept = allocate(SAMPLED_PAIRS, sizeof *self.kept, what, err)};
     *lattice = (struct lattice){.edges = self.edges, .share = 1};
-    const int rc = self.edges && self.candidates && self.pairs && self.kept ? 0 : ERR_RESOURCE;
+    int rc = self.edges && self.candidates && self.keys && self.order && self.pairs && self.kept
+                 ? 0
+                 : ERR_RESOURCE;
     for (int64_t value = 0; value < values && !rc; value++) {
         self.candidates[value].axis = (struct axis){value, value * count, 0, 1};
-        cut_axis(&self, reach_of(a->precision, ceiling), &self.candidates[value]);
+        rc = cut_axis(&self, reach_of(a->precision, ceiling), &self.candidates[value], err);
     }
     if (!rc) {
         qsort(self.candidates, (size_t)values, sizeof *self.candidates, by_share);
@@ -153,6 +189,8 @@ int lattice_choose(const struct series_set *a, const struct series_set *b, int64
         take_axes(&self, values, population, lattice);
     }
     free(self.candidates);
+    free(self.keys);
+    free(self.order);
     free(self.pairs);
     free(self.kept);
     return rc;
