@@ -125,6 +125,8 @@ int neighbors_find(struct experiment *experiment, int rc, const struct neighbor_
     /* Half of what a shard takes is also within a rank's promised memory. */
     double spare = (double)shape_values(shape, (struct range){0, shape->count}) /
                    experiment->job->team.size * sizeof(float) / 2;
+    if (experiment->job->options.memory > 0)
+        spare = fmin(spare, experiment->job->options.memory / 8);
     bool fits = (double)shape->count * (double)search->k <=
                 HELD_ENTRIES + spare / sizeof(struct neighbor) / 2;
     bool once = experiment_is_symmetric(experiment) && fits && !search->radii &&

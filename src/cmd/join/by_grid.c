@@ -69,6 +69,14 @@ static void report_lattice(const struct gridded *self)
     job_report(self->join->job, "grid_dimensions", "%s", names);
 }
 
+static int64_t round_pairs(const struct job *job, bool has_gpu)
+{
+    if (job->options.join.only_counts)
+        return INT64_MAX;
+    return has_gpu ? GPU_ROUND_PAIRS
+                   : min64(GPU_ROUND_PAIRS, (int64_t)THREAD_ROUND_PAIRS * job->threads);
+}
+
 static int open_crew(struct gridded *self, struct error *err)
 {
     const struct join *join = self->join;
@@ -76,14 +84,10 @@ static int open_crew(struct gridded *self, struct error *err)
     const struct series_set *a = &join->hands[0].set, *b = &join->hands[join_sides(join) - 1].set;
     struct engine *engine = join->experiment.engine;
     const bool has_gpu = engine->backend == &backend_cuda;
-    self->crew =
-        (struct crew){.threads = engine->backend == &backend_reference ? 1 : job->threads,
-                      .gpu_share = job->options.join.gpu_share,
-                      .round_seconds = checkpoint_batch_seconds(job),
-                      .round_pairs = job->options.join.only_counts ? INT64_MAX
-                                     : has_gpu                     ? GPU_ROUND_PAIRS
-                                                                   : min64(GPU_ROUND_PAIRS,
-                                                                           (int64_t)THREAD_ROUND_PAIRS * job->threads)};
+    self->crew = (struct crew){.threads = engine->backend == &backend_reference ? 1 : job->threads,
+                               .gpu_share = job->options.join.gpu_share,
+                               .round_seconds = checkpoint_batch_seconds(job),
+                               .round_pairs = round_pairs(job, has_gpu)};
     int rc =
         has_gpu && self->crew.gpu_share != 1
             ? backend_cpu.open(&(struct placement){.threads = job->threads}, &self->helper, err)

@@ -23,8 +23,8 @@ struct join {
     struct experiment experiment;
     struct job *job;
     double ceiling; /* the greatest cost within --eps */
-    struct hand
-        hands[2]; /* this rank's, of the first set and the second; one set has only the first */
+    /* This rank's, of the first set and the second. One set has only the first. */
+    struct hand hands[2];
     struct result *result;
     uint64_t pairs; /* this rank's part of the total */
     uint64_t load;  /* pairs that it considered */
