@@ -6,7 +6,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cmd/checkpoint.h"
@@ -218,10 +217,8 @@ int job_finish(struct job *job, int rc, struct result *result, struct error *err
     rc = rc ? rc : result_commit(result, err);
     job_enter(job, PHASE_WRITE);
     enum { TOTAL = PHASES, MEMORY };
-    struct rusage usage = {0};
-    (void)getrusage(RUSAGE_SELF, &usage); /* fails only for wrong arguments */
     double worst[] = {
-        [TOTAL] = clock_seconds() - job->started, [MEMORY] = (double)usage.ru_maxrss * 1024 / 1e6};
+        [TOTAL] = clock_seconds() - job->started, [MEMORY] = memory_peak_bytes() / 1e6};
     memcpy(worst, job->phase_seconds, sizeof job->phase_seconds);
     rc = team_max(&job->team, rc, worst, COUNT_OF(worst), err);
     if (rc)

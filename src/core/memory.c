@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "core/range.h"
 
@@ -58,4 +59,20 @@ char *print_to_memory(void (*print)(const void *context, FILE *), const void *co
     free(text);
     error_set(err, "out of memory for %s; ask for more memory", what);
     return NULL;
+}
+
+/* getrusage is only the fallback, since it also counts what the process held before its exec. */
+double memory_peak_bytes(void)
+{
+    static const char name[] = "VmHWM:";
+    struct rusage usage = {0};
+    (void)getrusage(RUSAGE_SELF, &usage); /* fails only for wrong arguments */
+    double kibibytes = (double)usage.ru_maxrss;
+    FILE *status = fopen("/proc/self/status", "re");
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, name, strlen(name)) == 0)
+            kibibytes = strtod(line + strlen(name), NULL);
+    if (status)
+        fclose(status);
+    return kibibytes * 1024;
 }

@@ -27,4 +27,7 @@ char *copy_text(const char *text, size_t length, struct error *err);
 char *print_to_memory(void (*print)(const void *context, FILE *), const void *context,
                       const char *what, struct error *err);
 
+/* The most that this program has held. */
+double memory_peak_bytes(void);
+
 #endif

@@ -1,6 +1,7 @@
 """A shard that is too large goes in tiles, with the same result; a dry run says so beforehand."""
 
 import resource
+import sys
 
 import numpy as np
 import pytest
@@ -140,3 +141,9 @@ def test_a_dry_run_expects_a_join_s_pairs(warpkin):
     words = "join x.h5 --eps 0.002 --count"
     expected = float(warpkin(f"{words} --dry-run").summary["estimated_pairs"])
     assert expected == pytest.approx(int(warpkin(words).summary["pairs"]), rel=0.05)
+
+
+def test_the_peak_memory_is_not_that_of_whatever_started_the_program(warpkin):
+    lines = "import os, sys; held = b'x' * 400_000_000; os.execv(sys.argv[1], sys.argv[1:])"
+    run = Warpkin("cpu")(JOBS["knn"], through=[sys.executable, "-c", lines])
+    assert 0 < int(run.summary["peak_memory_mb"]) < 300
