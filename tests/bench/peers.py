@@ -1,12 +1,13 @@
 """Times exact 1-NN without a band on one thread, beside the Python peers at their best.
 
-    PYTHONPATH=tests python3 tests/bench/peers.py
+    PYTHONPATH=tests python3 tests/bench/peers.py [SHAPE...]
 
 Each peer gets the whole training set, as many of the queries as fit a few seconds, and all the
 pruning that it has without a band: only dtaidistance has any. Its neighbours must be ours.
 """
 
 import os
+import sys
 import tempfile
 import time
 
@@ -67,11 +68,13 @@ def time_peer(peer, train, queries, rows):
     return done * len(layouts[0]) / (time.perf_counter() - started)
 
 
-def main():
+def main(*shapes):
     print("| Training set | Data | warpkin | aeon | tslearn | dtaidistance | Ratio |")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for kinds, count, channels, length in WORKS:
+            if shapes and f"{channels}x{length}" not in shapes:
+                continue
             for kind in filter(is_available, kinds):
                 train, queries = workload(kind, (count, QUERIES * 128 // length), channels, length)
                 run = Warpkin("cpu")(
@@ -94,4 +97,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -45,7 +45,7 @@ def timed(warpkin, words):
 
 
 def time_pytorch(train, queries):
-    """Both sets are on the GPU already."""
+    """The first time and the later ones. Both sets are on the GPU already."""
     import torch
 
     train, queries = (torch.from_numpy(one[:, 0]).cuda() for one in (train, queries))
@@ -55,7 +55,7 @@ def time_pytorch(train, queries):
         started = time.perf_counter()
         torch.cdist(queries, train).topk(1, largest=False).indices.cpu()
         seconds.append(time.perf_counter() - started)
-    return statistics.median(seconds[1:])
+    return seconds[0], statistics.median(seconds[1:])
 
 
 def run_work(warpkin, kind, counts, channels, length, options):
@@ -76,7 +76,8 @@ def run_work(warpkin, kind, counts, channels, length, options):
         flush=True,
     )
     if "ed" in options and warpkin.backend == "cuda" and kind == "walk":
-        print(f"PyTorch cdist and topk: {time_pytorch(train, queries):.4f} s")
+        first, later = time_pytorch(train, queries)
+        print(f"PyTorch cdist and topk: {first:.4f} s at first, then {later:.4f} s")
 
 
 def main(backend, *words):
