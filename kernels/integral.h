@@ -8,11 +8,7 @@
 #include <math.h>
 #include <stdint.h>
 
-#ifdef __CUDACC__
-#define ON_ANY_DEVICE __host__ __device__
-#else
-#define ON_ANY_DEVICE
-#endif
+#include "core/portable.h"
 
 enum { INTEGRAL_END = 10, INTEGRAL_PIECES = 1 << 15, PIECE_INTERVALS = 32 };
 
@@ -22,12 +18,12 @@ struct piece_areas {
     double by_rule[RULES];
 };
 
-ON_ANY_DEVICE static inline double integral_step(void)
+PORTABLE double integral_step(void)
 {
     return (double)INTEGRAL_END / INTEGRAL_PIECES / PIECE_INTERVALS;
 }
 
-ON_ANY_DEVICE static inline double integral_height(double steps)
+PORTABLE double integral_height(double steps)
 {
     const double x = steps * integral_step();
     return 50 / (M_PI * (2500 * x * x + 1));
@@ -38,7 +34,7 @@ static inline double integral_closed_form(void)
     return atan(50.0 * INTEGRAL_END) / M_PI;
 }
 
-ON_ANY_DEVICE static inline struct piece_areas integral_piece(int64_t piece)
+PORTABLE struct piece_areas integral_piece(int64_t piece)
 {
     const double first = (double)piece * PIECE_INTERVALS, step = integral_step();
     double left = integral_height(first), middles = 0, edges = 0;

@@ -76,8 +76,8 @@ int card_select(const placement *where, engine *description, int *multiprocessor
                     index, card.name, capability);
     TRY(check(loaded, "load its code", err));
 
-    size_t free_bytes = 0, all_bytes = 0;
-    TRY(check(cudaMemGetInfo(&free_bytes, &all_bytes), "measure its memory", err));
+    int64_t free_bytes = 0;
+    TRY(measure_free_memory(&free_bytes, err));
     description->device_bytes = double(free_bytes);
     snprintf(description->device, sizeof description->device, "%s", card.name);
     static_assert(sizeof description->gpu_identity == sizeof card.uuid, "a UUID fits");

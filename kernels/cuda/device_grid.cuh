@@ -2,7 +2,10 @@
 #ifndef KERNELS_CUDA_DEVICE_GRID_CUH
 #define KERNELS_CUDA_DEVICE_GRID_CUH
 #include "kernels/cuda/cells.cuh"
-#include "kernels/cuda/join_types.cuh"
+
+extern "C" {
+#include "core/grid.h"
+}
 
 constexpr int GRID_THREADS = 256;
 

@@ -1,11 +1,10 @@
 /* Cuts a batch of tasks into jobs, and feeds them to several streams in turn, so that one job's
  * pairs travel to the host while the next are found. */
-#include "kernels/cuda/join_types.cuh"
+#include "kernels/cuda/joiner.cuh"
 
 #include <new>
 
 #include "kernels/cuda/device_grid.cuh"
-#include "kernels/cuda/joiner.cuh"
 #include "kernels/cuda/near_pairs.cuh"
 
 namespace

@@ -84,6 +84,7 @@ __device__ __forceinline__ Run<T, N> load_run(const T *address)
 
 struct Totals {
     unsigned tasks, pairs, abandoned;
+    float spared_rows; /* by a kernel that abandons each pair by itself */
 };
 
 /* The pairs of a block that choose.cuh has listed. */
@@ -113,8 +114,9 @@ struct CostJob {
     bool takes_roots, adds; /* a cost goes in as its root; is added to what is there */
     T box_weight;           /* as in struct metric */
     Chosen<T> chosen;       /* if it has members, only those are computed */
+    bool is_sampled;        /* only the ribbon: a few of those will do, to estimate `spared_rows` */
 
-    /* For the wavefront only. */
+    /* For the wavefront, and some for the ribbon. */
     int stages; /* lanes that share a pair */
     int run;    /* queries that a warp takes at a time */
     /* If not null: the one query of each warp's worth of training series. Costs are then a list. */

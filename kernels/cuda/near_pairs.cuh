@@ -6,8 +6,11 @@
 #define KERNELS_CUDA_NEAR_PAIRS_CUH
 #include <type_traits>
 
-#include "kernels/cuda/join_types.cuh"
 #include "kernels/cuda/layout.cuh"
+
+extern "C" {
+#include "kernels/joiner.h"
+}
 
 constexpr int NEAR_THREADS = 128, SLICE_CANDIDATES = 1024;
 

@@ -1,6 +1,7 @@
 #include "kernels/cuda/plan.cuh"
 
 #include "kernels/cuda/diagonal.cuh"
+#include "kernels/cuda/ribbon.cuh"
 #include "kernels/cuda/runtime.cuh"
 #include "kernels/cuda/wavefront.cuh"
 
@@ -171,6 +172,12 @@ int plan_wavefront(const Block &block, int channels, Plan<T> *plan, error *err)
                 stages = tried;
             }
         }
+    }
+
+    if constexpr (std::is_same_v<T, float>) {
+        const double after_abandoning = block.pairing == Pairing::chosen ? 0.8 : 1;
+        if (is_banded && ribbon_time(block) * after_abandoning < best_time)
+            return plan_ribbon(block, plan, err);
     }
 
     int resident = 0;

@@ -28,6 +28,7 @@ struct Plan {
     int stages, run;              /* as in CostJob */
     int64_t edge_size;
     double time; /* a guess, in instruction slots of one scheduler, for the pairs in flight */
+    bool abandons_each = false; /* pair by itself, which spares much */
 
     int group_size() const { return WARP / stages; }
 

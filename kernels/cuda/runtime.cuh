@@ -48,6 +48,14 @@ int load_kernel(void (*kernel)(Job), error *err)
     return check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel", err);
 }
 
+inline int measure_free_memory(int64_t *bytes, error *err)
+{
+    size_t free_bytes = 0, all_bytes = 0;
+    TRY(check(cudaMemGetInfo(&free_bytes, &all_bytes), "measure its memory", err));
+    *bytes = int64_t(free_bytes);
+    return 0;
+}
+
 class Stream
 {
 public:

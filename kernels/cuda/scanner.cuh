@@ -50,9 +50,9 @@ struct GpuScanner : scanner {
         constexpr int64_t USUAL_HITS = 1 << 21, SMALL = 1024;
         for (const auto kernel : kernels)
             TRY(load_kernel(kernel, err));
-        size_t free_bytes = 0, all_bytes = 0;
-        TRY(check(cudaMemGetInfo(&free_bytes, &all_bytes), "measure its memory", err));
-        const int64_t affordable = int64_t(free_bytes / sizeof(hit) / 8);
+        int64_t free_bytes = 0;
+        TRY(measure_free_memory(&free_bytes, err));
+        const int64_t affordable = free_bytes / int64_t(sizeof(hit)) / 8;
         const int64_t count = clamp64(range_size(signal->held), 1, min64(USUAL_HITS, affordable));
         TRY(hits.reserve(count * int64_t(sizeof(hit)), err));
         TRY(returned.reserve(count * int64_t(sizeof(hit)), err));

@@ -8,6 +8,7 @@
 #include "kernels/cuda/choose.cuh"
 #include "kernels/cuda/pair_tiles.cuh"
 #include "kernels/cuda/request.cuh"
+#include "kernels/cuda/ribbon.cuh"
 #include "kernels/cuda/screen.cuh"
 #include "kernels/cuda/select.cuh"
 
@@ -18,7 +19,7 @@ extern "C" {
 struct Strategy {
     enum Kind { every_cell, boxes, screen } kind = every_cell;
     int segment = 1;          /* of boxes */
-    double surviving = 0;     /* the share of pairs that are expected to be computed */
+    double surviving = 0;     /* the share of all pairs' work that is expected to be left */
     bool only_counts = false; /* the second round's pairs; the lists are then of no use */
 };
 
@@ -241,17 +242,18 @@ private:
                       err);
     }
 
-    /* Boxes need several guesses to come near the best. More cost nothing while the card is idle.
-     */
+    /* Boxes need several guesses to come near the best, and the ribbon gains from many, since it
+     * abandons. More cost nothing while the card is idle. */
     static int64_t guesses(const Work &work)
     {
-        constexpr int64_t FOR_BOXES = 16;
+        const int64_t for_boxes =
+            isinf(ribbon_time(work.block)) ? 16 : clamp64(range_size(work.columns) / 128, 16, 128);
         const int64_t at_once =
             (suits_pair_tiles(work.block) ? 2 : 6) * int64_t(work.block.multiprocessors);
         const int64_t k = work.request.dense->k;
         const int64_t idle = min64(at_once / range_size(work.rows), WARP);
         const int64_t spare =
-            max64(idle, work.strategy.kind == Strategy::boxes ? k + FOR_BOXES - 1 : 0);
+            max64(idle, work.strategy.kind == Strategy::boxes ? k + for_boxes - 1 : 0);
         return max64(k, min64(spare, range_size(work.columns) / 8));
     }
 
@@ -283,7 +285,8 @@ private:
                    ChooseJob<T>{costs.as<T>(), queries.packed.series, training.packed.series,
                                 int(rows), int(columns), group_size, job.chosen},
                    err));
-        if (round > 0 && work.strategy.only_counts)
+        job.is_sampled = round > 0 && work.strategy.only_counts;
+        if (job.is_sampled && !(plan.abandons_each && job.chosen.abandons))
             return 0;
         return suits_pair_tiles(block) ? compute_by_tiles(work, job.chosen, err)
                                        : compute(work, block, plan, 1, job, err);

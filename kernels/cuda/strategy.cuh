@@ -103,7 +103,9 @@ struct Chooser {
         TRY(pipeline.start<T>(sampled, sample, rows, columns, counting, half_range, err));
         TRY(pipeline.finish<T>(sampled, nullptr, err));
         const Sieve<T> &sieve = pipeline.sieve<T>();
-        strategy->surviving = double(sieve.totals_of(0).pairs + sieve.totals_of(1).pairs) /
+        const Totals &guessed = sieve.totals_of(0), &left = sieve.totals_of(1);
+        const double spared = double(left.spared_rows) / double(sample.queries.max_length);
+        strategy->surviving = (guessed.pairs + fmax(left.pairs - spared, 0)) /
                               double(range_size(rows) * range_size(columns));
         return 0;
     }

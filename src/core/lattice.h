@@ -6,12 +6,8 @@
  * Each axis has an empty cell at both ends. */
 #ifndef CORE_LATTICE_H
 #define CORE_LATTICE_H
+#include "core/portable.h"
 #include "core/series.h"
-
-/* A back end may define this to run these functions on its device too. */
-#ifndef PORTABLE
-#define PORTABLE static inline
-#endif
 
 enum { MOST_AXES = 6 };
 

@@ -72,6 +72,21 @@ static struct problem long_problem(int number)
                             .texture = TWINS};
 }
 
+/* Enough pairs that a lane takes several in turn. */
+static struct problem narrow_problem(int number)
+{
+    const int64_t length = between(30, 70);
+    return (struct problem){{between(300, 500), length, length},
+                            {between(3, 6), length, length},
+                            1,
+                            .radius = between(1, 12),
+                            .k = between(1, 3),
+                            .pruning = PRUNING_BOUNDS,
+                            .noise = 1,
+                            .texture = (enum texture)((number + TWINS) % SERIES_TEXTURES),
+                            .mode = number % 3 ? ONLY_LISTS : LIMITED_LISTS};
+}
+
 static struct problem long_wide_problem(int number)
 {
     const int64_t length = between(200, 300);
@@ -98,6 +113,11 @@ int the_screen_changes_no_list(void)
 int pruning_abandons_long_pairs(void)
 {
     return check_stage(STAGE_ABANDONED, 6, long_problem);
+}
+
+int pruning_abandons_within_narrow_bands(void)
+{
+    return check_stage(STAGE_ABANDONED, 16, narrow_problem);
 }
 
 int lower_bounds_are_below_float64(void)

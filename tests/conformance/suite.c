@@ -110,6 +110,19 @@ static int wider_radii(void)
     return with_radius(2, 40);
 }
 
+/* Every radius that a GPU keeps in registers, and the first that it does not. */
+static int every_narrow_band(void)
+{
+    int rc = 0;
+    for (int radius = 1; radius <= 53 && !rc; radius++) {
+        struct problem problem = equal_lengths(between(60, 100), 3, 1, between(2, 40) + 2 * radius);
+        problem.radius = radius;
+        problem.mode = radius % 5 ? ONLY_LISTS : LISTED_PAIRS;
+        rc = check(problem);
+    }
+    return rc;
+}
+
 static int radius_near_the_length(void)
 {
     int rc = 0;
@@ -280,6 +293,7 @@ static const struct {
     TEST(radius_zero),
     TEST(radius_one),
     TEST(wider_radii),
+    TEST(every_narrow_band),
     TEST(radius_near_the_length),
     TEST(double_precision),
     TEST(unequal_lengths),
@@ -294,6 +308,7 @@ static const struct {
     TEST(bounds_from_boxes_change_no_list),
     TEST(the_screen_changes_no_list),
     TEST(pruning_abandons_long_pairs),
+    TEST(pruning_abandons_within_narrow_bands),
     TEST(lower_bounds_are_below_float64),
     TEST(free_ends_with_bounded_steps),
     TEST(free_ends_with_classic_steps),
