@@ -86,8 +86,9 @@ void batch_clear(const struct batch *batch);
 typedef int scanner_opener(struct engine *, const struct recording *, const struct matching *,
                            struct scanner **scanner, struct error *);
 
-/* Fills a grid that was created for `a` and `b`. With both NULL, the CPU joins in on one that is
- * full. Sets *joiner only on success; close it before its engine and its grid. */
+/* Fills a grid that was created for `a` and `b`; a GPU keeps the values to itself. With both NULL,
+ * the CPU joins in on one that is filled. Sets *joiner only on success; close it before its engine
+ * and its grid. */
 typedef int joiner_opener(struct engine *, struct grid *, const struct series_set *a,
                           const struct series_set *b, struct joiner **joiner, struct error *);
 

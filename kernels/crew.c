@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <omp.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +10,8 @@
 #include "core/radix.h"
 
 /* In candidates. A thread's helping is brief, so that the GPU never waits for one. */
-enum { HELPING = 1 << 16, GPU_PIECES = 4, THREADS_IN_A_GPU = 1000 };
+enum { HELPING = 1 << 16, FINDING_A_RUN = 100, GPU_PIECES = 4, THREADS_IN_A_GPU = 1000 };
+static const int64_t LARGEST_GPU_PIECE = INT64_C(1) << 31;
 static const double THREAD_SECOND = 0x1p30, GPU_SECOND = 0x1p38;
 
 struct queue {
@@ -17,7 +19,8 @@ struct queue {
     struct join_batch all; /* from the heaviest on */
     int64_t *before;       /* the work before each task, and in all */
     struct range waiting;
-    int64_t border; /* with a fixed share, the CPU's first task; else -1 */
+    int64_t border;   /* with a fixed share, the CPU's first task; else -1 */
+    int64_t gathered; /* positions that have their values */
 };
 
 static struct joiner *builder(const struct crew *crew)
@@ -47,15 +50,22 @@ static struct range take_heavy(struct queue *queue, int64_t work)
     return taken;
 }
 
-static struct range take_light(struct queue *queue)
+static struct range light_tasks(const struct queue *queue)
 {
     const int64_t begin = max64(queue->waiting.begin, queue->border);
     const int64_t most =
         queue->border < 0 ? work_of(queue, queue->waiting) / THREADS_IN_A_GPU : INT64_MAX;
+    const int64_t finding = (int64_t)FINDING_A_RUN * queue->crew->cpu->grid->lattice.runs;
     struct range taken = {queue->waiting.end, queue->waiting.end};
-    while (taken.begin > begin && work_of(queue, taken) < HELPING &&
+    while (taken.begin > begin && work_of(queue, taken) + range_size(taken) * finding < HELPING &&
            work_of(queue, (struct range){taken.begin - 1, taken.end}) <= most)
         taken.begin--;
+    return taken;
+}
+
+static struct range take_light(struct queue *queue)
+{
+    const struct range taken = light_tasks(queue);
     queue->waiting.end = taken.begin;
     return taken;
 }
@@ -64,7 +74,9 @@ static struct range take_light(struct queue *queue)
 static int serve(struct queue *queue, struct joiner *joiner, struct error *err)
 {
     const bool is_gpu = joiner == queue->crew->gpu;
-    const int64_t piece = is_gpu ? ceil_div(queue->before[queue->all.count], GPU_PIECES) : HELPING;
+    const int64_t piece =
+        is_gpu ? min64(ceil_div(queue->before[queue->all.count], GPU_PIECES), LARGEST_GPU_PIECE)
+               : HELPING;
     struct join_batch batch = queue->all;
     int rc = 0;
     while (!rc) {
@@ -83,9 +95,31 @@ static int serve(struct queue *queue, struct joiner *joiner, struct error *err)
     return rc;
 }
 
+/* For every thread. There is no barrier, since the one that feeds the GPU comes late. */
+static void gather_values(struct queue *queue)
+{
+    const struct grid *grid = queue->crew->cpu->grid;
+    int64_t wanted = 0;
+    for (int i = 0; i < (grid->is_self ? 1 : 2); i++) {
+        const struct grid_side *side = i == 0 ? &grid->a : &grid->b;
+        wanted += side->count;
+#pragma omp for schedule(dynamic) nowait
+        for (int64_t first = 0; first < side->count; first += GRID_GATHERING) {
+            const struct range positions = range_from(first, GRID_GATHERING, side->count);
+            grid_gather(grid, side, queue->crew->sets[i], positions);
+#pragma omp atomic seq_cst
+            queue->gathered += range_size(positions);
+        }
+    }
+    for (int64_t gathered = 0; gathered < wanted; sched_yield()) {
+#pragma omp atomic read seq_cst
+        gathered = queue->gathered;
+    }
+}
+
 static int empty_queue(struct queue *queue, struct error *err)
 {
-    const struct crew *crew = queue->crew;
+    struct crew *crew = queue->crew;
     const double share = crew->gpu && crew->cpu ? crew->gpu_share : NAN;
     queue->waiting = (struct range){0, queue->all.count};
     queue->border = isnan(share)
@@ -93,19 +127,23 @@ static int empty_queue(struct queue *queue, struct error *err)
                         : first_tasks(queue, queue->waiting,
                                       (int64_t)ceil(share * (double)work_of(queue, queue->waiting)))
                               .end;
+    const bool uses_threads = !crew->gpu || (crew->cpu && range_size(light_tasks(queue)) > 0);
     int rc = 0;
-#pragma omp parallel num_threads(crew->cpu ? crew->threads : 1)
+#pragma omp parallel num_threads(uses_threads ? crew->threads : 1)
     {
         struct error own;
         /* The card is current only on the main thread. */
         int failure = crew->gpu && omp_get_thread_num() == 0 ? serve(queue, crew->gpu, &own) : 0;
-        failure = failure || !crew->cpu ? failure : serve(queue, crew->cpu, &own);
+        if (uses_threads && !crew->has_values)
+            gather_values(queue);
+        failure = failure || !uses_threads ? failure : serve(queue, crew->cpu, &own);
 #pragma omp critical(crew_queue)
         if (failure) {
             rc = failure;
             *err = own;
         }
     }
+    crew->has_values |= uses_threads;
     struct joiner *joiner = builder(crew);
     return rc || !joiner->finish ? rc : joiner->finish(joiner, NULL, err);
 }
@@ -282,7 +320,9 @@ int crew_open(struct crew *crew, struct engine *engine, struct engine *helper, s
     crew->is_counted = allocate(grid->a.count, sizeof(bool), "counts of pairs", err);
     if (!crew->counts.as_first || !crew->counts.as_second || !crew->is_counted)
         return ERR_RESOURCE;
-    grid->is_for_device_alone = engine->backend == &backend_cuda && !helper;
+    crew->sets[0] = a;
+    crew->sets[1] = b;
+    crew->has_values = engine->backend != &backend_cuda;
     const int rc = engine->backend->open_joiner(
         engine, grid, a, b, engine->backend == &backend_cuda ? &crew->gpu : &crew->cpu, err);
     return rc || !helper ? rc

@@ -13,6 +13,10 @@ struct crew {
     int64_t round_pairs;  /* a round has more only for a single point */
     double round_seconds; /* very roughly */
 
+    /* Beside a GPU, the threads copy the grid's values from these when they first help. */
+    const struct series_set *sets[2];
+    bool has_values;
+
     /* By position. A resumed run may fill in those that were counted before it plans. */
     struct pair_counts counts;
     bool *is_counted;
@@ -24,7 +28,8 @@ struct crew {
 };
 
 /* Builds the grid on `engine`. If that is a GPU, `helper` is the CPU back end or NULL. Set the
- * crew's threads, share and rounds first, and close it even on failure. */
+ * crew's threads, share and rounds first, keep the sets while it works, and close it even on
+ * failure. */
 int crew_open(struct crew *crew, struct engine *engine, struct engine *helper, struct grid *grid,
               const struct series_set *a, const struct series_set *b, struct error *err);
 

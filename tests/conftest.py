@@ -34,6 +34,12 @@ def warpkin(backend, tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def with_gpu(backend):
+    if backend != "cuda":
+        pytest.skip("needs a GPU, so 'make test-gpu' runs it")
+
+
+@pytest.fixture
 def without_gpu(backend):
     if backend == "cuda":
         pytest.skip("needs no GPU, so 'make test' runs it")

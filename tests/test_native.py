@@ -17,12 +17,6 @@ def assert_all_ok(run):
     assert len(re.findall(r"^ok ", run.out, re.MULTILINE)) == int(planned[1]) > 0
 
 
-@pytest.fixture
-def _with_gpu(backend):
-    if backend != "cuda":
-        pytest.skip("needs a GPU, so 'make test-gpu' runs it")
-
-
 @pytest.mark.usefixtures("without_gpu")
 def test_cuda_source_conforms_on_the_emulator():
     assert_all_ok(
@@ -45,13 +39,13 @@ def test_cpu_conforms(instructions):
     assert_all_ok(run)
 
 
-@pytest.mark.usefixtures("_with_gpu")
+@pytest.mark.usefixtures("with_gpu")
 @pytest.mark.parametrize("multiprocessors", [0, 1], ids=["whole-card", "as-if-full"])
 def test_cuda_conforms(multiprocessors):
     assert_all_ok(execute([CONFORMANCE, "cuda", 1, multiprocessors]))
 
 
-@pytest.mark.usefixtures("_with_gpu")
+@pytest.mark.usefixtures("with_gpu")
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
 @pytest.mark.parametrize("multiprocessors", [0, 1], ids=["whole-card", "as-if-full"])
 def test_compute_sanitizer_finds_nothing(tool, multiprocessors):

@@ -1,4 +1,4 @@
-/* device_grid.cuh - building a grid on the device. The host gets a copy, for its threads. */
+/* device_grid.cuh - building a grid on the device. The host gets all but the values. */
 #ifndef KERNELS_CUDA_DEVICE_GRID_CUH
 #define KERNELS_CUDA_DEVICE_GRID_CUH
 #include "kernels/cuda/cells.cuh"
@@ -150,9 +150,6 @@ private:
         }
         job.side.cells = host->cells = side->cells;
         TRY(launch(gather_points<T>, blocks, GRID_THREADS, stream, job, err));
-        TRY(on_device.is_for_device_alone
-                ? 0
-                : fetch(static_cast<T *>(host->values), values, size, err));
         TRY(fetch(host->indices, side->indices, count, err));
         TRY(fetch(host->keys, side->keys, side->cells, err));
         TRY(fetch(host->starts, side->starts, side->cells + 1, err));

@@ -37,6 +37,17 @@ int grid_create(struct grid *grid, const struct lattice *lattice, double ceiling
     return rc || grid->loads ? rc : ERR_RESOURCE;
 }
 
+void grid_gather(const struct grid *grid, const struct grid_side *side,
+                 const struct series_set *set, struct range positions)
+{
+    for (int64_t d = 0; d < grid->dimensions; d++) {
+        const int64_t value = grid_value(d, set->shape.channels, set->shape.max_length);
+        for (int64_t i = positions.begin; i < positions.end; i++)
+            sample_store(grid->precision, side->values, d * grid_stride(side) + i,
+                         series_sample(set, series_values(set, side->indices[i]), value));
+    }
+}
+
 static int build_side(const struct grid *grid, struct grid_side *side, const struct series_set *set,
                       int threads, struct error *err)
 {
@@ -51,13 +62,9 @@ static int build_side(const struct grid *grid, struct grid_side *side, const str
         }
     }
     side->starts[side->cells] = (uint32_t)side->count;
-    for (int64_t d = 0; d < grid->dimensions && !rc; d++) {
-        const int64_t value = grid_value(d, set->shape.channels, set->shape.max_length);
 #pragma omp parallel for num_threads(threads)
-        for (int64_t i = 0; i < side->count; i++)
-            sample_store(grid->precision, side->values, d * grid_stride(side) + i,
-                         series_sample(set, series_values(set, side->indices[i]), value));
-    }
+    for (int64_t first = 0; first < (rc ? 0 : side->count); first += GRID_GATHERING)
+        grid_gather(grid, side, set, range_from(first, GRID_GATHERING, side->count));
     return rc;
 }
 

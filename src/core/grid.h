@@ -11,6 +11,9 @@
 /* So many values may be read past the last point's. */
 enum { GRID_SLACK = 32 };
 
+/* Positions for a thread to gather at a time. */
+enum { GRID_GATHERING = 1 << 13 };
+
 enum { MOST_GRID_POINTS = INT32_MAX - 4096 };
 
 struct grid_side {
@@ -27,9 +30,8 @@ struct grid {
     int64_t dimensions;
     double ceiling; /* a number of that precision */
     bool is_self;
-    bool is_for_device_alone; /* so the host needs no values */
-    struct grid_side a, b;    /* within one set, b borrows a's arrays */
-    uint32_t *loads;          /* for each of a's cells: the positions in its runs */
+    struct grid_side a, b; /* within one set, b borrows a's arrays */
+    uint32_t *loads;       /* for each of a's cells: the positions in its runs */
 };
 
 /* Whether a Euclidean cost is one running sum over a series' values, as the grid's is. */
@@ -110,6 +112,10 @@ int grid_create(struct grid *grid, const struct lattice *lattice, double ceiling
 /* Fills it on the CPU. */
 int grid_build(struct grid *grid, const struct series_set *a, const struct series_set *b,
                int threads, struct error *err);
+
+/* Fills in a side's values at some positions, once it has its indices. */
+void grid_gather(const struct grid *grid, const struct grid_side *side,
+                 const struct series_set *set, struct range positions);
 
 void grid_free(struct grid *grid);
 

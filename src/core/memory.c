@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "core/range.h"
@@ -14,10 +15,19 @@ static void *exhausted(int64_t count, size_t size, const char *what, struct erro
     return NULL;
 }
 
+/* Touching fresh memory a small page at a time can take longer than the work on it. */
+static void *on_huge_pages(void *items, size_t bytes)
+{
+    const size_t page = 2 << 20, skipped = -(uintptr_t)items % page;
+    if (bytes >= 2 * page) /* only advice, so a refusal changes nothing */
+        (void)madvise((char *)items + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+    return items;
+}
+
 void *allocate(int64_t count, size_t size, const char *what, struct error *err)
 {
     void *items = count < 0 ? NULL : calloc((size_t)max64(count, 1), size);
-    return items ? items : exhausted(count, size, what, err);
+    return items ? on_huge_pages(items, (size_t)count * size) : exhausted(count, size, what, err);
 }
 
 void *grow(void *items, int64_t *capacity, int64_t needed, size_t size, const char *what,

@@ -97,6 +97,18 @@ def test_boxes_are_not_chosen_for_noise(warpkin):
     assert "boxes" not in warpkin("knn --train a.h5 -o r.csv").summary["strategy"]
 
 
+@pytest.mark.usefixtures("with_gpu")
+@pytest.mark.parametrize(
+    ("kind", "strategy"), [("noise", "every cell"), ("walk", "screen on tensor cores")]
+)
+def test_long_trials_are_screened_unless_they_are_noise(warpkin, kind, strategy):
+    for seed, count in enumerate((278, 100)):
+        warpkin(
+            f"generate {kind} --count {count} --channels 64 --length 3000 --seed {seed} -o {seed}.h5"
+        )
+    assert warpkin("knn --train 0.h5 --test 1.h5 --znorm -o r.csv").summary["strategy"] == strategy
+
+
 def test_ranks_prune_by_each_others_neighbours(warpkin):
     """Only the first rank has anything near the queries, so the others alone would prune little."""
     rng = np.random.default_rng(0)
