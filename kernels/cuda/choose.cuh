@@ -12,16 +12,21 @@ struct LimitJob {
     const T *given;
     const neighbor *lists; /* [series][k]; null if there are fewer than k candidates */
     int k, count;
+    bool keeps_ties; /* with the k-th; as guesses there could be far too many */
     T *limits;
+    int64_t *last_ids; /* that are let in at the limit itself */
 };
 
 template <class T>
 __global__ void __launch_bounds__(CHOOSE_THREADS) set_limits(const LimitJob<T> job)
 {
     const int64_t i = int64_t(blockIdx.x) * CHOOSE_THREADS + threadIdx.x;
-    if (i < job.count)
-        job.limits[i] =
-            job.lists ? fmin(job.given[i], T(job.lists[(i + 1) * job.k - 1].cost)) : job.given[i];
+    if (i >= job.count)
+        return;
+    const neighbor *kth = job.lists ? &job.lists[(i + 1) * job.k - 1] : nullptr;
+    const bool is_lower = kth && T(kth->cost) <= job.given[i];
+    job.limits[i] = is_lower ? T(kth->cost) : job.given[i];
+    job.last_ids[i] = is_lower && !job.keeps_ties ? kth->id : INT64_MAX;
 }
 
 template <class T>
@@ -31,6 +36,17 @@ struct ChooseJob {
     int query_count, training_count;
     int group_size;
     Chosen<T> chosen;
+    const int64_t *last_ids; /* of the rows, then of the columns */
+
+    __device__ bool admits(int64_t row, int column, T bound) const
+    {
+        const auto within = [&](T limit, int64_t series, int64_t other) {
+            return bound < limit || (bound == limit && other <= last_ids[series]);
+        };
+        return within(chosen.row_limits[row], row, training[column].id) ||
+               (chosen.column_limits &&
+                within(chosen.column_limits[column], query_count + column, queries[row].id));
+    }
 };
 
 /* A warp lists the pairs of one row whose bound is within the limit of either series. */
@@ -58,8 +74,9 @@ __global__ void __launch_bounds__(CHOOSE_THREADS) choose_pairs(const ChooseJob<T
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {
             const int column = base + i * WARP + lane;
-            const bool matters =
-                is_near[i] && column < job.training_count && job.training[column].fold != fold;
+            const bool matters = is_near[i] && column < job.training_count &&
+                                 job.training[column].fold != fold &&
+                                 job.admits(row, column, costs[column]);
             const unsigned votes = __ballot_sync(ALL_LANES, matters);
             if (matters)
                 members[count + __popc(votes & ((1U << lane) - 1))] = column;

@@ -94,8 +94,10 @@ struct Chosen {
     int *counts;
     unsigned *tasks; /* where in `members` each warp's worth begins */
     Totals *totals;
-    const T *row_limits, *column_limits; /* the latter may be null */
+    T *row_limits;
+    const T *column_limits; /* may be null */
     bool abandons;
+    bool tightens; /* whether any exact cost may become its row's limit at once */
 
     __device__ __forceinline__ T limit(int64_t row, int column) const
     {
@@ -154,6 +156,21 @@ __device__ __forceinline__ double least(double a, double b, double c)
 {
     const double earlier = b < c ? b : c;
     return a < earlier ? a : earlier;
+}
+
+/* From how far the first box lies over the second, and how far under it. */
+__device__ __forceinline__ float gap_between_boxes(float over, float under)
+{
+#if CUDART_VERSION >= 12000
+    return __int_as_float(__vimax_s32_relu(__float_as_int(over), __float_as_int(under)));
+#else
+    return fmaxf(fmaxf(over, under), 0);
+#endif
+}
+
+__device__ __forceinline__ double gap_between_boxes(double over, double under)
+{
+    return fmax(fmax(over, under), 0.0);
 }
 
 /* d * d + sum, rounded once. */

@@ -18,8 +18,9 @@ struct Dealer {
     const unsigned tasks = job.chosen.members ? job.chosen.totals->tasks
                                               : (job.listed_queries ? 1 : job.queries.count) *
                                                     ((job.training.count + WARP - 1) / WARP);
-    /* A sample is one task for each warp. */
-    const unsigned stride = job.is_sampled ? (tasks - 1) / (gridDim.x * (THREADS / WARP)) + 1 : 1;
+    /* Tasks are taken from many places in turn, so that a query's limit falls while most of its
+     * pairs still wait. A sample is one task from each place. */
+    const unsigned places = gridDim.x * (THREADS / WARP), stride = (tasks + places - 1) / places;
     int query = 0, place = 0, end = 0; /* what is left of the latest task */
 
     __device__ explicit Dealer(const CostJob<float> &cost_job) : job(cost_job) {}
@@ -28,10 +29,14 @@ struct Dealer {
     {
         if (place < end)
             return true;
-        unsigned task = lane_index() == 0 ? atomicAdd(job.tasks_taken, 1) : 0;
-        task = __shfl_sync(ALL_LANES, task, 0) * stride;
-        if (task >= tasks)
-            return false;
+        unsigned task = tasks;
+        while (task >= tasks) {
+            unsigned turn = lane_index() == 0 ? atomicAdd(job.tasks_taken, 1) : 0;
+            turn = __shfl_sync(ALL_LANES, turn, 0);
+            if (turn / places >= (job.is_sampled ? 1 : stride))
+                return false;
+            task = turn % places * stride + turn / places;
+        }
         if (job.chosen.members) {
             query = int(job.chosen.tasks[task] / job.training.count);
             place = int(job.chosen.tasks[task] % job.training.count);
@@ -64,85 +69,110 @@ struct Dealer {
     }
 };
 
-/* The band's radius is above REACH - ROWS, and at most REACH. Tiles count from the series' end. */
-template <int REACH>
+/* The band's radius is above REACH - ROWS, and at most REACH. Tiles count from the series' end. Two
+ * channels are the sides of boxes. */
+template <int REACH, int CHANNELS>
 struct Ribbon {
     static constexpr int WIDTH = 2 * REACH + 1, TILES_AHEAD = REACH / ROWS;
+    static constexpr int64_t COLUMN_TILE = int64_t(CHANNELS) * CHANNEL_STRIDE;
     static_assert(REACH % ROWS == 0, "the band's columns are whole tiles");
+    using Rows = Run<float, ROWS * CHANNELS>;
 
     const CostJob<float> &job;
-    const float *query = job.queries.values, *series = nullptr; /* their ends */
+    const float *query = job.queries.values, *series = job.training.values; /* their ends */
     int tile = 0; /* the next; 0 for a lane that is idle */
-    unsigned slot = 0;
-    float limit = INFINITY;
-    float costs[WIDTH] = {}, columns[2 * REACH + ROWS] = {};
-    Run<float, ROWS> next_rows = {};
+    int query_index = 0, member = 0;
+    float costs[WIDTH] = {}, columns[CHANNELS][2 * REACH + ROWS] = {};
+    Rows next_rows = {};
 
     __device__ explicit Ribbon(const CostJob<float> &cost_job) : job(cost_job) {}
 
-    __device__ __forceinline__ void take_columns(int column_tile, bool exists, int first)
+    __device__ __forceinline__ void take_rows()
     {
-        const Run<float, ROWS> samples = load_run<ROWS>(
-            exists ? series - int64_t(column_tile) * CHANNEL_STRIDE : job.training.values);
+        next_rows = load_run<ROWS * CHANNELS>(query - int64_t(tile) * ROWS * CHANNELS);
+    }
+
+    __device__ __forceinline__ void take_columns(const float *source, int first)
+    {
 #pragma unroll
-        for (int i = 0; i < ROWS; i++)
-            columns[first + i] = samples.at[i];
+        for (int64_t c = 0; c < CHANNELS; c++) {
+            const Run<float, ROWS> samples = load_run<ROWS>(source + c * CHANNEL_STRIDE);
+#pragma unroll
+            for (int i = 0; i < ROWS; i++)
+                columns[c][first + i] = samples.at[i];
+        }
     }
 
     /* The path comes down the diagonal, through any padding, at no cost. */
-    __device__ __forceinline__ void begin(int query_index, int member)
+    __device__ __forceinline__ void begin()
     {
         const Series own = job.training.series[member];
         series = job.training.values + own.end;
         query = job.queries.values + job.queries.series[query_index].end;
         tile = (own.length + ROWS - 1) / ROWS;
-        slot = (job.listed_queries ? 0 : unsigned(query_index) * job.training.count) + member;
-        limit = job.chosen.abandons ? job.chosen.limit(query_index, member) : INFINITY;
-        next_rows = load_run<ROWS>(query - int64_t(tile) * ROWS);
+        take_rows();
 #pragma unroll
         for (int d = 0; d < WIDTH; d++)
             costs[d] = d == REACH ? 0 : INFINITY;
 #pragma unroll
-        for (int d = 0; d < REACH; d++)
-            columns[d] = PADDING<float>;
+        for (int i = 0; i < REACH * CHANNELS; i++)
+            columns[i / REACH][i % REACH] = PADDING<float>;
+        const float *first = series - tile * COLUMN_TILE;
 #pragma unroll
         for (int ahead = 0; ahead < TILES_AHEAD; ahead++)
-            take_columns(tile - ahead, tile > ahead, REACH + ahead * ROWS);
+            take_columns(first + ahead * COLUMN_TILE, REACH + ahead * ROWS);
     }
 
-    __device__ __forceinline__ void compute_cell(float row, int r, int d)
+    __device__ __forceinline__ void compute_cell(const Rows &rows, int r, int d)
     {
         const float best = d == 0           ? fminf(costs[d], costs[d + 1])
                            : d == WIDTH - 1 ? fminf(costs[d - 1], costs[d])
                                             : least(costs[d - 1], costs[d], costs[d + 1]);
+        float apart = rows.at[r] - columns[CHANNELS - 1][d + r];
+        if constexpr (CHANNELS == 2)
+            apart = gap_between_boxes(apart, columns[0][d + r] - rows.at[ROWS + r]);
         const int offset = d < REACH ? REACH - d : d - REACH;
         const bool is_outside = offset > REACH - ROWS + 1 && offset > job.radius;
-        costs[d] = is_outside ? INFINITY : add_square(row - columns[d + r], best);
+        costs[d] = is_outside ? INFINITY : add_square(apart, best);
+    }
+
+    __device__ __forceinline__ void finish() const
+    {
+        const int64_t row = job.listed_queries ? 0 : query_index;
+        store_cost(job, row * job.training.count + member, costs[REACH]);
+        if (job.chosen.tightens) /* costs order like their bits */
+            atomicMin(reinterpret_cast<int *>(job.chosen.row_limits + query_index),
+                      __float_as_int(costs[REACH]));
     }
 
     /* Each row is two cells behind the one above, so that their cells are independent. */
     __device__ __forceinline__ void compute_tile()
     {
-        const Run<float, ROWS> rows = next_rows;
+        const Rows rows = next_rows;
         const bool is_last = tile == 1;
-        take_columns(tile - TILES_AHEAD, tile > TILES_AHEAD, 2 * REACH);
+        take_columns(tile > TILES_AHEAD ? series - (tile - TILES_AHEAD) * COLUMN_TILE
+                                        : job.training.values, /* which starts with padding */
+                     2 * REACH);
         tile = max(tile - 1, 0);
-        next_rows = load_run<ROWS>(query - int64_t(tile) * ROWS);
+        take_rows();
 #pragma unroll
         for (int front = 0; front < WIDTH + 2 * (ROWS - 1); front++) {
 #pragma unroll
             for (int r = 0; r < ROWS; r++)
                 if (front >= 2 * r && front < WIDTH + 2 * r)
-                    compute_cell(rows.at[r], r, front - 2 * r);
+                    compute_cell(rows, r, front - 2 * r);
         }
 #pragma unroll
-        for (int d = 0; d < 2 * REACH; d++)
-            columns[d] = columns[d + ROWS];
+        for (int c = 0; c < CHANNELS; c++) {
+#pragma unroll
+            for (int d = 0; d < 2 * REACH; d++)
+                columns[c][d] = columns[c][d + ROWS];
+        }
         if (is_last)
-            store_cost(job, slot, costs[REACH]);
+            finish();
     }
 
-    __device__ __forceinline__ bool is_hopeless() const
+    __device__ __forceinline__ bool is_above(float limit) const
     {
         float left = costs[REACH], right = left;
 #pragma unroll
@@ -154,74 +184,95 @@ struct Ribbon {
     }
 };
 
-constexpr int resident_blocks(int reach)
+constexpr int resident_blocks(int reach, int channels)
 {
-    return reach <= 20 ? 4 : reach <= 28 ? 3 : 2;
+    const int registers = (2 * reach + 8) * (channels + 1);
+    return registers <= 96 ? 4 : registers <= 128 ? 3 : 2;
 }
 
-template <int REACH>
-__global__ void __launch_bounds__(THREADS, resident_blocks(REACH)) ribbon(const CostJob<float> job)
+template <int REACH, int CHANNELS>
+__global__ void __launch_bounds__(THREADS, resident_blocks(REACH, CHANNELS))
+    ribbon(const CostJob<float> job)
 {
     Dealer dealer(job);
-    Ribbon<REACH> own(job);
-    const int leg = job.chosen.abandons ? TILES_IN_A_LEG : INT32_MAX;
+    Ribbon<REACH, CHANNELS> own(job);
+    const Chosen<float> &chosen = job.chosen;
+    const int leg = chosen.abandons ? TILES_IN_A_LEG : INT32_MAX;
     unsigned abandoned = 0;
     float spared = 0;
     for (;;) {
-        int query = 0, member = 0;
-        if (dealer.deal(own.tile == 0, &query, &member))
-            own.begin(query, member);
+        if (dealer.deal(own.tile == 0, &own.query_index, &own.member))
+            own.begin();
+        const float limit = chosen.abandons ? chosen.limit(own.query_index, own.member) : INFINITY;
         int done = 0;
 #pragma unroll 1
         for (; done < leg && __ballot_sync(ALL_LANES, own.tile > 0); done++)
             own.compute_tile();
         if (done == 0)
             break;
-        if (own.is_hopeless()) { /* the pair keeps its bound */
+        if (own.is_above(limit)) { /* the pair keeps its bound */
             abandoned++;
             spared += float(own.tile);
             own.tile = 0;
         }
     }
     if (abandoned > 0) {
-        atomicAdd(&job.chosen.totals->abandoned, abandoned);
-        atomicAdd(&job.chosen.totals->spared_rows, spared * float(ROWS * dealer.stride));
+        atomicAdd(&chosen.totals->abandoned, abandoned);
+        atomicAdd(&chosen.totals->spared_rows,
+                  spared * float(ROWS * (job.is_sampled ? dealer.stride : 1)));
     }
 }
 
-void (*const KERNELS[])(CostJob<float>) = {
-    ribbon<4>,  ribbon<8>,  ribbon<12>, ribbon<16>, ribbon<20>, ribbon<24>, ribbon<28>,
-    ribbon<32>, ribbon<36>, ribbon<40>, ribbon<44>, ribbon<48>, ribbon<52>};
+using Kernel = void (*)(CostJob<float>);
+
+constexpr Kernel FOR_SAMPLES[] = {ribbon<4, 1>,  ribbon<8, 1>,  ribbon<12, 1>, ribbon<16, 1>,
+                                  ribbon<20, 1>, ribbon<24, 1>, ribbon<28, 1>, ribbon<32, 1>,
+                                  ribbon<36, 1>, ribbon<40, 1>, ribbon<44, 1>, ribbon<48, 1>,
+                                  ribbon<52, 1>};
+constexpr Kernel FOR_BOXES[] = {ribbon<4, 2>, ribbon<8, 2>, ribbon<12, 2>, ribbon<16, 2>};
+
+/* Null if the block suits none. */
+Kernel kernel_for(const Block &block)
+{
+    const int64_t length = block.queries.max_length, radius = block.measure->radius;
+    const bool is_boxed = block.measure->box_weight > 0;
+    if (block.measure->precision != PRECISION_F32 || block.queries.channels != (is_boxed ? 2 : 1) ||
+        block.queries.min_length != length || block.training.min_length != length ||
+        block.training.max_length != length || radius < 1 || radius >= length)
+        return nullptr;
+    const int64_t index = (radius - 1) / ROWS;
+    if (is_boxed)
+        return index < COUNT_OF(FOR_BOXES) ? FOR_BOXES[index] : nullptr;
+    return index < COUNT_OF(FOR_SAMPLES) ? FOR_SAMPLES[index] : nullptr;
+}
 
 } // namespace
 
-/* The constants were fitted on an H100. */
 double ribbon_time(const Block &block)
 {
-    const int64_t length = block.queries.max_length, radius = block.measure->radius;
-    if (block.measure->precision != PRECISION_F32 || block.queries.channels != 1 || radius < 1 ||
-        radius > int64_t(ROWS) * COUNT_OF(KERNELS) || block.queries.min_length != length ||
-        block.training.min_length != length || block.training.max_length != length)
+    if (!kernel_for(block))
         return INFINITY;
-    const int reach = int(round_up(radius, ROWS));
-    const double per_tile = (2.0 * reach + 1) * (3 * ROWS + 1) + 50;
-    const double per_task = double(ceil_div(length, ROWS)) * per_tile + 4.0 * reach + 200;
+    const int reach = int(round_up(block.measure->radius, ROWS)),
+              channels = int(block.queries.channels);
+    const double per_tile = (2.0 * reach + 1) * ((2 * channels + 1) * ROWS + channels) + 50;
+    const double per_task =
+        double(ceil_div(block.queries.max_length, ROWS)) * per_tile + 4.0 * reach + 200;
     const int64_t lanes = block.pairing == Pairing::chosen ? block.training.count
                                                            : round_up(block.training.count, WARP);
     const double tasks =
         double(block.pairs_in_flight) / double(block.training.count) * double(lanes) / WARP;
-    return per_task *
-           (fmax(tasks / SCHEDULERS / block.multiprocessors, 1.5) + resident_blocks(reach) / 2.0);
+    return per_task * (fmax(tasks / SCHEDULERS / block.multiprocessors, 1.5) +
+                       resident_blocks(reach, channels) / 2.0);
 }
 
 int plan_ribbon(const Block &block, Plan<float> *plan, error *err)
 {
     const int64_t reach = round_up(block.measure->radius, ROWS);
-    int64_t blocks = int64_t(resident_blocks(int(reach))) * block.multiprocessors;
+    int64_t blocks =
+        int64_t(resident_blocks(int(reach), int(block.queries.channels))) * block.multiprocessors;
     if (block.pairing != Pairing::chosen) /* then their number is only a guess */
         blocks = min64(blocks, ceil_div(block.queries.count * ceil_div(block.training.count, WARP),
                                         THREADS / WARP));
-    *plan = {KERNELS[reach / ROWS - 1], blocks, THREADS, ROWS, 1, 1, 1, 0,
-             ribbon_time(block),        true};
+    *plan = {kernel_for(block), blocks, THREADS, ROWS, 1, 1, 1, 0, ribbon_time(block), true};
     return load_kernel(plan->kernel, err);
 }

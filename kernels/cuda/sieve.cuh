@@ -134,6 +134,7 @@ private:
             (ROUNDS + 1) * request.queries.planes() * int64_t(sizeof(unsigned));
         TRY(samples.reserve(bytes, err));
         TRY(limits.reserve(count * int64_t(sizeof(T)), err));
+        TRY(last_ids.reserve(count * int64_t(sizeof(int64_t)), err));
         TRY(counts.reserve(rows * int64_t(sizeof(int)), err));
         TRY(counters.reserve(counter_bytes, err));
         TRY(table.send(work.stream, err));
@@ -238,7 +239,7 @@ private:
         return launch(set_limits<T>, ceil_div(job.row_count, CHOOSE_THREADS), CHOOSE_THREADS,
                       work.stream,
                       LimitJob<T>{given.on_device() + first, job.lists, job.k, job.row_count,
-                                  limits.as<T>() + first},
+                                  of_exact, limits.as<T>() + first, last_ids.as<int64_t>() + first},
                       err);
     }
 
@@ -273,18 +274,20 @@ private:
         const int group_size = suits_pair_tiles(block) ? 1 : plan.group_size();
         TRY(tasks.reserve(rows * ceil_div(columns, group_size) * int64_t(sizeof(unsigned)), err));
         CostJob<T> job = plan.job_for(block);
+        const bool abandons = round > 0 && work.request.queries.planes() == 1 && !job.takes_roots;
         job.chosen = {members.as<int>(),
                       counts.as<int>(),
                       tasks.as<unsigned>(),
                       totals + round,
                       limits.as<T>(),
                       dense.reverse_lists ? limits.as<T>() + rows : nullptr,
-                      round > 0 && work.request.queries.planes() == 1 && !job.takes_roots};
-        TRY(launch(choose_pairs<T>, ceil_div(rows, CHOOSE_THREADS / WARP), CHOOSE_THREADS,
-                   work.stream,
-                   ChooseJob<T>{costs.as<T>(), queries.packed.series, training.packed.series,
-                                int(rows), int(columns), group_size, job.chosen},
-                   err));
+                      abandons,
+                      abandons && dense.k == 1};
+        TRY(launch(
+            choose_pairs<T>, ceil_div(rows, CHOOSE_THREADS / WARP), CHOOSE_THREADS, work.stream,
+            ChooseJob<T>{costs.as<T>(), queries.packed.series, training.packed.series, int(rows),
+                         int(columns), group_size, job.chosen, last_ids.as<int64_t>()},
+            err));
         job.is_sampled = round > 0 && work.strategy.only_counts;
         if (job.is_sampled && !(plan.abandons_each && job.chosen.abandons))
             return 0;
@@ -294,7 +297,7 @@ private:
 
     Staged<Series> table; /* the queries, then the training series */
     Staged<T> given;      /* their limits before this block */
-    DeviceBuffer samples, costs, edges, limits, lists, members, counts, tasks, counters;
+    DeviceBuffer samples, costs, edges, limits, last_ids, lists, members, counts, tasks, counters;
     PinnedBuffer counted;
     Courier courier;
     Tiled tiled_queries, tiled_training;

@@ -75,14 +75,7 @@ struct BoxTile : RegisterTile<T, 2, R, K> {
     {
         const T over = this->rows[0].at[r] - this->columns[k][1];
         const T under = this->columns[k][0] - this->rows[1].at[r];
-#if CUDART_VERSION >= 12000
-        if constexpr (sizeof(T) == sizeof(float))
-            return add_square(
-                __int_as_float(__vimax_s32_relu(__float_as_int(over), __float_as_int(under))),
-                best);
-        else
-#endif
-            return add_square(fmax(fmax(over, under), T(0)), best);
+        return add_square(gap_between_boxes(over, under), best);
     }
 };
 

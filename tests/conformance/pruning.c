@@ -75,11 +75,11 @@ static struct problem long_problem(int number)
 /* Enough pairs that a lane takes several in turn. */
 static struct problem narrow_problem(int number)
 {
-    const int64_t length = between(30, 70);
+    const int64_t length = between(30, 70) + (number % 4 ? 0 : 30);
     return (struct problem){{between(300, 500), length, length},
                             {between(3, 6), length, length},
                             1,
-                            .radius = between(1, 12),
+                            .radius = between(1, number % 4 ? 12 : 52),
                             .k = between(1, 3),
                             .pruning = PRUNING_BOUNDS,
                             .noise = 1,

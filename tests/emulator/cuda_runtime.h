@@ -153,6 +153,11 @@ inline void atomicAdd(float *total, float amount)
     *total += amount;
 }
 
+inline void atomicMin(int *least, int value)
+{
+    *least = min(*least, value);
+}
+
 inline void atomicMax(int *largest, int value)
 {
     *largest = max(*largest, value);
