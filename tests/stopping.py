@@ -4,6 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 
 from harness import save, walks
@@ -55,6 +56,22 @@ def stop(warpkin, words, times=1, **options):
         run = warpkin.attempt(f"{words} {CHECKPOINTS}", through=signalled(), **options)
         assert run.code == 75, run.err
     return run
+
+
+def table_in(name):
+    """All of a result that must not depend on the run."""
+    if not name.endswith(".h5"):
+        return Path(name).read_bytes()
+    with h5py.File(name) as file:
+        return sorted(file.attrs), {
+            key: (cells.dtype, cells.shape, cells[:].tobytes() if cells.dtype != "O" else [*cells])
+            for key, cells in file.items()
+        }
+
+
+def undisturbed(warpkin, words, kind):
+    warpkin(f"{words} -o whole.{kind}")
+    return table_in(f"whole.{kind}")
 
 
 def files_here():

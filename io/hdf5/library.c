@@ -1,17 +1,16 @@
 #include "io/hdf5/library.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/version.h"
+#include "io/hdf5/driver.h"
 
 enum { CAUSE_SIZE = 400 };
 
 /* HDF5 forgets an error at its next call, even one that only cleans up, so it is kept here. */
 static char cause[CAUSE_SIZE];
-static int latest_errno;
 
 /* After a failed write, closing can crash HDF5 1.14. The run is over and its file is deleted, so
  * whatever is still open is left so. */
@@ -28,7 +27,6 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *un
 
 static herr_t remember_error(hid_t stack, void *unused)
 {
-    latest_errno = errno;
     return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
 }
 
@@ -52,14 +50,14 @@ hid_t hdf5_open(const char *path)
     return start_library() ? H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT) : H5I_INVALID_HID;
 }
 
-hid_t hdf5_create(const char *path)
+hid_t hdf5_open_draft(struct draft *draft)
 {
     hid_t access = start_library() ? H5Pcreate(H5P_FILE_ACCESS) : H5I_INVALID_HID,
           file = H5I_INVALID_HID;
-    /* Sieving would read and write 64 kB for each short row of a matrix's tile. */
-    /* The usual driver insists on resolving a link, which fails for a file without a name. */
-    if (access >= 0 && H5Pset_sieve_buf_size(access, 0) >= 0 && H5Pset_fapl_stdio(access) >= 0)
-        file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    /* Without a cache, chunks go straight from the caller's memory. */
+    if (access >= 0 && H5Pset_cache(access, 0, 0, 0, 0) >= 0 && driver_choose(access, draft))
+        file = draft->size > 0 ? H5Fopen(draft->name, H5F_ACC_RDWR, access)
+                               : H5Fcreate(draft->name, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     hdf5_release(access);
     return file;
 }
@@ -76,11 +74,8 @@ int hdf5_read_failure(const char *what, struct error *err)
 int hdf5_write_failure(const char *path, struct error *err)
 {
     is_abandoned = true;
-    /* The driver names only the call that failed, such as "fwrite failed". */
-    const bool is_system = *cause == 'f' && strstr(cause, " failed") && latest_errno;
     return fail(err, ERR_RESOURCE,
-                "%s: cannot be written: %s; free some space or choose another place", path,
-                is_system ? strerror(latest_errno) : cause);
+                "%s: cannot be written: %s; free some space or choose another place", path, cause);
 }
 
 void hdf5_release(hid_t id)
@@ -124,14 +119,24 @@ bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range row
     return hdf5_read_box(dataset, memory_type, axis, 1, &rows, values);
 }
 
-bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values)
+bool hdf5_write_box(hid_t dataset, hid_t memory_type, int count, const struct range *box,
+                    const void *values)
 {
     hid_t in_file = 0, in_memory = 0;
-    bool done = select_box(dataset, 0, 1, &rows, &in_file, &in_memory) &&
-                H5Dwrite(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
+    bool done = select_box(dataset, 0, count, box, &in_file, &in_memory);
+    const hssize_t items = done ? H5Sget_simple_extent_npoints(in_memory) : -1;
+    driver_expect_final(values, items > 0 ? (size_t)items * H5Tget_size(memory_type) : 0);
+    done =
+        items >= 0 && H5Dwrite(dataset, memory_type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
+    driver_expect_final(NULL, 0);
     hdf5_release(in_memory);
     hdf5_release(in_file);
     return done;
+}
+
+bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values)
+{
+    return hdf5_write_box(dataset, memory_type, 1, &rows, values);
 }
 
 hid_t hdf5_text_type(size_t size)
@@ -154,8 +159,10 @@ hid_t hdf5_create_dataset(hid_t file, const char *name, hid_t type, int rank, co
     }
     hid_t space = H5Screate_simple(rank, sizes, limits), dataset = H5I_INVALID_HID;
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    /* Without time stamps, the same command writes the same bytes. */
+    /* Without time stamps, the same command writes the same bytes. A chunk that is filled first
+     * passes through HDF5's memory, but those of long texts must be. */
     if (space >= 0 && creation >= 0 && H5Pset_obj_track_times(creation, false) >= 0 &&
+        (H5Tis_variable_str(type) > 0 || H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER) >= 0) &&
         (!chunk_rows || H5Pset_chunk(creation, rank, chunk) >= 0))
         dataset = H5Dcreate2(file, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     hdf5_release(creation);

@@ -6,10 +6,11 @@
 
 #include "core/error.h"
 #include "core/range.h"
+#include "io/output/draft.h"
 
 /* Both return a negative id on failure. */
 hid_t hdf5_open(const char *path);
-hid_t hdf5_create(const char *path);
+hid_t hdf5_open_draft(struct draft *draft); /* to write; an empty one becomes a new file */
 
 /* Explains the HDF5 call that just failed; use these before making any other. */
 int hdf5_read_failure(const char *what, struct error *err);
@@ -19,11 +20,14 @@ int hdf5_write_failure(const char *path, struct error *err);
  * an earlier failure in place.  */
 void hdf5_release(hid_t id);
 
-/* Move the part `rows` of one axis, the first when writing, and all of the others. */
+/* Move the part `rows` of one axis, the first when writing, and all of the others. What is written
+ * is final, in the sense of draft.h. */
 bool hdf5_read_part(hid_t dataset, hid_t memory_type, int axis, struct range rows, void *values);
 bool hdf5_write_rows(hid_t dataset, hid_t memory_type, struct range rows, const void *values);
 
-/* Reads the parts `box` of `count` axes from `axis` on, and all of the others. */
+/* Move the parts `box` of `count` axes, from `axis` or the first on, and all of the others. */
+bool hdf5_write_box(hid_t dataset, hid_t memory_type, int count, const struct range *box,
+                    const void *values);
 bool hdf5_read_box(hid_t dataset, hid_t memory_type, int axis, int count, const struct range *box,
                    void *values);
 

@@ -1,5 +1,6 @@
 #include "io/output/matrix_file.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,8 +17,8 @@ enum { MOST_CHARACTERS = 24 }; /* of a distance and its comma */
 struct matrix_file {
     struct result base;
     int64_t rows, columns;
-    bool is_csv;
-    const char *name; /* for messages */
+    int scratch;
+    char scratch_path[PATH_MAX];
     hid_t hdf5, dataset;
 };
 
@@ -35,11 +36,11 @@ static int print_rows(const struct matrix_file *self, FILE *stream, struct error
     char text[NUMBER_TEXT_SIZE];
     for (int64_t i = 0; i < self->rows && !rc; i++) {
         if (!hdf5_read_part(self->dataset, H5T_NATIVE_DOUBLE, 0, (struct range){i, i + 1}, row))
-            rc = hdf5_write_failure(self->name, err);
+            rc = hdf5_write_failure(self->base.draft.name, err);
         for (int64_t j = 0; j < self->columns && !rc; j++)
             fprintf(stream, "%s%c", number_text(row[j], text), j + 1 < self->columns ? ',' : '\n');
         if (!rc && ferror(stream))
-            rc = atomic_write_failure(self->name, err);
+            rc = atomic_write_failure(result_name(&self->base), err);
         rc = rc ? rc : stop_check(i * self->columns, err);
     }
     free(row);
@@ -49,96 +50,108 @@ static int print_rows(const struct matrix_file *self, FILE *stream, struct error
 static int matrix_finish(struct result *result, struct error *err)
 {
     struct matrix_file *self = (struct matrix_file *)result;
-    if (!self->is_csv)
+    if (!result->is_printed)
         return hdf5_finish_dataset(&self->dataset) && hdf5_finish_file(&self->hdf5)
                    ? 0
-                   : hdf5_write_failure(self->name, err);
+                   : hdf5_write_failure(result->draft.name, err);
     FILE *stream = result->file.path ? fopen(result->file.temporary, "w") : stdout;
     if (!stream)
-        return atomic_write_failure(self->name, err);
+        return atomic_write_failure(result_name(result), err);
     int rc = print_rows(self, stream, err);
     bool closed = (stream == stdout ? fflush(stream) : fclose(stream)) == 0;
-    return rc || closed ? rc : atomic_write_failure(self->name, err);
+    return rc || closed ? rc : atomic_write_failure(result_name(result), err);
 }
 
 static int matrix_describe(struct result *result, const char *name, const char *value,
                            struct error *err)
 {
     const struct matrix_file *self = (struct matrix_file *)result;
-    return hdf5_set_text(self->hdf5, name, value) ? 0 : hdf5_write_failure(self->name, err);
+    return hdf5_set_text(self->hdf5, name, value) ? 0 : hdf5_write_failure(result->draft.name, err);
+}
+
+static int matrix_flush(struct result *result, struct error *err)
+{
+    return H5Fflush(((struct matrix_file *)result)->hdf5, H5F_SCOPE_GLOBAL) >= 0
+               ? 0
+               : hdf5_write_failure(result->draft.name, err);
 }
 
 static void matrix_release(struct result *result)
 {
-    hdf5_release(((struct matrix_file *)result)->dataset);
-    hdf5_release(((struct matrix_file *)result)->hdf5);
+    struct matrix_file *self = (struct matrix_file *)result;
+    hdf5_release(self->dataset);
+    hdf5_release(self->hdf5);
+    if (*self->scratch_path && self->scratch >= 0)
+        close(self->scratch);
 }
 
 /* The scratch file loses its name at once, so nothing can leave it behind. */
-static int create_scratch(struct matrix_file *self, double bytes, struct error *err)
+static int create_scratch(struct matrix_file *self, struct error *err)
 {
-    char path[PATH_MAX];
+    const struct atomic_file *file = &self->base.file;
     const char *folder = getenv("TMPDIR");
-    if (self->base.file.path)
-        snprintf(path, sizeof path, "%s-XXXXXX", self->base.file.name);
+    char *path = self->scratch_path;
+    if (file->path)
+        snprintf(path, PATH_MAX, "%s-XXXXXX", file->name);
     else
-        snprintf(path, sizeof path, "%s/warpkin-XXXXXX", folder && *folder ? folder : "/tmp");
-    int descriptor = mkstemp(path);
-    if (descriptor < 0)
+        snprintf(path, PATH_MAX, "%s/warpkin-XXXXXX", folder && *folder ? folder : "/tmp");
+    if ((self->scratch = mkostemp(path, O_CLOEXEC)) < 0)
         return atomic_write_failure(path, err);
-    close(descriptor);
-    int rc = atomic_check_space(
-        &(struct atomic_file){.path = self->base.file.path ? self->name : path, .temporary = path},
-        bytes, err);
-    if (!rc && (self->hdf5 = hdf5_create(path)) < 0)
-        rc = hdf5_write_failure(path, err);
     unlink(path);
-    return rc;
+    self->base.draft = (struct draft){file->path ? file->path : path, .descriptor = self->scratch};
+    return 0;
+}
+
+static int matrix_start(struct result *result, struct error *err)
+{
+    static const char name[] = "distance";
+    struct matrix_file *self = (struct matrix_file *)result;
+    const double cells = (double)self->rows * (double)self->columns;
+    int rc = result->is_printed && !*result->draft.path ? create_scratch(self, err) : 0;
+    rc = rc ? rc
+            : result_check_disk(result, cells * sizeof(double),
+                                cells * (result->is_printed ? MOST_CHARACTERS : sizeof(double)),
+                                err);
+    if (rc)
+        return rc;
+    const bool is_new = result->draft.size == 0;
+    const hsize_t sizes[] = {(hsize_t)self->rows, (hsize_t)self->columns};
+    self->hdf5 = hdf5_open_draft(&result->draft);
+    if (self->hdf5 < 0 || (is_new && !hdf5_stamp(self->hdf5, RESULT_FORMAT, RESULT_FORMAT_VERSION)))
+        return hdf5_write_failure(result->draft.name, err);
+    self->dataset = is_new ? hdf5_create_dataset(self->hdf5, name, H5T_NATIVE_DOUBLE, 2, sizes, 0)
+                           : H5Dopen2(self->hdf5, name, H5P_DEFAULT);
+    return self->dataset < 0 ? hdf5_write_failure(result->draft.name, err) : 0;
 }
 
 int matrix_file_open(const char *path, int64_t rows, int64_t columns, struct matrix_file **file,
                      struct error *err)
 {
-    static const struct result_writer writer = {
-        .describe = matrix_describe, .finish = matrix_finish, .release = matrix_release};
-    struct matrix_file *self = *file = allocate(1, sizeof *self, "the result", err);
-    if (!self)
-        return ERR_RESOURCE;
-    *self = (struct matrix_file){{.writer = &writer},
-                                 rows,
-                                 columns,
-                                 !path_is_hdf5(path),
-                                 .name = path_is_standard_output(path) ? "standard output" : path};
-    double bytes = matrix_file_bytes(path, rows, columns);
-    int rc = path_is_standard_output(path) ? 0 : atomic_begin(&self->base.file, path, err);
-    if (!rc)
-        rc = self->is_csv ? create_scratch(self, bytes, err)
-                          : atomic_check_space(&self->base.file, bytes, err);
+    static const struct result_writer writer = {.format = "HDF5",
+                                                .size = sizeof(struct matrix_file),
+                                                .start = matrix_start,
+                                                .describe = matrix_describe,
+                                                .flush = matrix_flush,
+                                                .finish = matrix_finish,
+                                                .release = matrix_release};
+    struct result *result = NULL;
+    const int rc = result_open_with(&writer, path, &result, err);
+    struct matrix_file *self = *file = (struct matrix_file *)result;
     if (rc)
         return rc;
-    if (!self->is_csv)
-        self->hdf5 = hdf5_create(self->base.file.temporary);
-    const hsize_t sizes[] = {(hsize_t)rows, (hsize_t)columns};
-    if (self->hdf5 < 0 || !hdf5_stamp(self->hdf5, RESULT_FORMAT, RESULT_FORMAT_VERSION) ||
-        (self->dataset =
-             hdf5_create_dataset(self->hdf5, "distance", H5T_NATIVE_DOUBLE, 2, sizes, 0)) < 0)
-        return hdf5_write_failure(self->name, err);
+    self->rows = rows;
+    self->columns = columns;
+    result->is_printed = !path_is_hdf5(path);
     return 0;
 }
 
 int matrix_file_write(struct matrix_file *file, struct range rows, struct range columns,
                       const double *values, struct error *err)
 {
-    const hsize_t start[] = {(hsize_t)rows.begin, (hsize_t)columns.begin},
-                  sizes[] = {(hsize_t)range_size(rows), (hsize_t)range_size(columns)};
-    hid_t in_file = H5Dget_space(file->dataset), in_memory = H5Screate_simple(2, sizes, NULL);
-    bool done =
-        in_file >= 0 && in_memory >= 0 &&
-        H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
-        H5Dwrite(file->dataset, H5T_NATIVE_DOUBLE, in_memory, in_file, H5P_DEFAULT, values) >= 0;
-    hdf5_release(in_memory);
-    hdf5_release(in_file);
-    return done ? 0 : hdf5_write_failure(file->name, err);
+    const struct range box[] = {rows, columns};
+    return hdf5_write_box(file->dataset, H5T_NATIVE_DOUBLE, COUNT_OF(box), box, values)
+               ? 0
+               : hdf5_write_failure(file->base.draft.name, err);
 }
 
 struct result *matrix_file_result(struct matrix_file *file)

@@ -23,12 +23,29 @@ static size_t cell_size(const struct column *column)
                                       : column->text_size + (column->type == COLUMN_LONG_TEXT);
 }
 
+/* Takes up the columns that an earlier run began. */
+static bool reopen_columns(struct hdf5_result *self)
+{
+    const htri_t has_rows = H5Lexists(self->file, self->base.columns[0].name, H5P_DEFAULT);
+    for (int i = 0; i < self->base.column_count && has_rows > 0; i++)
+        if ((self->datasets[i] = H5Dopen2(self->file, self->base.columns[i].name, H5P_DEFAULT)) < 0)
+            return false;
+    if (has_rows <= 0)
+        return has_rows == 0;
+    const hid_t space = H5Dget_space(self->datasets[0]);
+    self->written = space < 0 ? -1 : H5Sget_simple_extent_npoints(space);
+    hdf5_release(space);
+    return self->written >= 0;
+}
+
 static int hdf5_result_start(struct result *result, struct error *err)
 {
     struct hdf5_result *self = (struct hdf5_result *)result;
-    self->file = hdf5_create(result->file.temporary);
-    if (self->file < 0 || !hdf5_stamp(self->file, RESULT_FORMAT, RESULT_FORMAT_VERSION))
-        return hdf5_write_failure(result->file.path, err);
+    const bool is_new = result->draft.size == 0;
+    self->file = hdf5_open_draft(&result->draft);
+    if (self->file < 0 || !(is_new ? hdf5_stamp(self->file, RESULT_FORMAT, RESULT_FORMAT_VERSION)
+                                   : reopen_columns(self)))
+        return hdf5_write_failure(result->draft.name, err);
     self->capacity = HELD_ROWS;
     for (int i = 0; i < result->column_count; i++)
         self->capacity =
@@ -44,7 +61,7 @@ static int hdf5_result_start(struct result *result, struct error *err)
             : column->type == COLUMN_REAL ? H5Tcopy(H5T_NATIVE_DOUBLE)
                                           : H5Tcopy(H5T_NATIVE_INT64);
         if (self->types[i] < 0)
-            return hdf5_write_failure(result->file.path, err);
+            return hdf5_write_failure(result->draft.name, err);
     }
     return 0;
 }
@@ -61,10 +78,10 @@ static bool write_column(const struct hdf5_result *self, int index, struct range
 }
 
 /* Datasets are made at the first write, so that a short table need not take a whole chunk. */
-static int write_held(struct hdf5_result *self, struct error *err)
+static int write_held(struct hdf5_result *self, bool is_last, struct error *err)
 {
     struct range rows = {self->written, self->written + self->held_count};
-    hsize_t size = (hsize_t)rows.end, chunk = self->held_count == self->capacity ? size : 0;
+    hsize_t size = (hsize_t)rows.end, chunk = is_last ? 0 : (hsize_t)self->capacity;
     for (int i = 0; i < self->base.column_count; i++) {
         if (rows.begin == 0)
             self->datasets[i] = hdf5_create_dataset(self->file, self->base.columns[i].name,
@@ -72,7 +89,7 @@ static int write_held(struct hdf5_result *self, struct error *err)
         if (self->datasets[i] < 0 ||
             (rows.begin > 0 && H5Dset_extent(self->datasets[i], &size) < 0) ||
             (self->held_count > 0 && !write_column(self, i, rows)))
-            return hdf5_write_failure(self->base.file.path, err);
+            return hdf5_write_failure(self->base.draft.name, err);
     }
     self->written = rows.end;
     self->held_count = 0;
@@ -90,24 +107,53 @@ static int hdf5_result_add_row(struct result *result, const union cell *cells, s
         else
             memcpy(slot, &cells[i], size);
     }
-    return ++self->held_count == self->capacity ? write_held(self, err) : 0;
+    return ++self->held_count == self->capacity ? write_held(self, false, err) : 0;
+}
+
+static int hdf5_result_add_numbers(struct result *result, const void *cells, int64_t rows,
+                                   struct error *err)
+{
+    struct hdf5_result *self = (struct hdf5_result *)result;
+    const size_t size = sizeof(union cell), row_size = (size_t)result->column_count * size;
+    int rc = 0;
+    for (int64_t done = 0, count = 0; done < rows && !rc; done += count) {
+        count = min64(rows - done, self->capacity - self->held_count);
+        for (int i = 0; i < result->column_count; i++) {
+            const char *from = (const char *)cells + (size_t)done * row_size + (size_t)i * size;
+            char *to = self->held[i] + (size_t)self->held_count * size;
+            for (size_t row = 0; row < (size_t)count; row++)
+                memcpy(to + row * size, from + row * row_size, size);
+        }
+        self->held_count += count;
+        rc = self->held_count == self->capacity ? write_held(self, false, err) : 0;
+    }
+    return rc;
+}
+
+static int hdf5_result_flush(struct result *result, struct error *err)
+{
+    struct hdf5_result *self = (struct hdf5_result *)result;
+    const int rc = self->held_count > 0 ? write_held(self, false, err) : 0;
+    return rc || H5Fflush(self->file, H5F_SCOPE_GLOBAL) >= 0
+               ? rc
+               : hdf5_write_failure(result->draft.name, err);
 }
 
 static int hdf5_result_describe(struct result *result, const char *name, const char *value,
                                 struct error *err)
 {
     bool done = hdf5_set_text(((struct hdf5_result *)result)->file, name, value);
-    return done ? 0 : hdf5_write_failure(result->file.path, err);
+    return done ? 0 : hdf5_write_failure(result->draft.name, err);
 }
 
 static int hdf5_result_finish(struct result *result, struct error *err)
 {
     struct hdf5_result *self = (struct hdf5_result *)result;
-    int rc = write_held(self, err);
+    int rc = write_held(self, true, err);
     for (int i = 0; i < result->column_count && !rc; i++)
         if (!hdf5_finish_dataset(&self->datasets[i]))
-            rc = hdf5_write_failure(result->file.path, err);
-    return rc || hdf5_finish_file(&self->file) ? rc : hdf5_write_failure(result->file.path, err);
+            rc = hdf5_write_failure(result->draft.name, err);
+    return rc || hdf5_finish_file(&self->file) ? rc : hdf5_write_failure(result->draft.name, err);
 }
 
 static void hdf5_result_release(struct result *result)
@@ -121,9 +167,12 @@ static void hdf5_result_release(struct result *result)
     hdf5_release(self->file);
 }
 
-const struct result_writer result_hdf5 = {.size = sizeof(struct hdf5_result),
+const struct result_writer result_hdf5 = {.format = "HDF5",
+                                          .size = sizeof(struct hdf5_result),
                                           .start = hdf5_result_start,
                                           .add_row = hdf5_result_add_row,
+                                          .add_numbers = hdf5_result_add_numbers,
                                           .describe = hdf5_result_describe,
+                                          .flush = hdf5_result_flush,
                                           .finish = hdf5_result_finish,
                                           .release = hdf5_result_release};

@@ -9,6 +9,7 @@
 
 struct store {
     struct atomic_file file;
+    struct draft draft;
     const struct shape *shape;
     enum precision precision;
     hid_t hdf5, samples;
@@ -56,7 +57,8 @@ int store_open(const char *path, const struct shape *shape, enum precision preci
     rc = rc ? rc : atomic_check_space(&self->file, bytes, err);
     if (rc)
         return rc;
-    self->hdf5 = hdf5_create(self->file.temporary);
+    self->draft = (struct draft){path, .descriptor = self->file.descriptor};
+    self->hdf5 = hdf5_open_draft(&self->draft);
     if (self->hdf5 < 0 || !hdf5_stamp(self->hdf5, DATASET_FORMAT, DATASET_FORMAT_VERSION) ||
         !hdf5_set_text(self->hdf5, "command_line", command_line))
         return hdf5_write_failure(path, err);

@@ -120,8 +120,10 @@ static int paf_add_row(struct result *result, const union cell *cells, struct er
     return stream_check(result, err);
 }
 
-const struct result_writer result_paf = {.size = sizeof(struct paf_result),
+const struct result_writer result_paf = {.format = "PAF",
+                                         .size = sizeof(struct paf_result),
                                          .start = paf_start,
                                          .add_row = paf_add_row,
-                                         .finish = stream_finish,
+                                         .flush = stream_flush,
+                                         .finish = stream_flush,
                                          .release = stream_release};

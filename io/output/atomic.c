@@ -138,18 +138,26 @@ static bool can_do_without(const struct atomic_file *file, const char *name)
     return can;
 }
 
-int atomic_begin(struct atomic_file *file, const char *path, struct error *err)
+static int begin_named(struct atomic_file *file, const char *path, mode_t *mode, struct error *err)
 {
     *file = (struct atomic_file){.path = path, .target = realpath(path, NULL)};
     if (!file->target && !(file->target = copy_text(path, strlen(path), err)))
         return ERR_RESOURCE;
-    mode_t mode = 0;
-    int rc = inspect_target(file, &mode, err);
+    int rc = inspect_target(file, mode, err);
     if (rc)
         return rc;
     if (!(file->temporary = file->name = make_named(file, &file->descriptor, err)))
         return ERR_RESOURCE;
     remove_on_signals(file->name);
+    return 0;
+}
+
+int atomic_begin(struct atomic_file *file, const char *path, struct error *err)
+{
+    mode_t mode = 0;
+    const int rc = begin_named(file, path, &mode, err);
+    if (rc)
+        return rc;
     const bool is_nameless = can_do_without(file, file->name);
     close(file->descriptor);
     file->descriptor = is_nameless
@@ -162,18 +170,32 @@ int atomic_begin(struct atomic_file *file, const char *path, struct error *err)
     return 0;
 }
 
-int atomic_check_space(const struct atomic_file *file, double bytes, struct error *err)
+int disk_check_space(int descriptor, const char *name, double bytes, struct error *err)
 {
     struct statvfs disk;
-    if (statvfs(file->temporary, &disk) || disk.f_blocks == 0)
+    struct stat status;
+    if (fstatvfs(descriptor, &disk) || disk.f_blocks == 0 || fstat(descriptor, &status))
         return 0; /* it does not say, so the writes will tell */
+    bytes -= (double)status.st_blocks * S_BLKSIZE;
     double available = (double)disk.f_bavail * (double)disk.f_frsize;
     if (bytes <= available)
         return 0;
     return fail(err, ERR_RESOURCE,
                 "%s: needs %.3g GB, and its disk has %.3g GB free; free some space or choose "
                 "another place",
-                file->path, bytes / 1e9, available / 1e9);
+                name, bytes / 1e9, available / 1e9);
+}
+
+int atomic_check_space(const struct atomic_file *file, double bytes, struct error *err)
+{
+    return disk_check_space(file->descriptor, file->path, bytes, err);
+}
+
+bool atomic_is_beside(const struct atomic_file *file, int descriptor)
+{
+    struct stat own, other;
+    return !fstat(file->descriptor, &own) && !fstat(descriptor, &other) &&
+           own.st_dev == other.st_dev;
 }
 
 static int synchronise(const char *path)
@@ -188,6 +210,36 @@ static int synchronise(const char *path)
     return failed;
 }
 
+static void synchronise_folder(const struct atomic_file *file)
+{
+    char folder[PATH_MAX];
+    /* The result is whole; not every file system can also flush its folder. */
+    (void)synchronise(folder_of(file->target, folder));
+}
+
+/* It gets the group and permissions of the file made in place. One with a second name would change
+ * if a checkpoint there were resumed. */
+static bool can_stand_in(const struct atomic_file *file, int descriptor)
+{
+    struct stat own, other;
+    return !fstat(file->descriptor, &own) && !fstat(descriptor, &other) && other.st_nlink == 1 &&
+           (own.st_gid == other.st_gid || !fchown(descriptor, (uid_t)-1, own.st_gid)) &&
+           (own.st_mode == other.st_mode || !fchmod(descriptor, own.st_mode & 0777));
+}
+
+int atomic_adopt(struct atomic_file *file, int descriptor, const char *path, bool *has_moved,
+                 struct error *err)
+{
+    *has_moved = false;
+    if (!atomic_is_beside(file, descriptor) || !can_stand_in(file, descriptor))
+        return 0;
+    if (synchronise(path))
+        return atomic_write_failure(file->path, err);
+    if ((*has_moved = rename(path, file->target) == 0))
+        synchronise_folder(file);
+    return 0;
+}
+
 int atomic_commit(struct atomic_file *file, struct error *err)
 {
     if (synchronise(file->temporary) ||
@@ -199,9 +251,7 @@ int atomic_commit(struct atomic_file *file, struct error *err)
                   "%s: cannot be replaced: %s; the complete result is in %s, so rename that",
                   file->path, strerror(errno), file->name);
     unfinished = file->temporary = NULL;
-    char folder[PATH_MAX];
-    /* The result is whole; not every file system can also flush its folder. */
-    (void)synchronise(folder_of(file->target, folder));
+    synchronise_folder(file);
     return rc;
 }
 
@@ -221,7 +271,8 @@ void atomic_end(struct atomic_file *file)
 int atomic_check(const char *path, struct error *err)
 {
     struct atomic_file file;
-    int rc = atomic_begin(&file, path, err);
+    mode_t mode = 0;
+    int rc = begin_named(&file, path, &mode, err);
     atomic_end(&file);
     return rc;
 }

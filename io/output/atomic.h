@@ -5,6 +5,8 @@
  * may be open at a time. */
 #ifndef IO_OUTPUT_ATOMIC_H
 #define IO_OUTPUT_ATOMIC_H
+#include <stdbool.h>
+
 #include "core/error.h"
 
 enum { NAMELESS_SIZE = 32 };
@@ -24,6 +26,17 @@ int atomic_begin(struct atomic_file *file, const char *path, struct error *err);
 
 /* Fails if the file system says that it has fewer bytes free. */
 int atomic_check_space(const struct atomic_file *file, double bytes, struct error *err);
+
+/* The same for any open file to take so many bytes in all. */
+int disk_check_space(int descriptor, const char *name, double bytes, struct error *err);
+
+/* Whether an open file is on the same file system. */
+bool atomic_is_beside(const struct atomic_file *file, int descriptor);
+
+/* Instead of a commit, moves another file into place, which is open and at `path`. Where that
+ * cannot be, both files stay. */
+int atomic_adopt(struct atomic_file *file, int descriptor, const char *path, bool *has_moved,
+                 struct error *err);
 
 /* Call after closing the temporary file. */
 int atomic_commit(struct atomic_file *file, struct error *err);

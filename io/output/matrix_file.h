@@ -1,6 +1,6 @@
 /* matrix_file.h - a matrix of distances, written a tile at a time in any order.
  *
- * Tiles go into an HDF5 dataset. For CSV that is a scratch file, printed at the commit. */
+ * Tiles go into an HDF5 dataset. For CSV that is only the draft, printed at the commit. */
 #ifndef IO_OUTPUT_MATRIX_FILE_H
 #define IO_OUTPUT_MATRIX_FILE_H
 #include "core/range.h"
@@ -11,14 +11,14 @@ struct matrix_file;
 /* The most disk space that writing it takes. */
 double matrix_file_bytes(const char *path, int64_t rows, int64_t columns);
 
-/* Checks the disk first. Close its result even on failure. */
+/* Close its result even on failure. Starting that checks the disk. */
 int matrix_file_open(const char *path, int64_t rows, int64_t columns, struct matrix_file **file,
                      struct error *err);
 
 int matrix_file_write(struct matrix_file *file, struct range rows, struct range columns,
                       const double *values, struct error *err);
 
-/* To describe, commit and close it with. Accepts NULL. */
+/* To start, describe, save, commit and close it with. Accepts NULL. */
 struct result *matrix_file_result(struct matrix_file *file);
 
 #endif

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/memory.h"
 #include "core/text.h"
-#include "io/output/journal.h"
 
 bool path_is_standard_output(const char *path)
 {
@@ -28,6 +28,24 @@ bool result_path_is_valid(const char *path)
            path_is_hdf5(path);
 }
 
+const char *result_name(const struct result *result)
+{
+    return result->file.path ? result->file.path : "standard output";
+}
+
+int result_open_with(const struct result_writer *writer, const char *path, struct result **result,
+                     struct error *err)
+{
+    struct result *self = *result = allocate(1, writer->size, "the result", err);
+    if (!self)
+        return ERR_RESOURCE;
+    self->writer = writer;
+    const int rc = path_is_standard_output(path) ? 0 : atomic_begin(&self->file, path, err);
+    self->draft = (struct draft){result_name(self),
+                                 .descriptor = self->file.path ? self->file.descriptor : -1};
+    return rc;
+}
+
 int result_open(const char *path, const struct column *columns, int column_count,
                 struct result **result, struct error *err)
 {
@@ -37,28 +55,74 @@ int result_open(const char *path, const struct column *columns, int column_count
     const struct result_writer *writer = path_is_hdf5(path)  ? &result_hdf5
                                          : path_is_paf(path) ? &result_paf
                                                              : &result_csv;
-    struct result *self = *result = allocate(1, writer->size, "the result", err);
-    if (!self)
-        return ERR_RESOURCE;
-    self->writer = writer;
-    self->column_count = column_count;
-    memcpy(self->columns, columns, (size_t)column_count * sizeof *columns);
-    int rc = path_is_standard_output(path) ? 0 : atomic_begin(&self->file, path, err);
-    return rc ? rc : writer->start(self, err);
+    const int rc = result_open_with(writer, path, result, err);
+    if (rc)
+        return rc;
+    (*result)->column_count = column_count;
+    memcpy((*result)->columns, columns, (size_t)column_count * sizeof *columns);
+    return 0;
+}
+
+int result_start(struct result *result, struct error *err)
+{
+    return result ? result->writer->start(result, err) : 0;
+}
+
+int result_check_disk(const struct result *result, double draft_bytes, double result_bytes,
+                      struct error *err)
+{
+    if (!result)
+        return 0;
+    const struct draft *draft = &result->draft;
+    const bool is_together =
+        result->file.path && atomic_is_beside(&result->file, draft->descriptor);
+    if (is_together)
+        return disk_check_space(draft->descriptor, result_name(result),
+                                draft_bytes + (result->is_printed ? result_bytes : 0), err);
+    const int rc = result->file.path ? atomic_check_space(&result->file, result_bytes, err) : 0;
+    return rc ? rc : disk_check_space(draft->descriptor, draft->name, draft_bytes, err);
 }
 
 int result_add_row(struct result *result, const union cell *cells, struct error *err)
 {
-    if (!result)
-        return 0;
-    return result->journal.vault ? journal_add_row(result, cells, err)
-                                 : result->writer->add_row(result, cells, err);
+    return result ? result->writer->add_row(result, cells, err) : 0;
+}
+
+int result_add_numbers(struct result *result, const void *cells, int64_t rows, struct error *err)
+{
+    if (result && result->writer->add_numbers)
+        return result->writer->add_numbers(result, cells, rows, err);
+    int rc = 0;
+    for (int64_t i = 0; result && i < rows && !rc; i++) {
+        union cell row[MAX_COLUMNS];
+        const size_t size = (size_t)result->column_count * sizeof *row;
+        rc = result_add_row(result, memcpy(row, (const char *)cells + (size_t)i * size, size), err);
+    }
+    return rc;
+}
+
+int result_save(struct result *result, struct error *err)
+{
+    const int rc = result ? result->writer->flush(result, err) : 0;
+    return rc || !result ? rc : draft_save(&result->draft, err);
+}
+
+static int hold_fact(struct result *result, const char *text, struct error *err)
+{
+    char **facts = grow(result->facts, &result->fact_capacity, result->fact_count + 1,
+                        sizeof *facts, "the result", err);
+    if (!facts)
+        return ERR_RESOURCE;
+    result->facts = facts;
+    return (facts[result->fact_count++] = copy_text(text, strlen(text), err)) ? 0 : ERR_RESOURCE;
 }
 
 int result_describe(struct result *result, const char *name, const char *value, struct error *err)
 {
-    return result && result->writer->describe ? result->writer->describe(result, name, value, err)
-                                              : 0;
+    if (!result || !result->writer->describe)
+        return 0;
+    const int rc = hold_fact(result, name, err);
+    return rc ? rc : hold_fact(result, value, err);
 }
 
 int result_describe_printed(struct result *result, const char *name,
@@ -73,19 +137,43 @@ int result_describe_printed(struct result *result, const char *name,
     return rc;
 }
 
+static int publish(struct result *result, struct error *err)
+{
+    struct atomic_file *file = &result->file;
+    const struct draft *draft = &result->draft;
+    bool has_moved = false;
+    int rc = 0;
+    if (*draft->path && !result->is_printed) {
+        rc = file->path ? atomic_adopt(file, draft->descriptor, draft->path, &has_moved, err) : 0;
+        if (!rc && !has_moved)
+            rc = draft_copy(draft, file->path ? file->descriptor : STDOUT_FILENO,
+                            result_name(result), err);
+    }
+    return rc || has_moved || !file->path ? rc : atomic_commit(file, err);
+}
+
 int result_commit(struct result *result, struct error *err)
 {
-    int rc = result && result->journal.vault ? journal_play(result, err) : 0;
-    rc = rc || !result ? rc : result->writer->finish(result, err);
-    return !rc && result && result->file.path ? atomic_commit(&result->file, err) : rc;
+    if (!result)
+        return 0;
+    result->draft.vault = NULL; /* no checkpoint follows */
+    int rc = 0;
+    for (int64_t i = 0; i < result->fact_count && !rc; i += 2)
+        rc = result->writer->describe(result, result->facts[i], result->facts[i + 1], err);
+    rc = rc ? rc : result->writer->finish(result, err);
+    return rc ? rc : publish(result, err);
 }
 
 void result_close(struct result *result)
 {
     if (!result)
         return;
+    result->draft.vault = NULL;
     result->writer->release(result);
+    draft_close(&result->draft);
     atomic_end(&result->file);
-    free(result->journal.held);
+    for (int64_t i = 0; i < result->fact_count; i++)
+        free(result->facts[i]);
+    free(result->facts);
     free(result);
 }

@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "io/output/atomic.h"
+#include "io/output/draft.h"
 
 enum column_type {
     COLUMN_INTEGER,
@@ -30,27 +31,26 @@ union cell {
 
 enum { MAX_COLUMNS = 24 };
 
-/* See journal.h. */
-struct journal {
-    struct vault *vault;
-    char *held;
-    int64_t size, capacity;
-};
-
 /* Each kind of file's own state begins with this. */
 struct result {
     const struct result_writer *writer;
     struct atomic_file file; /* unused for standard output */
+    struct draft draft;      /* that file, or a vault's; without either its descriptor is -1 */
+    bool is_printed;         /* the draft is not the result: `finish` prints that from it */
     struct column columns[MAX_COLUMNS];
     int column_count;
-    struct journal journal;
+    char **facts; /* names and values in turn, which wait for the commit */
+    int64_t fact_count, fact_capacity;
 };
 
 struct result_writer {
+    const char *format; /* of the draft */
     size_t size;
-    int (*start)(struct result *, struct error *);
+    int (*start)(struct result *, struct error *); /* goes on from what the draft holds */
     int (*add_row)(struct result *, const union cell *, struct error *);
+    int (*add_numbers)(struct result *, const void *, int64_t rows, struct error *); /* optional */
     int (*describe)(struct result *, const char *name, const char *value, struct error *);
+    int (*flush)(struct result *, struct error *); /* leaves a draft that `start` can go on from */
     int (*finish)(struct result *, struct error *);
     void (*release)(struct result *);
 };
@@ -69,7 +69,27 @@ bool result_path_is_valid(const char *path);
 int result_open(const char *path, const struct column *columns, int column_count,
                 struct result **result, struct error *err);
 
+/* The same for a writer that is not chosen by the path. */
+int result_open_with(const struct result_writer *writer, const char *path, struct result **result,
+                     struct error *err);
+
+/* For messages. Not for NULL. */
+const char *result_name(const struct result *result);
+
+/* Call before the first row, and after draft_recover if the draft is to be kept in a vault. */
+int result_start(struct result *result, struct error *err);
+
+/* Fails if the disks cannot hold a draft of so many bytes in all, and the result from it. */
+int result_check_disk(const struct result *result, double draft_bytes, double result_bytes,
+                      struct error *err);
+
 int result_add_row(struct result *result, const union cell *cells, struct error *err);
+
+/* Many rows without text, as cells one after another. */
+int result_add_numbers(struct result *result, const void *cells, int64_t rows, struct error *err);
+
+/* Makes the rows so far part of the vault's next commit. */
+int result_save(struct result *result, struct error *err);
 
 /* Records a fact about the run, where the format has a place for it. */
 int result_describe(struct result *result, const char *name, const char *value, struct error *err);
@@ -79,6 +99,7 @@ int result_describe_printed(struct result *result, const char *name,
                             void (*print)(const void *context, FILE *), const void *context,
                             struct error *err);
 
+/* It may end in ERR_STOPPED. */
 int result_commit(struct result *result, struct error *err);
 
 /* Discards the table, unless it was committed. */

@@ -45,14 +45,16 @@ static int csv_add_row(struct result *result, const union cell *cells, struct er
 static int csv_start(struct result *result, struct error *err)
 {
     int rc = stream_start(result, err);
-    for (int i = 0; i < result->column_count && !rc; i++)
+    for (int i = 0; i < result->column_count && result->draft.size == 0 && !rc; i++)
         fprintf(((struct stream_result *)result)->stream, "%s%c", result->columns[i].name,
                 i + 1 < result->column_count ? ',' : '\n');
     return rc ? rc : stream_check(result, err);
 }
 
-const struct result_writer result_csv = {.size = sizeof(struct stream_result),
+const struct result_writer result_csv = {.format = "CSV",
+                                         .size = sizeof(struct stream_result),
                                          .start = csv_start,
                                          .add_row = csv_add_row,
-                                         .finish = stream_finish,
+                                         .flush = stream_flush,
+                                         .finish = stream_flush,
                                          .release = stream_release};

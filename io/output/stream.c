@@ -2,14 +2,27 @@
 
 static int stream_failure(const struct result *result, struct error *err)
 {
-    return atomic_write_failure(result->file.path ? result->file.path : "standard output", err);
+    return atomic_write_failure(result->draft.name, err);
+}
+
+static ssize_t append(void *draft, const char *bytes, size_t size)
+{
+    return draft_write(draft, ((struct draft *)draft)->size, bytes, (int64_t)size, true)
+               ? (ssize_t)size
+               : 0;
 }
 
 int stream_start(struct result *result, struct error *err)
 {
     struct stream_result *self = (struct stream_result *)result;
-    self->stream = result->file.path ? fopen(result->file.temporary, "w") : stdout;
-    return self->stream ? 0 : stream_failure(result, err);
+    if (result->draft.descriptor < 0) {
+        self->stream = stdout;
+        return 0;
+    }
+    self->stream = fopencookie(&result->draft, "w", (cookie_io_functions_t){.write = append});
+    return self->stream && setvbuf(self->stream, self->buffer, _IOFBF, sizeof self->buffer) == 0
+               ? 0
+               : stream_failure(result, err);
 }
 
 int stream_check(const struct result *result, struct error *err)
@@ -17,20 +30,14 @@ int stream_check(const struct result *result, struct error *err)
     return ferror(((const struct stream_result *)result)->stream) ? stream_failure(result, err) : 0;
 }
 
-static int close_stream(struct result *result)
+int stream_flush(struct result *result, struct error *err)
 {
-    struct stream_result *self = (struct stream_result *)result;
-    FILE *stream = self->stream;
-    self->stream = NULL;
-    return !stream ? 0 : stream == stdout ? fflush(stream) : fclose(stream);
-}
-
-int stream_finish(struct result *result, struct error *err)
-{
-    return close_stream(result) ? stream_failure(result, err) : 0;
+    return fflush(((struct stream_result *)result)->stream) ? stream_failure(result, err) : 0;
 }
 
 void stream_release(struct result *result)
 {
-    (void)close_stream(result); /* still open only if the table is being discarded */
+    FILE *stream = ((struct stream_result *)result)->stream;
+    if (stream) /* it holds something only if the table is being discarded */
+        (void)(stream == stdout ? fflush(stream) : fclose(stream));
 }

@@ -1,4 +1,4 @@
-/* stream.h - what the results that are text share: a file, or standard output. */
+/* stream.h - what the results that are text share: a draft, or standard output. */
 #ifndef IO_OUTPUT_STREAM_H
 #define IO_OUTPUT_STREAM_H
 #include <stdio.h>
@@ -9,6 +9,7 @@
 struct stream_result {
     struct result base;
     FILE *stream;
+    char buffer[1 << 16];
 };
 
 int stream_start(struct result *result, struct error *err);
@@ -16,7 +17,7 @@ int stream_start(struct result *result, struct error *err);
 /* A stream remembers a failed write, so one check a row covers them all. */
 int stream_check(const struct result *result, struct error *err);
 
-int stream_finish(struct result *result, struct error *err);
+int stream_flush(struct result *result, struct error *err);
 void stream_release(struct result *result);
 
 #endif

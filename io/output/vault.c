@@ -81,7 +81,12 @@ static void close_part(struct open_part *part)
     *part = (struct open_part){0};
 }
 
-static int read_failure(const struct vault *self, struct error *err)
+const char *vault_name(const struct vault *self)
+{
+    return self->name;
+}
+
+int vault_read_failure(const struct vault *self, struct error *err)
 {
     return fail(err, ERR_RESOURCE,
                 "%s: its checkpoint cannot be read: %s; try again, or use another folder",
@@ -165,14 +170,14 @@ static int check_parts(struct vault *self, struct manifest *manifest, struct err
         const struct listed_part *part = &manifest->parts[i];
         FILE *stream = open_file(self, part->name, part->born, false);
         if (!stream && errno != ENOENT)
-            return read_failure(self, err);
+            return vault_read_failure(self, err);
         uLong checksum = 0;
         int64_t left = part->size;
         for (size_t size = 1; stream && size > 0; left -= (int64_t)size) {
             size = fread(self->buffer, 1, (size_t)min64(left, BUFFER_BYTES), stream);
             checksum = crc32_z(checksum, self->buffer, size);
         }
-        const int rc = stream && ferror(stream) ? read_failure(self, err) : 0;
+        const int rc = stream && ferror(stream) ? vault_read_failure(self, err) : 0;
         close_part(&(struct open_part){.reader = stream});
         if (rc)
             return rc;
@@ -186,9 +191,9 @@ static int read_manifest(struct vault *self, int slot, struct manifest *manifest
 {
     FILE *stream = open_file(self, MANIFEST, slot, false);
     if (!stream)
-        return errno == ENOENT ? 0 : read_failure(self, err);
+        return errno == ENOENT ? 0 : vault_read_failure(self, err);
     self->buffer[fread(self->buffer, 1, BUFFER_BYTES - 1, stream)] = '\0';
-    int rc = ferror(stream) ? read_failure(self, err) : 0;
+    int rc = ferror(stream) ? vault_read_failure(self, err) : 0;
     fclose(stream);
     if (!rc && (rc = manifest_parse((const char *)self->buffer, self->identity, manifest, err)))
         error_prefix(err, "%s", self->name);
@@ -196,8 +201,21 @@ static int read_manifest(struct vault *self, int slot, struct manifest *manifest
     return rc;
 }
 
-int vault_resume(struct vault *self, const char *identity, struct vault_finding *finding,
-                 struct error *err)
+static int take_up(struct vault *self, const struct manifest *manifest, state_check *check,
+                   void *context, bool *is_whole, struct error *err)
+{
+    self->next = self->latest = *manifest;
+    self->next.sequence++;
+    for (int i = 0; i < MOST_PARTS; i++) {
+        close_part(&self->open[i]);
+        self->open[i].unread = manifest->parts[i].size;
+    }
+    *is_whole = true;
+    return check ? check(context, self, is_whole, err) : 0;
+}
+
+int vault_resume(struct vault *self, const char *identity, state_check *check, void *context,
+                 struct vault_finding *finding, struct error *err)
 {
     struct manifest both[2] = {0};
     *finding = (struct vault_finding){0};
@@ -209,17 +227,16 @@ int vault_resume(struct vault *self, const char *identity, struct vault_finding 
         struct manifest *manifest = &both[later ^ age];
         const bool is_listed = manifest->sequence > 0;
         rc = check_parts(self, manifest, err);
-        finding->has_state = manifest->sequence > 0;
+        if (!rc && manifest->sequence > 0)
+            rc = take_up(self, manifest, check, context, &finding->has_state, err);
+        manifest->sequence = finding->has_state ? manifest->sequence : 0;
         finding->has_damage |= is_listed && !finding->has_state;
-        self->latest = finding->has_state ? *manifest : self->latest;
     }
     if (!rc)
         remove_all_but(self, &both[0], &both[1]);
-    self->next = self->latest;
-    self->next.sequence++;
-    for (int i = 0; i < self->next.part_count; i++)
-        self->open[i].unread = self->next.parts[i].size;
-    return rc;
+    return rc || finding->has_state
+               ? rc
+               : take_up(self, &(struct manifest){0}, check, context, &(bool){true}, err);
 }
 
 static int find_part(const struct vault *self, const char *name)
@@ -240,43 +257,53 @@ int vault_read(struct vault *self, const char *name, void *bytes, int64_t size, 
 {
     errno = 0;
     if (size == 0 || size > vault_unread(self, name))
-        return size ? read_failure(self, err) : 0;
+        return size ? vault_read_failure(self, err) : 0;
     const int index = find_part(self, name);
     struct open_part *part = &self->open[index];
     if (!part->reader &&
         !(part->reader = open_file(self, name, self->next.parts[index].born, false)))
-        return read_failure(self, err);
+        return vault_read_failure(self, err);
     part->unread -= size;
-    return fread(bytes, (size_t)size, 1, part->reader) == 1 ? 0 : read_failure(self, err);
+    return fread(bytes, (size_t)size, 1, part->reader) == 1 ? 0 : vault_read_failure(self, err);
 }
 
-int vault_rewind(struct vault *self, const char *name, struct error *err)
+static int list_part(struct vault *self, const char *name, bool starts_anew, int *index,
+                     struct error *err)
 {
-    const int index = find_part(self, name);
-    if (index == self->next.part_count)
-        return 0;
-    struct open_part *part = &self->open[index];
-    if (part->writer && fflush(part->writer))
-        return atomic_write_failure(self->name, err);
-    part->unread = self->next.parts[index].size;
-    return part->reader && fseeko(part->reader, 0, SEEK_SET) ? read_failure(self, err) : 0;
+    if ((*index = find_part(self, name)) == MOST_PARTS)
+        return fail(err, ERR_INPUT, "%s: its checkpoint has too many parts; use another folder",
+                    self->name);
+    struct listed_part *part = &self->next.parts[*index];
+    if (*index == self->next.part_count || (starts_anew && part->born != self->next.sequence)) {
+        close_part(&self->open[*index]);
+        *part = (struct listed_part){.born = self->next.sequence};
+        snprintf(part->name, sizeof part->name, "%s", name);
+        self->next.part_count += *index == self->next.part_count;
+    }
+    return 0;
+}
+
+int vault_reserve(struct vault *self, const char *name, char path[PATH_MAX], struct error *err)
+{
+    char file[FILE_NAME_SIZE];
+    int index = 0;
+    const int rc = list_part(self, name, false, &index, err);
+    if (rc || snprintf(path, PATH_MAX, "%s/%s", self->name,
+                       file_name(name, self->next.parts[index].born, file)) < PATH_MAX)
+        return rc;
+    errno = ENAMETOOLONG;
+    return atomic_write_failure(self->name, err);
 }
 
 static int add_bytes(struct vault *self, const char *name, bool starts_anew, const void *bytes,
                      int64_t size, struct error *err)
 {
-    const int index = find_part(self, name);
-    if (index == MOST_PARTS)
-        return fail(err, ERR_INPUT, "%s: its checkpoint has too many parts; use another folder",
-                    self->name);
+    int index = 0;
+    const int rc = list_part(self, name, starts_anew, &index, err);
+    if (rc)
+        return rc;
     struct listed_part *part = &self->next.parts[index];
     struct open_part *file = &self->open[index];
-    if (index == self->next.part_count || (starts_anew && part->born != self->next.sequence)) {
-        close_part(file);
-        *part = (struct listed_part){.born = self->next.sequence};
-        snprintf(part->name, sizeof part->name, "%s", name);
-        self->next.part_count += index == self->next.part_count;
-    }
     if (!file->writer && !(file->writer = open_writer(self, name, part->born, part->size)))
         return atomic_write_failure(self->name, err);
     if (size == 0)
@@ -338,6 +365,11 @@ void vault_close(struct vault *self)
         return;
     for (int i = 0; i < MOST_PARTS; i++)
         close_part(&self->open[i]);
+    char file[FILE_NAME_SIZE];
+    for (int i = 0; i < self->next.part_count; i++)
+        if (self->next.parts[i].born == self->next.sequence)
+            (void)unlinkat(dirfd(self->folder),
+                           file_name(self->next.parts[i].name, self->next.sequence, file), 0);
     if (self->lock >= 0)
         (void)unlinkat(dirfd(self->folder), LOCK, 0);
     unlock(self);

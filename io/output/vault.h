@@ -4,6 +4,7 @@
  * that is torn anywhere is found out, and the one before it is used. */
 #ifndef IO_OUTPUT_VAULT_H
 #define IO_OUTPUT_VAULT_H
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -19,18 +20,26 @@ struct vault_finding {
     bool has_damage; /* in a later state than that, if any */
 };
 
-/* Takes up the latest whole state. `identity` is lines of text, in any order; a state with other
- * lines is refused. */
-int vault_resume(struct vault *vault, const char *identity, struct vault_finding *finding,
-                 struct error *err);
+/* Judges a state by what only the caller understands. It may read the parts. */
+typedef int state_check(void *context, struct vault *, bool *is_whole, struct error *);
+
+/* Takes up the latest whole state, or else an empty one; `check`, unless NULL, sees that last.
+ * `identity` is lines of text, in any order; a state with other lines is refused. */
+int vault_resume(struct vault *vault, const char *identity, state_check *check, void *context,
+                 struct vault_finding *finding, struct error *err);
+
+const char *vault_name(const struct vault *vault);
+
+/* Explains errno. */
+int vault_read_failure(const struct vault *vault, struct error *err);
+
+/* The place of a part that the caller writes and checks by itself. The vault only removes it. */
+int vault_reserve(struct vault *vault, const char *name, char path[PATH_MAX], struct error *err);
 
 /* Of the part as it was resumed; 0 if there is none. A name is a few small letters or digits. */
 int64_t vault_unread(const struct vault *vault, const char *name);
 
 int vault_read(struct vault *vault, const char *name, void *bytes, int64_t size, struct error *err);
-
-/* Makes all that a part has now unread. */
-int vault_rewind(struct vault *vault, const char *name, struct error *err);
 
 /* Adds to a part's end. */
 int vault_append(struct vault *vault, const char *name, const void *bytes, int64_t size,
@@ -45,7 +54,8 @@ int vault_commit(struct vault *vault, struct error *err);
 /* Removes every state. */
 void vault_discard(struct vault *vault);
 
-/* Accepts NULL. A folder that is left empty is removed, if the vault made it or was discarded. */
+/* Accepts NULL. Parts that were never committed go. So does a folder that is left empty, if the
+ * vault made it or was discarded. */
 void vault_close(struct vault *vault);
 
 #endif

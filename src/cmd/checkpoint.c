@@ -4,13 +4,11 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/random.h"
 #include "core/stop.h"
-#include "io/output/journal.h"
 #include "mpi/alarm.h"
 
 /* A batch is long enough to hide its start and its merge, and short enough to show progress. */
@@ -94,6 +92,8 @@ static void print_identity(const void *context, FILE *stream)
     for (int i = 0; self->result && i < self->result->column_count; i++)
         fprintf(stream, " %s", self->result->columns[i].name);
     fputc('\n', stream);
+    if (self->result)
+        fprintf(stream, "a result in %s\n", self->result->writer->format);
     for (int i = 0; i < 2 && self->inputs[i]; i++) {
         const struct input *input = self->inputs[i];
         const char *which = i ? "second" : "first";
@@ -111,16 +111,17 @@ static int take_up(const struct identity *identity, struct checkpoint *self, str
 {
     struct vault_finding finding = {0};
     char *text = print_to_memory(print_identity, identity, "a checkpoint", err);
-    const int rc = text ? vault_resume(self->vault, text, &finding, err) : ERR_RESOURCE;
+    struct draft *draft = self->result ? &self->result->draft : NULL;
+    const int rc =
+        text ? vault_resume(self->vault, text, draft ? draft_recover : NULL, draft, &finding, err)
+             : ERR_RESOURCE;
     free(text);
     if (!rc && finding.has_damage)
         job_warn("%s: a checkpoint is damaged, so the work goes on from %s",
                  identity->job->options.checkpoint,
                  finding.has_state ? "the other one" : "its beginning");
     self->has_resumed = finding.has_state;
-    if (self->result)
-        self->result->journal.vault = self->vault;
-    return rc;
+    return rc ? rc : result_start(self->result, err);
 }
 
 int checkpoint_resume(struct job *job, int rc, const struct input *first,
@@ -167,36 +168,10 @@ int64_t checkpoint_unread(const struct job *job, const char *part)
     return vault_of(job) ? vault_unread(vault_of(job), part) : 0;
 }
 
-int checkpoint_rewind(struct job *job, const char *part, struct error *err)
-{
-    return vault_of(job) ? vault_rewind(vault_of(job), part, err) : 0;
-}
-
-int checkpoint_check_disk(const struct job *job, const struct result *result, double result_bytes,
-                          double saved_bytes, struct error *err)
-{
-    const struct atomic_file *file = result && result->file.path ? &result->file : NULL;
-    const struct atomic_file folder = {job->options.checkpoint,
-                                       .temporary = job->options.checkpoint};
-    struct stat places[2];
-    const bool share_a_disk = file && vault_of(job) && !stat(file->temporary, &places[0]) &&
-                              !stat(folder.path, &places[1]) &&
-                              places[0].st_dev == places[1].st_dev;
-    const int rc =
-        file ? atomic_check_space(file, result_bytes + (share_a_disk ? saved_bytes : 0), err) : 0;
-    return rc || !vault_of(job) ? rc : atomic_check_space(&folder, saved_bytes, err);
-}
-
 int checkpoint_read_alone(struct job *job, const char *part, void *bytes, int64_t size,
                           struct error *err)
 {
     return vault_of(job) ? vault_read(vault_of(job), part, bytes, size, err) : 0;
-}
-
-int checkpoint_log(struct job *job, const char *part, const void *bytes, int64_t size,
-                   struct error *err)
-{
-    return vault_of(job) ? vault_append(vault_of(job), part, bytes, size, err) : 0;
 }
 
 int checkpoint_read(struct job *job, int rc, const char *part, void *bytes, int64_t *size,
@@ -219,7 +194,7 @@ int checkpoint_put(struct job *job, const char *part, const void *bytes, int64_t
 
 static int commit(struct checkpoint *self, struct error *err)
 {
-    int rc = journal_flush(self->result, err);
+    int rc = result_save(self->result, err);
     for (int64_t i = 0; i < self->tracked_count && !rc; i++)
         rc = vault_put(self->vault, TRACKED, self->tracked[i].bytes, self->tracked[i].size, err);
     return rc ? rc : vault_commit(self->vault, err);

@@ -12,8 +12,8 @@ void checkpoint_expect(char *const *arguments);
 /* Not collective. Starts to heed the signals. Close it even on failure. */
 int checkpoint_open(struct job *job, int rc, struct error *err);
 
-/* Once both inputs are surveyed: takes up the latest checkpoint. From then on the result's rows go
- * there, and reach its file only at the end. */
+/* Once both inputs are surveyed: takes up the latest checkpoint. The result goes on from there,
+ * in the folder, and takes no rows before. */
 int checkpoint_resume(struct job *job, int rc, const struct input *first,
                       const struct input *second, struct result *result, struct error *err);
 
@@ -32,18 +32,6 @@ int checkpoint_read(struct job *job, int rc, const char *part, void *bytes, int6
 int64_t checkpoint_unread(const struct job *job, const char *part);
 int checkpoint_read_alone(struct job *job, const char *part, void *bytes, int64_t size,
                           struct error *err);
-
-/* Makes all of a part unread, with what this run has added. */
-int checkpoint_rewind(struct job *job, const char *part, struct error *err);
-
-/* Fails on rank 0 if the disks cannot hold so much of the result, and so much more in the folder.
- */
-int checkpoint_check_disk(const struct job *job, const struct result *result, double result_bytes,
-                          double saved_bytes, struct error *err);
-
-/* Adds rank 0's bytes to a part that only grows. */
-int checkpoint_log(struct job *job, const char *part, const void *bytes, int64_t size,
-                   struct error *err);
 
 /* Saves rank 0's bytes as a part, in one piece or in several. */
 int checkpoint_put(struct job *job, const char *part, const void *bytes, int64_t size,

@@ -157,12 +157,18 @@ struct progress job_start_progress(const struct job *job)
                           clock_seconds());
 }
 
+int job_begin_result(struct job *job, struct result *result, struct error *err)
+{
+    const int rc = result_describe(result, "command_line", job->command_line, err);
+    return rc || job->checkpoint ? rc : result_start(result, err);
+}
+
 int job_open_result(struct job *job, const struct column *columns, int count,
                     struct result **result, struct error *err)
 {
     int rc = result_open(job_leads(job) && !job->options.is_dry ? job->options.output : NULL,
                          columns, count, result, err);
-    return rc ? rc : result_describe(*result, "command_line", job->command_line, err);
+    return rc ? rc : job_begin_result(job, *result, err);
 }
 
 static int flush_summary(struct job *job, struct error *err)

@@ -67,6 +67,9 @@ struct progress job_start_progress(const struct job *job);
 int job_open_result(struct job *job, const struct column *columns, int count,
                     struct result **result, struct error *err);
 
+/* The same for one that is open. With --checkpoint it starts only in checkpoint_resume. */
+int job_begin_result(struct job *job, struct result *result, struct error *err);
+
 /* Collective. Publishes the result, then reports the most time and memory that any rank took. */
 int job_finish(struct job *job, int rc, struct result *result, struct error *err);
 

@@ -7,14 +7,11 @@
 #include "cmd/commands.h"
 #include "cmd/tour.h"
 #include "core/memory.h"
-#include "core/stop.h"
 #include "io/output/matrix_file.h"
 
 enum { TILE_SIDE = 2048, TILE_VALUES = 1 << 21 };
 
-static const char PART[] = "tiles";
-
-/* As it travels to rank 0, and as a checkpoint holds it. */
+/* As it travels to rank 0. */
 struct tile {
     struct area area;
     double distances[];
@@ -79,10 +76,13 @@ static int compute_tile(struct matrix *self, struct error *err)
     return rc ? rc : tour_cover(&self->tour, tile->area, err);
 }
 
-static int write_tile(const struct matrix *self, struct error *err)
+static int write_tile(void *context, struct error *err)
 {
+    const struct matrix *self = context;
     const struct tile *tile = self->tile;
     const struct area area = tile->area;
+    if (area_size(area) == 0)
+        return 0;
     int64_t height = range_size(area.rows), width = range_size(area.columns);
     int rc = matrix_file_write(self->file, area.rows, area.columns, tile->distances, err);
     if (rc || !experiment_is_symmetric(&self->experiment))
@@ -93,49 +93,6 @@ static int write_tile(const struct matrix *self, struct error *err)
     return matrix_file_write(self->file, area.columns, area.rows, self->mirrored, err);
 }
 
-static int store_tile(void *context, struct error *err)
-{
-    const struct matrix *self = context;
-    if (area_size(self->tile->area) == 0)
-        return 0;
-    struct job *job = self->experiment.job;
-    return job->checkpoint ? checkpoint_log(job, PART, self->tile, tile_bytes(self->tile), err)
-                           : write_tile(self, err);
-}
-
-static int write_saved_tiles(const struct matrix *self, struct error *err)
-{
-    struct job *job = self->experiment.job;
-    job_enter(job, PHASE_WRITE);
-    int rc = checkpoint_rewind(job, PART, err);
-    for (int64_t cells = 0; !rc && checkpoint_unread(job, PART) > 0;
-         cells += (int64_t)area_size(self->tile->area)) {
-        rc = stop_check(cells, err);
-        rc = rc ? rc : checkpoint_read_alone(job, PART, self->tile, sizeof *self->tile, err);
-        if (!rc && !(area_size(self->tile->area) > 0 && area_size(self->tile->area) <= TILE_VALUES))
-            rc = fail(err, ERR_INPUT,
-                      "the checkpoint's tiles do not fit this matrix; use another folder");
-        rc = rc ? rc
-                : checkpoint_read_alone(job, PART, self->tile->distances,
-                                        tile_bytes(self->tile) - (int64_t)sizeof *self->tile, err);
-        rc = rc ? rc : write_tile(self, err);
-    }
-    return rc;
-}
-
-static int check_disk_for_tiles(const struct matrix *self, struct error *err)
-{
-    const struct experiment *experiment = &self->experiment;
-    const struct job *job = experiment->job;
-    const double tiles =
-        experiment->result_cells * sizeof(double) / (1 + experiment_is_symmetric(experiment));
-    return checkpoint_check_disk(job, matrix_file_result(self->file),
-                                 matrix_file_bytes(job->options.output,
-                                                   experiment->queries->dataset.shape.count,
-                                                   experiment->train.dataset.shape.count),
-                                 tiles - (double)checkpoint_unread(job, PART), err);
-}
-
 static int save(void *context, struct error *err)
 {
     return tour_save(&((struct matrix *)context)->tour, 0, err);
@@ -144,7 +101,6 @@ static int save(void *context, struct error *err)
 static int compute_tiles(struct matrix *self, int rc, struct error *err)
 {
     struct job *job = self->experiment.job;
-    rc = rc || !job->checkpoint ? rc : check_disk_for_tiles(self, err);
     rc = tour_start(&self->tour, &self->experiment, rc, TILE_SIDE, true, err);
     for (const bool has_begun = rc == 0; has_begun && self->tile;) {
         rc = rc ? rc : compute_tile(self, err);
@@ -155,11 +111,11 @@ static int compute_tiles(struct matrix *self, int rc, struct error *err)
             break;
         job_enter(job, PHASE_WRITE);
         rc = team_relay(&job->team, self->tile, (int)tile_bytes(self->tile),
-                        sizeof *self->tile + TILE_VALUES * sizeof(double), store_tile, self, err);
+                        sizeof *self->tile + TILE_VALUES * sizeof(double), write_tile, self, err);
         rc = checkpoint_offer(job, rc, save, self, err);
     }
     tour_close(&self->tour);
-    return rc || !self->tile ? rc : write_saved_tiles(self, err);
+    return rc;
 }
 
 static int prepare(struct matrix *self, struct job *job, struct error *err)
@@ -183,9 +139,7 @@ static int prepare(struct matrix *self, struct job *job, struct error *err)
                 "warpkin: the matrix of %" PRId64 " x %" PRId64 " takes up to %.3g GB of disk\n",
                 rows, columns, bytes / 1e9);
     int rc = matrix_file_open(job->options.output, rows, columns, &self->file, err);
-    return rc ? rc
-              : result_describe(matrix_file_result(self->file), "command_line", job->command_line,
-                                err);
+    return rc ? rc : job_begin_result(job, matrix_file_result(self->file), err);
 }
 
 static int run_matrix(struct job *job, struct error *err)

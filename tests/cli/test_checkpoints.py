@@ -12,7 +12,17 @@ import numpy as np
 import pytest
 
 from harness import ROOT, Warpkin, save, walks
-from stopping import CHECKPOINTS, JOBS, files_here, save_inputs, signalled, signalled_on_rank, stop
+from stopping import (
+    CHECKPOINTS,
+    JOBS,
+    files_here,
+    save_inputs,
+    signalled,
+    signalled_on_rank,
+    stop,
+    table_in,
+    undisturbed,
+)
 
 KNN = "knn --train a.h5 --test b.h5 -k 2 -o r.csv"
 # Summary lines that are about the answer, not about the work of the last run.
@@ -177,10 +187,12 @@ def test_a_folder_that_cannot_serve_is_refused_first(warpkin):
     assert "r.csv" not in files_here()
 
 
-@pytest.mark.parametrize("words", ["matrix x.h5 x.h5", "join x.h5 x.h5 --eps 99 --index none"])
+@pytest.mark.parametrize(
+    "words", ["matrix x.h5 x.h5 -o r.csv", "join x.h5 x.h5 --eps 99 --index none -o -"]
+)
 def test_a_long_last_stage_heeds_a_signal(warpkin, words):
     save("x.h5", walks(0, 1100, 2))
-    words += " -o r.csv --checkpoint saved"
+    words += " --checkpoint saved"
     for _ in range(20):
         run = warpkin.attempt(words, through=signalled())
         if "was being written" in run.err:
@@ -191,7 +203,7 @@ def test_a_long_last_stage_heeds_a_signal(warpkin, words):
 def test_a_signal_to_one_rank_stops_a_listing(warpkin):
     words = f"{JOBS['grid']} -o r.csv"
     warpkin(f"{JOBS['grid']} -o whole.csv")
-    while not list(Path("saved").glob("*rows*")):
+    while not any(path.read_text().count("\n") > 1 for path in Path("saved").glob("*rows*")):
         stop(Warpkin("cpu"), words)
     run = warpkin.attempt(f"{words} {CHECKPOINTS}", through=signalled_on_rank(1), ranks=3)
     assert (run.code, len(run.messages("stopped"))) == (75, 1)
@@ -206,3 +218,78 @@ def test_a_checkpoint_of_version_1_resumes(warpkin, job):
     words = f"{Path(job, 'command').read_text()} -o -"
     run = warpkin(words, "--checkpoint", job)
     assert (run.summary["resumed"], run.out) == ("yes", warpkin(words).out)
+
+
+def draft():
+    [path] = Path("saved").glob("warpkin-rows.*")
+    return path
+
+
+@pytest.mark.parametrize("kind", ["csv", "h5"])
+def test_the_checkpoint_s_file_becomes_the_result(warpkin, kind):
+    words, whole = f"{JOBS['paths']} -o link.{kind}", undisturbed(warpkin, JOBS["paths"], kind)
+    real = Path(f"real.{kind}")
+    real.touch(mode=0o600)
+    Path(f"link.{kind}").symlink_to(real)
+    stop(Warpkin("cpu"), words, times=2)
+    with draft().open() as held:  # so that its number is not used again
+        assert real.stat().st_size == 0
+        warpkin(f"{words} {CHECKPOINTS}")
+        assert real.samefile(f"/proc/self/fd/{held.fileno()}")
+    assert (table_in(real.name), real.stat().st_mode & 0o777) == (whole, 0o600)
+
+
+def test_a_linked_copy_of_the_folder_cannot_change_the_result(warpkin):
+    whole = undisturbed(warpkin, JOBS["paths"], "csv")
+    stop(Warpkin("cpu"), f"{JOBS['paths']} -o r.csv")
+    Path("copy").hardlink_to(draft())
+    warpkin(f"{JOBS['paths']} -o r.csv {CHECKPOINTS}")
+    Path("copy").write_text("")
+    assert table_in("r.csv") == whole
+
+
+def test_a_table_resumes_only_in_its_own_format(warpkin):
+    stop(Warpkin("cpu"), KNN)
+    warpkin.refuses(3, ["a result in CSV"], f"{KNN.replace('r.csv', 'r.h5')} {CHECKPOINTS}")
+    run = warpkin(f"{KNN.replace('r.csv', '-')} {CHECKPOINTS}")
+    assert (run.summary["resumed"], run.out) == ("yes", warpkin(KNN.replace("r.csv", "-")).out)
+
+
+def test_a_matrix_resumes_in_any_format(warpkin):
+    whole = undisturbed(warpkin, JOBS["matrix"], "h5")
+    stop(Warpkin("cpu"), f"{JOBS['matrix']} -o r.csv", times=3)
+    run = warpkin(f"{JOBS['matrix']} -o r.h5 {CHECKPOINTS}")
+    assert (run.summary["resumed"], table_in("r.h5")) == ("yes", whole)
+
+
+@pytest.mark.parametrize("job", ["paths", "classify", "matrix", "chunks"])
+def test_hdf5_goes_back_to_its_checkpoint_from_whatever_came_after(warpkin, job):
+    """What came after is a whole run, as if it was killed just before its result got a name."""
+    save("x.h5", walks(0, 2000, 2))
+    words, cpu = JOBS.get(job, "knn --train x.h5 --test x.h5 -k 600"), Warpkin("cpu")
+    whole = undisturbed(warpkin, words, "h5")
+    stop(cpu, f"{words} -o r.h5", times=3)
+    shutil.copytree("saved", "copy")
+    cpu(f"{words} -o later.h5 --checkpoint copy")
+    shutil.move("later.h5", draft())
+    run = warpkin(f"{words} -o r.h5 --checkpoint saved")
+    assert (run.summary["resumed"], run.messages("warning")) == ("yes", [])
+    assert table_in("r.h5") == whole
+
+
+@pytest.mark.parametrize("age", ["earlier", "later"])
+@pytest.mark.parametrize("job", ["paths", "rectangle"])
+def test_a_damaged_distance_in_hdf5_is_found(warpkin, job, age):
+    words, cpu = f"{JOBS[job]} -o r.h5", Warpkin("cpu")
+    whole = undisturbed(warpkin, JOBS[job], "h5")
+    with h5py.File("whole.h5") as file:
+        distances = [one.tobytes() for one in file["distance"][:].ravel()]
+    stop(cpu, words)
+    earlier = draft().read_bytes()
+    stop(cpu, words)
+    both = draft().read_bytes()
+    one = next(one for one in distances if one in both and (one in earlier) == (age == "earlier"))
+    draft().write_bytes(both.replace(one, bytes([one[0] ^ 1]) + one[1:]))
+    run = warpkin(f"{words} {CHECKPOINTS}")
+    assert "damaged" in run.messages("warning")[0]
+    assert (run.summary["resumed"] == "yes", table_in("r.h5")) == (age == "later", whole)

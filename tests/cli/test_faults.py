@@ -21,7 +21,7 @@ from harness import (
     wait_for,
     walks,
 )
-from stopping import CHECKPOINTS, JOBS, files_here, save_inputs
+from stopping import CHECKPOINTS, JOBS, files_here, save_inputs, stop, table_in, undisturbed
 
 # A promise about hanging, not about speed: ending takes a fraction of a second.
 ENDING_SECONDS = 10
@@ -75,19 +75,22 @@ def kill_a_rank(command, ranks, victim, fraction):
     return job.returncode
 
 
-@pytest.mark.parametrize("seed", range(KILLS))
-def test_a_rank_is_killed_at_a_random_moment(warpkin, seed):
+@pytest.mark.parametrize(
+    ("seed", "kind"),
+    [(seed, "csv") for seed in range(KILLS)] + [(seed, "h5") for seed in range(len(JOBS))],
+)
+def test_a_rank_is_killed_at_a_random_moment(warpkin, seed, kind):
     rng = np.random.default_rng(seed)
     words, ranks = list(JOBS.values())[seed % len(JOBS)], int(rng.integers(2, 5))
-    warpkin(f"{words} -o whole.csv")
-    before, whole = files_here(), Path("whole.csv").read_bytes()
-    command = warpkin.command(f"{words} {CHECKPOINTS} -o r.csv")
+    whole, name = undisturbed(warpkin, words, kind), f"r.{kind}"
+    before = files_here()
+    command = warpkin.command(f"{words} {CHECKPOINTS} -o {name}")
     code = kill_a_rank(command, ranks, rng.integers(ranks), rng.random())
-    assert files_here() - {"saved", "r.csv"} == before
-    assert Path("r.csv").read_bytes() == whole if "r.csv" in files_here() else code != 0
-    warpkin(f"{words} --checkpoint saved -o r.csv")
-    assert Path("r.csv").read_bytes() == whole
-    assert files_here() == before | {"r.csv"}
+    assert files_here() - {"saved", name} == before
+    assert table_in(name) == whole if name in files_here() else code != 0
+    warpkin(f"{words} --checkpoint saved -o {name}")
+    assert table_in(name) == whole
+    assert files_here() == before | {name}
 
 
 def in_small_disk(kilobytes):
@@ -97,14 +100,18 @@ def in_small_disk(kilobytes):
     return ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
 
 
-@pytest.mark.parametrize("full", ["r.csv", "r.h5", "saved"])
-@pytest.mark.parametrize("job", ["knn", "matrix", "grid"])
-def test_the_disk_fills_up(warpkin, job, full):
+def need_small_disk():
     Path("disk").mkdir()
     if execute([*in_small_disk(4), "true"]).code:
         pytest.skip("this user may not mount a small disk")
     Path("left").rmdir()
-    warpkin(f"{JOBS[job]} -o whole.csv")
+
+
+@pytest.mark.parametrize("full", ["r.csv", "r.h5", "saved"])
+@pytest.mark.parametrize("job", ["knn", "matrix", "grid"])
+def test_the_disk_fills_up(warpkin, job, full):
+    need_small_disk()
+    whole = undisturbed(warpkin, JOBS[job], "h5" if full == "r.h5" else "csv")
     places = (
         "--checkpoint disk/saved -o r.csv"
         if full == "saved"
@@ -118,8 +125,31 @@ def test_the_disk_fills_up(warpkin, job, full):
     )
     assert set(os.listdir("left")) <= {"saved"}
     assert "r.csv" not in files_here()
-    warpkin(f"{JOBS[job]} --checkpoint {'left/' if full == 'saved' else ''}saved -o r.csv")
-    assert Path("r.csv").read_bytes() == Path("whole.csv").read_bytes()
+    name = "r.csv" if full == "saved" else full
+    warpkin(f"{JOBS[job]} --checkpoint {'left/' if full == 'saved' else ''}saved -o {name}")
+    assert table_in(name) == whole
+
+
+@pytest.mark.parametrize("kind", ["csv", "h5"])
+def test_a_result_reaches_another_disk_than_the_folder_s(warpkin, kind):
+    need_small_disk()
+    whole = undisturbed(warpkin, JOBS["paths"], kind)
+    words = f"{JOBS['paths']} -o disk/r.{kind}"
+    stop(Warpkin("cpu"), words, times=2)
+    run = warpkin(f"{words} {CHECKPOINTS}", through=in_small_disk(2000))
+    assert (run.summary["resumed"], table_in(f"left/r.{kind}")) == ("yes", whole)
+    assert (os.listdir("left"), "saved" in files_here()) == ([f"r.{kind}"], False)
+
+
+@pytest.mark.parametrize("words", ["matrix x.h5", "join x.h5 --eps 99"])
+def test_checkpoints_need_no_second_copy_of_the_result(warpkin, words):
+    """The disk holds it one and a quarter times."""
+    need_small_disk()
+    save("x.h5", walks(0, 1500, 2))
+    whole = undisturbed(warpkin, words, "h5")
+    disk = in_small_disk(Path("whole.h5").stat().st_size * 5 // 4 // 1024)
+    warpkin(f"{words} --checkpoint disk/saved --checkpoint-every 0.01 -o disk/r.h5", through=disk)
+    assert table_in("left/r.h5") == whole
 
 
 @pytest.mark.parametrize("job", ["folds", "classify", "matrix", "top", "grid", "tiles"])

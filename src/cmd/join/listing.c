@@ -1,7 +1,6 @@
 /* The result of a join: its pairs, or its degrees. */
 #include <math.h>
 
-#include "cmd/checkpoint.h"
 #include "cmd/join/join.h"
 #include "core/memory.h"
 
@@ -32,9 +31,8 @@ static double pair_bytes(const struct join *self)
 
 int listing_check_disk(const struct join *self, double pairs, struct error *err)
 {
-    const double unsaved = pairs - (double)self->reached.pairs;
-    return checkpoint_check_disk(self->job, self->result, pairs * pair_bytes(self),
-                                 unsaved * sizeof(struct pair), err);
+    const double bytes = pairs * pair_bytes(self);
+    return result_check_disk(self->result, bytes, bytes, err);
 }
 
 int listing_expect(struct join *self, int rc, double pairs, double fewest, struct error *err)
@@ -54,13 +52,8 @@ int listing_expect(struct join *self, int rc, double pairs, double fewest, struc
 
 int listing_add_pairs(struct join *self, const struct pair *pairs, int64_t count, struct error *err)
 {
-    int rc = 0;
-    for (const struct pair *pair = pairs; pair < pairs + count && !rc; pair++) {
-        const union cell row[] = {
-            {.integer = pair->i}, {.integer = pair->j}, {.real = pair->distance}};
-        rc = result_add_row(self->result, row, err);
-    }
-    return rc;
+    _Static_assert(sizeof *pairs == 3 * sizeof(union cell), "a pair is a row of cells");
+    return result_add_numbers(self->result, pairs, count, err);
 }
 
 static int add_degrees(void *result, struct range ids, const uint64_t *sums, struct error *err)

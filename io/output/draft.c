@@ -1,0 +1,188 @@
+#include "io/output/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "core/range.h"
+#include "core/stop.h"
+#include "io/output/atomic.h"
+#include "io/output/checksum.h"
+
+enum { MOST_IN_A_PIECE = MIB, SENT_AT_A_TIME = 16 * MIB };
+
+static const char ROWS[] = "rows", LEDGER[] = "ledger";
+
+/* A negative offset means the descriptor's own, for a pipe has none. */
+static bool write_all(int descriptor, int64_t offset, const char *bytes, int64_t size)
+{
+    for (int64_t done = 0, step = 0; done < size; done += max64(step, 0)) {
+        const size_t left = (size_t)(size - done);
+        step = offset < 0 ? write(descriptor, bytes + done, left)
+                          : pwrite(descriptor, bytes + done, left, offset + done);
+        if (step < 0 && errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+bool draft_read(const struct draft *self, int64_t offset, void *bytes, int64_t size)
+{
+    int64_t done = 0;
+    for (int64_t step = 1; done < size && step != 0; done += max64(step, 0)) {
+        step = pread(self->descriptor, (char *)bytes + done, (size_t)(size - done), offset + done);
+        if (step < 0 && errno != EINTR)
+            return false;
+    }
+    memset((char *)bytes + done, 0, (size_t)(size - done));
+    return true;
+}
+
+bool draft_resize(struct draft *self, int64_t size)
+{
+    self->size = self->size_sent = size;
+    return ftruncate(self->descriptor, size) == 0;
+}
+
+static bool note(struct draft *self, const void *bytes, int64_t size)
+{
+    struct error also_in_errno;
+    return vault_append(self->vault, LEDGER, bytes, size, &also_in_errno) == 0;
+}
+
+static bool close_entry(struct draft *self)
+{
+    const struct ledger_entry entry = self->open_entry;
+    self->open_entry = (struct ledger_entry){0};
+    return entry.count == 0 || note(self, &entry, sizeof entry);
+}
+
+/* The rows of a matrix's tile, or a table's chunks, share an entry. */
+static bool note_final(struct draft *self, int64_t offset, const char *bytes, int64_t size)
+{
+    struct ledger_entry *entry = &self->open_entry;
+    if (entry->count == 1)
+        entry->stride = offset - entry->offset;
+    if (size != entry->size || offset != entry->offset + entry->count * entry->stride) {
+        if (!close_entry(self))
+            return false;
+        *entry = (struct ledger_entry){offset, .size = size};
+    }
+    entry->count++;
+    entry->checksum = checksum_add(entry->checksum, bytes, size);
+    return true;
+}
+
+static bool note_whole(struct draft *self, int64_t offset, const char *bytes, int64_t size)
+{
+    const struct ledger_entry entry = {offset, .size = size};
+    return close_entry(self) && note(self, &entry, sizeof entry) && note(self, bytes, size);
+}
+
+/* The disk works meanwhile, so little is left to wait for at a checkpoint or at the end. */
+static void send_ahead(struct draft *self)
+{
+    if (self->size - self->size_sent < SENT_AT_A_TIME)
+        return;
+    (void)sync_file_range(self->descriptor, self->size_sent, self->size - self->size_sent,
+                          SYNC_FILE_RANGE_WRITE); /* fsync tells of a failure */
+    self->size_sent = self->size;
+}
+
+bool draft_write(struct draft *self, int64_t offset, const void *bytes, int64_t size, bool is_final)
+{
+    for (int64_t done = 0; done < size; done += MOST_IN_A_PIECE) {
+        const char *piece = (const char *)bytes + done;
+        const int64_t length = min64(size - done, MOST_IN_A_PIECE);
+        if (!write_all(self->descriptor, offset + done, piece, length) ||
+            (self->vault &&
+             !(is_final ? note_final : note_whole)(self, offset + done, piece, length)))
+            return false;
+    }
+    self->size = max64(self->size, offset + size);
+    send_ahead(self);
+    return true;
+}
+
+int draft_save(struct draft *self, struct error *err)
+{
+    /* An entry without bytes gives the file's size. */
+    return note_whole(self, self->size, NULL, 0) &&
+                   (fsync(self->descriptor) == 0 || errno == EINVAL)
+               ? 0
+               : atomic_write_failure(self->name, err);
+}
+
+static int check_final(const struct draft *self, struct ledger_entry entry, char *piece,
+                       bool *is_whole, struct error *err)
+{
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < entry.count; i++) {
+        if (!draft_read(self, entry.offset + i * entry.stride, piece, entry.size))
+            return vault_read_failure(self->vault, err);
+        sum = checksum_add(sum, piece, entry.size);
+    }
+    *is_whole = sum == entry.checksum;
+    return 0;
+}
+
+static int follow_entry(struct draft *self, char *piece, bool *is_whole, struct error *err)
+{
+    struct ledger_entry entry = {0};
+    int rc = vault_read(self->vault, LEDGER, &entry, sizeof entry, err);
+    *is_whole = entry.offset >= 0 && entry.size >= 0 && entry.size <= MOST_IN_A_PIECE;
+    if (rc || !*is_whole)
+        return rc;
+    if (entry.count > 0)
+        return check_final(self, entry, piece, is_whole, err);
+    self->size = entry.size == 0 ? entry.offset : self->size;
+    rc = vault_read(self->vault, LEDGER, piece, entry.size, err);
+    return rc || write_all(self->descriptor, entry.offset, piece, entry.size)
+               ? rc
+               : atomic_write_failure(self->name, err);
+}
+
+int draft_recover(void *draft, struct vault *vault, bool *is_whole, struct error *err)
+{
+    struct draft *self = draft;
+    draft_close(self);
+    *self = (struct draft){vault_name(vault), .descriptor = -1, .vault = vault};
+    int rc = vault_reserve(vault, ROWS, self->path, err);
+    if (!rc && (self->descriptor = open(self->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
+        rc = atomic_write_failure(self->name, err);
+    char *piece = rc ? NULL : allocate(MOST_IN_A_PIECE, 1, "a checkpoint", err);
+    rc = rc || piece ? rc : ERR_RESOURCE;
+    for (*is_whole = true; !rc && *is_whole && vault_unread(vault, LEDGER) > 0;)
+        rc = follow_entry(self, piece, is_whole, err);
+    free(piece);
+    return rc || !*is_whole || draft_resize(self, self->size)
+               ? rc
+               : atomic_write_failure(self->name, err);
+}
+
+int draft_copy(const struct draft *self, int descriptor, const char *name, struct error *err)
+{
+    char *piece = allocate(MOST_IN_A_PIECE, 1, "the result", err);
+    int rc = piece ? 0 : ERR_RESOURCE;
+    for (int64_t done = 0; done < self->size && !rc; done += MOST_IN_A_PIECE) {
+        const int64_t size = min64(self->size - done, MOST_IN_A_PIECE);
+        if (!draft_read(self, done, piece, size))
+            rc = fail(err, ERR_RESOURCE, "%s: cannot be read: %s; try again", self->path,
+                      strerror(errno));
+        else if (!write_all(descriptor, -1, piece, size))
+            rc = atomic_write_failure(name, err);
+        else
+            rc = stop_check(done / (int64_t)sizeof(double), err);
+    }
+    free(piece);
+    return rc;
+}
+
+void draft_close(struct draft *self)
+{
+    if (*self->path && self->descriptor >= 0)
+        close(self->descriptor);
+}
