@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "core/random.h"
+#include "core/vectorised.h"
 
 enum { WORDS = 4, VECTORS = 8 };
 
 typedef uint64_t words __attribute__((vector_size(WORDS * sizeof(uint64_t))));
 
-static inline __attribute__((always_inline)) void stir(words *lanes, const char *bytes,
-                                                       int64_t blocks)
+VECTORISED static void stir(words *lanes, const char *bytes, int64_t blocks)
 {
     words own[VECTORS];
     memcpy(own, lanes, sizeof own);
@@ -28,34 +28,15 @@ static inline __attribute__((always_inline)) void stir(words *lanes, const char 
     memcpy(lanes, own, sizeof own);
 }
 
-#ifdef __x86_64__
-__attribute__((target("avx2"))) static void stir_with_avx2(words *lanes, const char *bytes,
-                                                           int64_t blocks)
-{
-    stir(lanes, bytes, blocks);
-}
-#endif
-
-static void stir_fastest(words *lanes, const char *bytes, int64_t blocks)
-{
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
-        stir_with_avx2(lanes, bytes, blocks);
-        return;
-    }
-#endif
-    stir(lanes, bytes, blocks);
-}
-
 uint64_t checksum_add(uint64_t sum, const char *bytes, int64_t size)
 {
     words lanes[VECTORS] = {0};
     char last[sizeof lanes] = {0};
     const int64_t rest = size % (int64_t)sizeof last;
-    stir_fastest(lanes, bytes, size / (int64_t)sizeof last);
-    stir_fastest(lanes, memcpy(last, bytes + size - rest, (size_t)rest), 1);
-    for (int i = 0; i < VECTORS; i++)
-        for (int word = 0; word < WORDS; word++)
-            sum = mix64(sum + lanes[i][word] + 1);
+    stir(lanes, bytes, size / (int64_t)sizeof last);
+    stir(lanes, memcpy(last, bytes + size - rest, (size_t)rest), 1);
+    sum = mix64(sum + 1);
+    for (uint64_t i = 0; i < (uint64_t)VECTORS * WORDS; i++)
+        sum += mix64(lanes[i / WORDS][i % WORDS]) * (2 * i + 1);
     return sum;
 }

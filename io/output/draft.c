@@ -97,9 +97,9 @@ bool draft_write(struct draft *self, int64_t offset, const void *bytes, int64_t 
     for (int64_t done = 0; done < size; done += MOST_IN_A_PIECE) {
         const char *piece = (const char *)bytes + done;
         const int64_t length = min64(size - done, MOST_IN_A_PIECE);
-        if (!write_all(self->descriptor, offset + done, piece, length) ||
-            (self->vault &&
-             !(is_final ? note_final : note_whole)(self, offset + done, piece, length)))
+        if ((self->vault &&
+             !(is_final ? note_final : note_whole)(self, offset + done, piece, length)) ||
+            !write_all(self->descriptor, offset + done, piece, length))
             return false;
     }
     self->size = max64(self->size, offset + size);

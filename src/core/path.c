@@ -8,12 +8,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
+#include "core/vectorised.h"
 
 /* Cell (i, j) lies on anti-diagonal i + j, and is kept there at index i + 1. */
 struct grid {
