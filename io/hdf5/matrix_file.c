@@ -109,9 +109,9 @@ static int matrix_start(struct result *result, struct error *err)
     const double cells = (double)self->rows * (double)self->columns;
     int rc = result->is_printed && !*result->draft.path ? create_scratch(self, err) : 0;
     rc = rc ? rc
-            : result_check_disk(result, cells * sizeof(double),
-                                cells * (result->is_printed ? MOST_CHARACTERS : sizeof(double)),
-                                err);
+            : result_check_disk(
+                  result, cells * sizeof(double),
+                  cells * (result->is_printed ? MOST_CHARACTERS : (int)sizeof(double)), err);
     if (rc)
         return rc;
     const bool is_new = result->draft.size == 0;
