@@ -1,12 +1,11 @@
 """Sets dry runs beside real ones, and times checkpoints, as tables for docs/performance.md.
 
-PYTHONPATH=tests python3 tests/bench/scheduling.py cuda|cpu [estimates] [checkpoints] [scaling]
+PYTHONPATH=tests python3 tests/bench/scheduling.py cuda|cpu [estimates] [checkpoints]
 
 SCALE multiplies the number of queries; about 100 suits a GPU.
 """
 
 import os
-import statistics
 import sys
 import tempfile
 
@@ -35,8 +34,8 @@ JOBS = [
 ]
 
 
-def run(warpkin, words, **options):
-    return warpkin(f"{words} -q -o result.h5", **options).summary
+def run(warpkin, words):
+    return warpkin(f"{words} -q -o result.h5").summary
 
 
 def estimates(warpkin):
@@ -63,30 +62,12 @@ def checkpoints(warpkin):
         )
 
 
-def scaling(_):
-    """With pruning, and one thread for each rank."""
-    print("| Job | Ranks | Seconds | Efficiency |")
-    cores = len(os.sched_getaffinity(0))
-    for words in ("knn --train train.h5 --test test.h5", "classify --train har.h5 --folds 10"):
-        alone = None
-        for ranks in (count for count in (1, 2, 4, 8) if count <= cores):
-            runs = [run(Warpkin("cpu"), f"{words} --threads 1", ranks=ranks) for _ in range(3)]
-            seconds = statistics.median(
-                float(one["time_total"]) - float(one["time_start"]) for one in runs
-            )
-            alone = alone or seconds
-            print(
-                f"| `{words}` | {ranks} | {seconds:.3g} | {alone / ranks / seconds:.0%} |",
-                flush=True,
-            )
-
-
 def main(backend, *parts):
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name, words in SETS.items():
             Warpkin("cpu")(f"generate {words} -o {name}.h5")
-        for part in (estimates, checkpoints, scaling):
+        for part in (estimates, checkpoints):
             if not parts or part.__name__ in parts:
                 part(Warpkin(backend))
 
