@@ -92,13 +92,23 @@ void team_stop(struct team *team, int status)
     team->mpi = NULL;
 }
 
+/* Without blocking, Open MPI passes all values along a tree, whose root, rank 0, gets them once for
+ * every doubling of the ranks. The blocking call gives each rank a part of them to combine. It is
+ * used only just after the ranks have agreed, so none spins for long. */
 static int reduce_everywhere(struct team *team, void *values, int count, MPI_Datatype type,
                              MPI_Op operation, struct error *err)
 {
+    const char *action = "combine values";
+    MPI_Comm world = team->mpi->world;
     MPI_Request request = MPI_REQUEST_NULL;
-    int code =
-        MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operation, team->mpi->world, &request);
-    return calls_await(team, code, &request, "combine values", err);
+    MPI_Count size = 0;
+    int code = MPI_Type_size_x(type, &size);
+    if (!code && count >= team->size && count * size >= BULK_BYTES)
+        return calls_check(team, MPI_Allreduce(MPI_IN_PLACE, values, count, type, operation, world),
+                           action, err);
+    code =
+        code ? code : MPI_Iallreduce(MPI_IN_PLACE, values, count, type, operation, world, &request);
+    return calls_await(team, code, &request, action, err);
 }
 
 int team_first_failure(struct team *team, int rc, struct error *err)
@@ -194,46 +204,6 @@ int team_gather_node(struct team *team, int rc, const void *own, int size, void 
 /* MPI counts in int, so long messages go in pieces. */
 enum { PIECE_BYTES = 1 << 30 };
 
-static int pass_to_leader(struct team *team, int sender, const char *own, char *into, int64_t size,
-                          struct error *err)
-{
-    int rc = 0;
-    for (int64_t done = 0; done < size && !rc; done += PIECE_BYTES) {
-        const int piece = (int)min64(PIECE_BYTES, size - done);
-        MPI_Request request = MPI_REQUEST_NULL;
-        int code =
-            into ? MPI_Irecv(into + done, piece, MPI_BYTE, sender, 0, team->mpi->world, &request)
-                 : MPI_Isend(own + done, piece, MPI_BYTE, 0, 0, team->mpi->world, &request);
-        rc = calls_await(team, code, &request, "collect results", err);
-    }
-    return rc;
-}
-
-int team_collect(struct team *team, int rc, const void *own, int64_t count, int size, void **all,
-                 int64_t *total, struct error *err)
-{
-    void *gathered = NULL;
-    rc = team_gather(team, rc, &count, sizeof count, &gathered, err);
-    const int64_t *counts = gathered;
-    int64_t sum = 0;
-    for (int rank = 0; rank < team->size && !rc && counts; rank++)
-        sum += counts[rank];
-    char *into = *all =
-        !rc && counts ? allocate(sum, (size_t)size, "every rank's results", err) : NULL;
-    rc = team_agree(team, !rc && counts && !into ? ERR_RESOURCE : rc, err);
-    if (!rc && !into)
-        rc = pass_to_leader(team, team->rank, own, NULL, count * size, err);
-    else if (!rc && count > 0)
-        memcpy(into, own, (size_t)(count * size));
-    for (int rank = 1; rank < team->size && !rc && into; rank++) {
-        into += counts[rank - 1] * size;
-        rc = pass_to_leader(team, rank, NULL, into, counts[rank] * size, err);
-    }
-    *total = rc ? 0 : sum;
-    free(gathered);
-    return rc;
-}
-
 int team_share(struct team *team, int rc, void *bytes, int64_t size, struct error *err)
 {
     rc = team_agree(team, rc, err);
@@ -291,17 +261,13 @@ int team_merge_topk(struct team *team, int rc, struct neighbor *lists, int64_t q
     /* A whole list is one element, because MPI may cut a reduction between any two elements. */
     MPI_Datatype entry = MPI_DATATYPE_NULL, list = MPI_DATATYPE_NULL;
     MPI_Op merge = MPI_OP_NULL;
-    MPI_Request request = MPI_REQUEST_NULL;
     merged_list_size = k;
     int code = MPI_Type_contiguous(sizeof *lists, MPI_BYTE, &entry);
     code = code ? code : MPI_Type_contiguous((int)k, entry, &list);
     code = code ? code : MPI_Type_commit(&list);
     code = code ? code : MPI_Op_create(merge_lists, true, &merge);
-    code = code
-               ? code
-               : MPI_Ireduce(team->rank == 0 ? MPI_IN_PLACE : lists, team->rank == 0 ? lists : NULL,
-                             (int)queries, list, merge, 0, team->mpi->world, &request);
-    rc = calls_await(team, code, &request, "merge neighbours", err);
+    rc = code ? calls_check(team, code, "merge neighbours", err)
+              : reduce_everywhere(team, lists, (int)queries, list, merge, err);
     if (rc)
         return rc;
     code = MPI_Op_free(&merge);

@@ -14,6 +14,9 @@
 #include "core/error.h"
 #include "core/topk.h"
 
+/* With fewer bytes, a message's delay counts for more than its size. */
+enum { BULK_BYTES = 1 << 16 };
+
 struct team {
     int rank, size;
     int local_rank, local_size; /* on this node */
@@ -49,7 +52,7 @@ int team_sum(struct team *team, int rc, uint64_t *values, int count, struct erro
 int team_fill(struct team *team, int rc, double *values, int count, struct error *err);
 
 /* Rank 0 gets every rank's items, in rank order, in `*all`, which it frees. Elsewhere there are
- * none. */
+ * none. They must be fewer than 2^31. */
 int team_collect(struct team *team, int rc, const void *own, int64_t count, int size, void **all,
                  int64_t *total, struct error *err);
 
@@ -70,7 +73,7 @@ int team_relay(struct team *team, void *buffer, int size, int capacity,
                int (*consume)(void *, struct error *), void *context, struct error *err);
 
 /* In: `queries` sorted lists of k, with both numbers the same on every rank.
- * Out: on rank 0, the best k of all ranks. */
+ * Out: on every rank, the best k of all ranks. */
 int team_merge_topk(struct team *team, int rc, struct neighbor *lists, int64_t queries, int64_t k,
                     struct error *err);
 

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
 #include "mpi/alarm.h"
@@ -58,6 +59,69 @@ int team_exchange(struct team *team, int rc, const void *items, const int64_t *c
     }
     free(coming);
     free(layouts);
+    return rc;
+}
+
+int team_pool(struct team *team, int rc, void *bytes, int64_t size, struct error *err)
+{
+    if (team->size == 1)
+        return rc;
+    int64_t *sizes = allocate(team->size, sizeof *sizes, "a list of ranks", err), total = 0;
+    int *layout = allocate(team->size, 2 * sizeof *layout, "a list of ranks", err);
+    rc = team_agree(team, rc || (sizes && layout) ? rc : ERR_RESOURCE, err);
+    /* These block, because Open MPI's other forms take a step for every rank. */
+    if (!rc)
+        rc = calls_check(
+            team, MPI_Allgather(&size, 1, MPI_INT64_T, sizes, 1, MPI_INT64_T, team->mpi->world),
+            "exchange counts", err);
+    rc = rc ? rc : lay_out(sizes, team->size, layout, &total, err);
+    if (!rc)
+        rc = calls_check(team,
+                         MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, bytes, layout,
+                                        layout + team->size, MPI_BYTE, team->mpi->world),
+                         "share series", err);
+    free(sizes);
+    free(layout);
+    return rc;
+}
+
+/* All ranks send at once. `layout` is NULL except on rank 0. */
+static int collect_items(struct team *team, const void *own, int count, int size, void *all,
+                         const int *layout, struct error *err)
+{
+    MPI_Datatype item = MPI_DATATYPE_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    int code = MPI_Type_contiguous(size, MPI_BYTE, &item);
+    code = code ? code : MPI_Type_commit(&item);
+    code = code ? code
+                : MPI_Igatherv(own, count, item, all, layout, layout ? layout + team->size : NULL,
+                               item, 0, team->mpi->world, &request);
+    const int rc = calls_await(team, code, &request, "collect results", err);
+    return rc ? rc : calls_check(team, MPI_Type_free(&item), "free a type", err);
+}
+
+int team_collect(struct team *team, int rc, const void *own, int64_t count, int size, void **all,
+                 int64_t *total, struct error *err)
+{
+    void *counts = NULL;
+    int *layout = NULL;
+    int64_t sum = 0;
+    *all = NULL;
+    rc = team_gather(team, rc, &count, sizeof count, &counts, err);
+    if (!rc && counts) {
+        layout = allocate(team->size, 2 * sizeof *layout, "a list of ranks", err);
+        rc = layout ? lay_out(counts, team->size, layout, &sum, err) : ERR_RESOURCE;
+        *all = rc ? NULL : allocate(sum, (size_t)size, "every rank's results", err);
+        rc = rc || *all ? rc : ERR_RESOURCE;
+    }
+    rc = team_agree(team, rc, err);
+    if (!rc && team->size > 1)
+        rc = collect_items(team, own, (int)count, size, *all, layout, err);
+    else if (!rc && *all && count > 0)
+        memcpy(*all, own, (size_t)(count * size));
+    *total = rc ? 0 : sum;
+    free(counts);
+    free(layout);
     return rc;
 }
 

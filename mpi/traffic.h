@@ -8,6 +8,10 @@
 int team_exchange(struct team *team, int rc, const void *items, const int64_t *counts, int size,
                   void **received, int64_t *total, struct error *err);
 
+/* `bytes` has a part for each rank in turn, and each has filled the `size` of its own. Every rank
+ * gets them all. Together they are less than 2 GiB. */
+int team_pool(struct team *team, int rc, void *bytes, int64_t size, struct error *err);
+
 /* Not collective. A rank above 0 hands over some bytes, once rank 0 has come to it in team_drain.
  * It fails if a lower rank has. */
 int team_pour(struct team *team, const void *bytes, int size, struct error *err);

@@ -120,7 +120,10 @@ static int measure(struct sampling *self, struct forecast *forecast, struct erro
     rc = rc ? rc : engine->backend->load(engine, &experiment->shard, &experiment->metric, err);
     if (rc)
         return rc;
-    const double again = experiment_is_symmetric(experiment) ? (1 - 1 / ranks) / 2 : 1;
+    const bool reads_together = job->command->groups & (TAKES_NEIGHBORS | TAKES_CLASSIFYING);
+    const double again = experiment_is_symmetric(experiment) ? (1 - 1 / ranks) / 2
+                         : reads_together                    ? 1 / ranks
+                                                             : 1;
     forecast->reading =
         (clock_seconds() - started) *
         (values_in(train) / ranks + values_in(queries) * again * experiment->passes) /

@@ -11,6 +11,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/samples.h"
+#include "mpi/traffic.h"
 
 /* With tiles a batch takes so many seconds more for each value, which is ten times their reading.
  */
@@ -246,6 +247,27 @@ int experiment_read(struct experiment *self, struct input *input, struct range r
     if (input != &self->train || self->tiles || own.begin < 0 || own.end > shard->shape.count)
         return input_read(self->job, input, rows, &preparation, set, err);
     return series_set_copy(set, shard, own, err);
+}
+
+int experiment_read_together(struct experiment *self, int rc, struct input *input,
+                             struct range rows, struct series_set *set, struct error *err)
+{
+    struct team *team = &self->job->team;
+    const struct shape *shape = &input->dataset.shape;
+    const int64_t size = (int64_t)precision_size(self->metric.precision);
+    if (team->size == 1 || range_size(rows) == 1 || shape_values(shape, rows) * size < BULK_BYTES)
+        return rc ? rc : experiment_read(self, input, rows, set, err);
+    const struct preparation preparation = experiment_preparation(self, false);
+    struct range part = {0};
+    job_enter(self->job, PHASE_READ);
+    rc = rc ? rc : series_set_create(set, shape, rows, self->metric.precision, err);
+    if (!rc) {
+        part = shape_share(&set->shape, team->rank, team->size);
+        part = (struct range){rows.begin + part.begin, rows.begin + part.end};
+        rc = input_fill(self->job, input, part, &preparation, set, err);
+    }
+    job_enter(self->job, PHASE_REDUCE);
+    return team_pool(team, rc, set->values, shape_values(shape, part) * size, err);
 }
 
 static int compare_loaded(struct experiment *self, const struct batch *batch, int64_t radii,

@@ -77,6 +77,10 @@ struct range experiment_take(const struct experiment *self, const struct input *
 int experiment_read(struct experiment *self, struct input *input, struct range rows,
                     struct series_set *set, struct error *err);
 
+/* The same where all ranks want the same batch. Each reads a part, and passes it to the others. */
+int experiment_read_together(struct experiment *self, int rc, struct input *input,
+                             struct range rows, struct series_set *set, struct error *err);
+
 /* Compares at the experiment's radius, and counts the pairs. */
 int experiment_compare(struct experiment *self, const struct batch *batch, struct error *err);
 

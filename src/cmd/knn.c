@@ -69,13 +69,12 @@ static int list_neighbors(void *context, const struct found *found, struct error
     struct job *job = self->experiment.job;
     const int64_t entries = range_size(found->rows) * self->k;
     self->found = found;
-    int rc = 0;
     if (job->options.paths) {
         const struct tracing tracing = {path_sizes(&self->experiment), entries, trace_entry,
                                         .consume = add_entry, .context = self};
-        rc = team_share(&job->team, 0, found->lists, entries * (int64_t)sizeof *found->lists, err);
-        return paths_trace(job, rc, &tracing, err);
+        return paths_trace(job, 0, &tracing, err);
     }
+    int rc = 0;
     for (int64_t entry = 0; entry < entries && job_leads(job) && !rc; entry++)
         rc = add_entry(self, entry, NULL, err);
     return rc;

@@ -46,5 +46,5 @@ int lists_share_limits(struct job *job, int rc, const struct neighbor *lists, in
     rc = team_merge_topk(&job->team, rc, spare, count, k, err);
     for (int64_t i = 0; i < count && !rc && is_ready; i++)
         limits[i] = spare[(i + 1) * k - 1].cost;
-    return team_share(&job->team, rc, limits, count * (int64_t)sizeof *limits, err);
+    return rc;
 }

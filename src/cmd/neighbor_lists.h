@@ -16,7 +16,7 @@ int lists_merge_and_consume(struct experiment *experiment, int rc,
 bool lists_are_limited_together(const struct experiment *experiment);
 
 /* Collective. Every rank learns the k-th best cost that all together have found for each list.
- * `spare` is as large as the lists, and on rank 0 it gets them merged. */
+ * `spare` is as large as the lists, and gets them merged. */
 int lists_share_limits(struct job *job, int rc, const struct neighbor *lists, int64_t count,
                        int64_t k, struct neighbor *spare, double *limits, struct error *err);
 

@@ -101,7 +101,7 @@ static int stream(struct experiment *experiment, int rc, const struct neighbor_s
         found.rows = experiment_take(experiment, search->queries,
                                      (struct range){found.rows.end, shape->count}, size);
         found.queries = &queries;
-        rc = rc ? rc : experiment_read(experiment, search->queries, found.rows, &queries, err);
+        rc = experiment_read_together(experiment, rc, search->queries, found.rows, &queries, err);
         const struct batch batch = lists_batch(experiment, search, &queries, found.lists);
         job_enter(experiment->job, PHASE_COMPUTE);
         if (!search->radii)

@@ -5,7 +5,7 @@
 
 struct found {
     struct range rows;
-    struct neighbor *lists;           /* for each query in turn; merged on rank 0 only */
+    struct neighbor *lists;           /* for each query in turn */
     const struct series_set *queries; /* if the search asks for them */
 };
 

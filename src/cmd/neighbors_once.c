@@ -10,6 +10,9 @@
 
 static const char PART[] = "lists";
 
+/* With pruning, ranks share their limits after 1/32, 1/8 and 1/2 of their blocks, however many. */
+enum { FIRST_STAGE_DIVISOR = 32, STAGE_GROWTH = 4 };
+
 struct folding {
     struct experiment *experiment;
     const struct neighbor_search *search;
@@ -17,6 +20,7 @@ struct folding {
     struct neighbor *all, *spare;
     double *limits;
     struct tour tour;
+    struct range blocks; /* of this stage, and not yet entered */
 };
 
 /* Returns the limits of `ids`, lowered to what their own lists now hold. */
@@ -103,6 +107,10 @@ static int add_slice(void *context, bool *found_work, struct error *err)
 {
     struct folding *self = context;
     int rc = tour_advance(&self->tour, err);
+    while (!rc && self->tour.pieces.count == 0 && range_size(self->blocks) > 0) {
+        tour_enter(&self->tour, (int)self->blocks.begin++);
+        rc = tour_advance(&self->tour, err);
+    }
     *found_work = self->tour.pieces.count > 0;
     for (int64_t i = 0; i < self->tour.pieces.count && !rc; i++)
         rc = add_piece(self, self->tour.pieces.items[i], err);
@@ -119,12 +127,17 @@ static int fill_lists(struct folding *self, struct error *err)
         self->limits[id] = INFINITY;
     int rc = resumes ? restore(self, err) : 0;
     rc = tour_start(&self->tour, experiment, rc, BATCH_ENTRIES / self->search->k, resumes, err);
-    for (int block = 0; block < tour_blocks(&self->tour) && !rc; block++) {
-        /* Each time that the blocks done have doubled. */
-        if (block > 0 && !(block & (block - 1)) && lists_are_limited_together(experiment))
-            rc = share_all_limits(self, false, err);
-        tour_enter(&self->tour, block);
+    const int64_t blocks = tour_blocks(&self->tour);
+    int64_t divisor = lists_are_limited_together(experiment) ? FIRST_STAGE_DIVISOR : 1;
+    for (int64_t done = 0; done < blocks && !rc; divisor /= STAGE_GROWTH) {
+        const int64_t end = ceil_div(blocks, max64(divisor, 1));
+        if (end == done)
+            continue;
+        rc = done > 0 ? share_all_limits(self, false, err) : 0;
+        tour_enter(&self->tour, (int)done);
+        self->blocks = (struct range){done + 1, end};
         rc = checkpoint_run(experiment->job, rc, add_slice, save, self, err);
+        done = end;
     }
     tour_close(&self->tour);
     return rc;

@@ -26,10 +26,10 @@ from harness import BUILD, ROOT, Warpkin, execute
 SCALE = float(os.environ.get("SCALE", "1"))
 CPU = Warpkin("cpu")
 
-# Of the projection. `traffic` shows the first three.
-BYTES_PER_QUERY, CALLS_PER_BATCH, OTHER_CALLS = 88, 10, 60
+# Of the projection. `traffic` shows the first three: a query's three lists go there and back.
+LIST_BYTES, CALLS_PER_BATCH, OTHER_CALLS = 3 * 2 * 24, 9, 50
 BATCH_SECONDS, BATCH_BYTES = 0.2, 80 << 20
-LATENCY, BANDWIDTH = 2e-4, 1e9
+LATENCY, BANDWIDTH = 2e-4, 5e9
 PROJECTED_QUERIES = 1 << 20
 
 
@@ -98,7 +98,11 @@ def pinned_ranks(words, cores):
         f"{words} --threads 1",
         ranks=len(cores),
         through=["sh", "-c", f'exec taskset -c {pick} "$@"', "sh"],
-        env={"OMPI_MCA_hwloc_base_binding_policy": "none"},
+        env={
+            "OMPI_MCA_hwloc_base_binding_policy": "none",
+            "OMPI_MCA_btl": "self,vader",  # shared memory, as is usual within a node
+            "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+        },
     )
 
 
@@ -135,16 +139,17 @@ def ranks(_):
 
 
 def project(summary, shard, queries, channels, gpus):
-    """Seconds of a rank's reading, computing and merging, and of rank 0's writing."""
+    """Seconds of a rank's reading, computing and messages, and of rank 0's writing."""
     more = PROJECTED_QUERIES / queries
-    # A rank reads its shard, checks its share of the queries, and then reads them all.
+    # A rank reads its shard, and its share of the queries twice: to check and to use them.
     each = float(summary["time_read"]) / (shard + 2 * queries)
-    reading = each * (shard + PROJECTED_QUERIES * (1 + 1 / gpus)) + float(summary["time_load"])
+    reading = each * (shard + 2 * PROJECTED_QUERIES / gpus) + float(summary["time_load"])
     computing = float(summary["time_compute"]) * more
-    batches = max(computing / BATCH_SECONDS, PROJECTED_QUERIES * channels * 128 * 4 / BATCH_BYTES)
-    calls = OTHER_CALLS + CALLS_PER_BATCH * batches
-    step = 2 * calls * LATENCY + BYTES_PER_QUERY * PROJECTED_QUERIES / BANDWIDTH
-    return reading, computing, math.log2(gpus) * step, float(summary["time_write"]) * more
+    query_bytes = channels * 128 * 4
+    batches = max(computing / BATCH_SECONDS, PROJECTED_QUERIES * query_bytes / BATCH_BYTES)
+    waiting = (OTHER_CALLS + CALLS_PER_BATCH * batches) * 2 * math.log2(gpus) * LATENCY
+    sending = PROJECTED_QUERIES * (query_bytes + LIST_BYTES) * (1 - 1 / gpus) / BANDWIDTH
+    return reading, computing, waiting + sending, float(summary["time_write"]) * more
 
 
 def shards(warpkin):
@@ -174,7 +179,7 @@ def shards(warpkin):
         print_row(f"{channels} x 128", *sizes, *(summary[phase] for phase in phases))
         projections.append((channels, gpus, project(summary, shard, queries, channels, gpus)))
     print(f"\nA projection, not a measurement: {PROJECTED_QUERIES:,} queries, in seconds.")
-    print_head("Shape", "GPUs", "Reading", "Computing", "Merging", "Writing", "All", "Efficiency")
+    print_head("Shape", "GPUs", "Reading", "Computing", "Messages", "Writing", "All", "Efficiency")
     alone = {channels: sum(parts) for channels, gpus, parts in projections if gpus == 1}
     for channels, gpus, parts in projections:
         seconds = (f"{part:.3g}" for part in (*parts, sum(parts)))
@@ -221,16 +226,16 @@ def through_rank_0(count):
 
 def traffic(_):
     CPU("generate expo --count 200000 --length 2 -q -o points.h5")
-    short = walks(131072, length=16), walks(100, length=16, seed=1)
+    short = walks(131072, length=16), walks(4000, length=16, seed=1)
     signal = f"--subject {walks(1, length=1000000)} --query {walks(100, seed=1)}"
     jobs = {
-        "1-NN, 131,072 x 100": "classify --train {} --test {}".format(*short),
-        "10-fold, 10,000": f"classify --folds 10 --train {walks(10000, length=16)}",
+        "1-NN, 131,072 x 4,000 of 1 x 16": "classify --train {} --test {}".format(*short),
+        "10-fold, 10,000, `-k 3`": f"classify -k 3 --folds 10 --train {walks(10000, length=16)}",
         "`search --top 3`, 100 queries": f"search {signal} --top 3",
         "`search --fdr`": f"search {signal} --fdr 0.05",
         "`join --count`, 200,000 points": "join points.h5 --eps 0.0005 --count",
     }
-    kinds = ["allreduce", "reduce", "broadcast", "gather", "all-to-all", "send"]
+    kinds = ["allreduce", "broadcast", "gather", "allgather", "all-to-all", "send"]
     print("\nOf the last rank: calls x the bytes of the largest.")
     print_head("Job", "Ranks", *kinds, "Through rank 0: messages", "kB")
     for name, words in jobs.items():

@@ -41,6 +41,20 @@ def test_tables_are_byte_identical(warpkin, shape, command):
         assert (run.summary["ranks"], run.summary["backend"]) == (str(ranks), warpkin.backend)
 
 
+@pytest.mark.parametrize(
+    "lengths", [[9000, 3, 5, 9000, 4], list(range(20, 220))], ids=["few", "many"]
+)
+@pytest.mark.parametrize("precision", ["f32", "f64"])
+def test_ranks_pool_a_large_batch_and_merge_long_lists(warpkin, lengths, precision):
+    """With few queries, some ranks have none of them to read."""
+    save("train.h5", np.round(walks(1, 40, 2, 12)))
+    save("test.h5", [walks(seed, 2, length) for seed, length in enumerate(lengths)])
+    words = f"knn {SETS} -k 30 --znorm --precision {precision} -o -"
+    expected = warpkin(f"{words} --backend reference").out
+    for ranks in (2, 7):
+        assert warpkin(words, ranks=ranks).out == expected
+
+
 def test_ranks_may_use_different_back_ends(warpkin):
     tied_sets(60, 2, 30)
     command = warpkin.command(f"knn {SETS} -k 5 --znorm -o -")
