@@ -87,7 +87,10 @@ int main(int argc, char **argv)
 
     int status = job_start(&job, command, argv, &err);
     status = status ? status : command->run(&job, &err);
-    status = status && status != ERR_PLANNED ? status : job_print_summary(&job, &err);
+    if (!status || job.is_summary_closed) {
+        const int unprinted = job_print_summary(&job, &err);
+        status = unprinted || status == ERR_PLANNED ? unprinted : status;
+    }
     if (job_leads(&job) || job.team.broken)
         print_error(status, &err);
     job_stop(&job, status);

@@ -1,5 +1,6 @@
 """Small jobs of every kind that takes checkpoints, and ways to stop them."""
 
+import shlex
 import signal
 import sys
 from pathlib import Path
@@ -78,11 +79,11 @@ def files_here():
     return {path.name for path in Path().iterdir()}
 
 
+def on_rank(rank, script):
+    """Runs shell lines before that rank starts."""
+    lines = f'[ "$OMPI_COMM_WORLD_RANK" != {rank} ] || {{ {script}; }}; exec "$@"'
+    return ["sh", "-c", lines, "sh"]
+
+
 def signalled_on_rank(rank):
-    return [
-        "sh",
-        "-c",
-        f'[ "$OMPI_COMM_WORLD_RANK" = {rank} ] || shift 4; exec "$@"',
-        "sh",
-        *signalled(),
-    ]
+    return on_rank(rank, f'set -- {shlex.join(signalled())} "$@"')

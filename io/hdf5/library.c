@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/memory.h"
 #include "core/version.h"
 #include "io/hdf5/driver.h"
 
@@ -227,7 +228,7 @@ bool hdf5_get_number(hid_t object, const char *name, double *value)
     return get_attribute(object, name, H5T_NATIVE_DOUBLE, value);
 }
 
-bool hdf5_get_text(hid_t object, const char *name, char *text, size_t size)
+int hdf5_read_text(hid_t object, const char *name, char **text, struct error *err)
 {
     hid_t attribute =
         H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : H5I_INVALID_HID;
@@ -235,16 +236,35 @@ bool hdf5_get_text(hid_t object, const char *name, char *text, size_t size)
     bool is_text = stored >= 0 && H5Tget_class(stored) == H5T_STRING;
     bool is_variable = is_text && H5Tis_variable_str(stored) > 0;
     hid_t type = is_text ? H5Tcopy(H5T_C_S1) : H5I_INVALID_HID;
+    size_t size = is_text && !is_variable ? H5Tget_size(stored) + 1 : 1;
     char *found = NULL;
     bool done = type >= 0 && H5Tset_size(type, is_variable ? H5T_VARIABLE : size) >= 0 &&
                 H5Tset_cset(type, H5Tget_cset(stored)) >= 0 &&
-                get_attribute(object, name, type, is_variable ? (void *)&found : text);
-    if (done && is_variable)
-        snprintf(text, size, "%s", found ? found : "");
+                (!is_variable || get_attribute(object, name, type, &found));
+    size += found ? strlen(found) : 0;
+    *text = done ? allocate((int64_t)size, 1, name, err) : NULL;
+    if (*text && found)
+        memcpy(*text, found, size);
+    else if (*text && !is_variable)
+        done = get_attribute(object, name, type, *text);
     H5free_memory(found);
     hdf5_release(type);
     hdf5_release(stored);
     hdf5_release(attribute);
+    if (done)
+        return *text ? 0 : ERR_RESOURCE;
+    return fail(err, ERR_INPUT, "its attribute %s cannot be read as text; copy or write it again",
+                name);
+}
+
+bool hdf5_get_text(hid_t object, const char *name, char *text, size_t size)
+{
+    struct error ignored;
+    char *whole = NULL;
+    const bool done = hdf5_read_text(object, name, &whole, &ignored) == 0;
+    if (done)
+        snprintf(text, size, "%s", whole);
+    free(whole);
     return done;
 }
 

@@ -46,7 +46,10 @@ bool hdf5_set_text(hid_t file, const char *name, const char *value);
 
 bool hdf5_get_number(hid_t object, const char *name, double *value);
 
-/* Reads a string of fixed or variable size, and cuts it to fit. */
+/* Reads a string of fixed or variable size, which the caller frees even on failure. */
+int hdf5_read_text(hid_t object, const char *name, char **text, struct error *err);
+
+/* The same, cut to fit. */
 bool hdf5_get_text(hid_t object, const char *name, char *text, size_t size);
 
 /* Whether an attribute is this short string. */

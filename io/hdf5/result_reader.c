@@ -11,7 +11,7 @@
 #include "core/version.h"
 #include "io/hdf5/library.h"
 
-enum { PIECE_BYTES = MIB, LONG_TEXTS_AT_A_TIME = 64, FIRST_TEXT_SIZE = 1 << 12 };
+enum { PIECE_BYTES = MIB, LONG_TEXTS_AT_A_TIME = 64 };
 
 struct result_reader {
     const char *path;
@@ -86,18 +86,10 @@ int result_reader_text(const struct result_reader *reader, const char *name, cha
     const htri_t exists = H5Aexists(reader->file, name);
     if (exists <= 0)
         return exists ? read_failure(reader, name, err) : 0;
-    for (int64_t size = FIRST_TEXT_SIZE;; size *= 4) {
-        free(*text);
-        *text = allocate(size, 1, name, err);
-        if (!*text)
-            return ERR_RESOURCE;
-        if (!hdf5_get_text(reader->file, name, *text, (size_t)size))
-            return fail(err, ERR_INPUT,
-                        "%s: its attribute %s cannot be read as text; copy or write it again",
-                        reader->path, name);
-        if ((int64_t)strlen(*text) < size - 1)
-            return 0;
-    }
+    const int rc = hdf5_read_text(reader->file, name, text, err);
+    if (rc)
+        error_prefix(err, "%s", reader->path);
+    return rc;
 }
 
 bool result_reader_has(const struct result_reader *reader, const char *column)

@@ -55,6 +55,6 @@ int dry_run_report(struct job *job, int rc, const struct engine *engine,
     job_report(job, "estimated_write", "%.3f", writing);
     job_report(job, "estimated_total", "%.3f",
                started - job->started + forecast->reading + forecast->computing + writing);
-    job->is_summary_closed = true;
+    job->is_summary_closed = !rc;
     return rc ? rc : fail(err, ERR_PLANNED, "this was a dry run");
 }

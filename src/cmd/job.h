@@ -34,7 +34,7 @@ struct job {
     FILE *summary; /* collects lines until the job has succeeded */
     char *summary_text;
     size_t summary_size;
-    bool is_summary_closed; /* once a dry run has reported */
+    bool is_summary_closed; /* it takes no more lines, and is printed even after a failure */
 };
 
 /* Collective. Starts MPI if the command uses it, reads the options, and checks that the output can

@@ -21,7 +21,16 @@ from harness import (
     wait_for,
     walks,
 )
-from stopping import CHECKPOINTS, JOBS, files_here, save_inputs, stop, table_in, undisturbed
+from stopping import (
+    CHECKPOINTS,
+    JOBS,
+    files_here,
+    on_rank,
+    save_inputs,
+    stop,
+    table_in,
+    undisturbed,
+)
 
 # A promise about hanging, not about speed: ending takes a fraction of a second.
 ENDING_SECONDS = 10
@@ -32,16 +41,6 @@ KILLS = 10 if SANITIZED else 50
 def _inputs(warpkin):
     save_inputs()
     Path("pids").mkdir()
-
-
-def on_rank(rank, script):
-    """Runs shell lines before that rank starts."""
-    return [
-        "sh",
-        "-c",
-        f'[ "$OMPI_COMM_WORLD_RANK" != {rank} ] || {{ {script}; }}; exec "$@"',
-        "sh",
-    ]
 
 
 def is_alive(pid):

@@ -161,10 +161,9 @@ static int run_doctor(struct job *job, struct error *err)
     if (!rc && charts)
         rc = report_findings(job, charts, patient.areas, result, &complaint, err);
     rc = job_finish(job, rc, result, err);
-    /* After a failure main prints no summary, and that is when this one is needed most. */
     if (!rc && *complaint.message) {
-        rc = job_print_summary(job, err);
-        rc = rc ? rc : fail(err, ERR_RESOURCE, "%s", complaint.message);
+        job->is_summary_closed = true; /* this is when it is needed most */
+        rc = fail(err, ERR_RESOURCE, "%s", complaint.message);
     }
     free(charts);
     result_close(result);

@@ -134,33 +134,27 @@ static int draw_run(const struct report *report, struct error *err)
     return rc;
 }
 
-static int draw_page(const struct report *report, const struct kind *kind, struct error *err)
-{
-    const char *slash = strrchr(report->path, '/');
-    page_begin(report->page, kind->command, slash ? slash + 1 : report->path);
-    draw_headlines(report, kind);
-    if (report->command_line)
-        page_say(report->page, "pre", "%s", report->command_line);
-    int rc = kind->draw(report, err);
-    rc = rc ? rc : draw_ranks(report, err);
-    rc = rc ? rc : draw_run(report, err);
-    page_end(report->page);
-    return rc;
-}
+struct drawing {
+    struct report *report;
+    const struct kind *kind;
+    int *rc;
+    struct error *err;
+};
 
-/* Pages are small, so a failure need not leave half of one on standard output. */
-static int draw_in_memory(struct report *report, const struct kind *kind, char **html,
-                          struct error *err)
+static void draw_page(const void *context, FILE *page)
 {
-    size_t size = 0;
-    report->page = open_memstream(html, &size);
-    if (report->page) {
-        const int rc = draw_page(report, kind, err);
-        const bool failed = ferror(report->page);
-        if ((fclose(report->page) == 0 && !failed) || rc)
-            return rc;
-    }
-    return fail(err, ERR_RESOURCE, "out of memory for the page; ask for more memory");
+    const struct drawing *self = context;
+    struct report *report = self->report;
+    const char *slash = strrchr(report->path, '/');
+    report->page = page;
+    page_begin(page, self->kind->command, slash ? slash + 1 : report->path);
+    draw_headlines(report, self->kind);
+    if (report->command_line)
+        page_say(page, "pre", "%s", report->command_line);
+    int rc = self->kind->draw(report, self->err);
+    rc = rc ? rc : draw_ranks(report, self->err);
+    *self->rc = rc ? rc : draw_run(report, self->err);
+    page_end(page);
 }
 
 static int write_file(const struct atomic_file *file, const char *html, struct error *err)
@@ -193,7 +187,10 @@ static int run_report(struct job *job, struct error *err)
     char *html = NULL;
     int rc = check_usage(&report, err);
     rc = rc ? rc : open_result(&report, &kind, err);
-    rc = rc ? rc : draw_in_memory(&report, kind, &html, err);
+    /* Pages are small, so a failure need not leave half of one on standard output. */
+    if (!rc && !(html = print_to_memory(draw_page, &(struct drawing){&report, kind, &rc, err},
+                                        "the page", err)))
+        rc = ERR_RESOURCE;
     rc = rc ? rc : publish(job->options.output, html, err);
     if (!rc) {
         job_report(job, "result", "%s", report.path);
