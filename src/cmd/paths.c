@@ -24,6 +24,11 @@ size_t paths_text_size(struct path_sizes sizes)
     return (size_t)(sizes.paths * sizes.most_steps * (2 * digits + 2));
 }
 
+int paths_threads(const struct job *job, struct path_sizes sizes)
+{
+    return (int)clamp64(WORK_BYTES / sizes.work_bytes, 1, job->threads);
+}
+
 /* "0:0 1:0 2:1", query first; the paths of separate channels are joined by bars. */
 static void write_text(const struct slots *slots, int64_t entry, char *text)
 {
@@ -53,7 +58,7 @@ int paths_trace(struct job *job, int rc, const struct tracing *tracing, struct e
 {
     const int64_t word = sizeof(uint64_t), count = tracing->entries;
     const struct path_sizes sizes = tracing->sizes;
-    const int threads = (int)clamp64(WORK_BYTES / sizes.work_bytes, 1, job->threads);
+    const int threads = paths_threads(job, sizes);
     struct slots slots = {tracing, .size = ceil_div(sizes.most_steps, word) * word};
     const int64_t entry_bytes = sizes.paths * slots.size,
                   step = clamp64(STEP_BYTES / entry_bytes, 1, count);

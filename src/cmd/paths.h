@@ -12,6 +12,9 @@ struct path_sizes {
 /* The most bytes that an entry's paths take as text. */
 size_t paths_text_size(struct path_sizes sizes);
 
+/* How many are traced at a time on this rank. */
+int paths_threads(const struct job *job, struct path_sizes sizes);
+
 struct tracing {
     struct path_sizes sizes;
     int64_t entries;

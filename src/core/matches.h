@@ -11,8 +11,7 @@ struct match {
     int64_t query, rank;
     struct range span;
     double cost;
-    int32_t grade; /* see core/significance.h */
-    int32_t owner; /* the rank that holds its samples */
+    int64_t grade; /* see core/significance.h */
 };
 
 /* A zeroed struct is an empty list. Free the items. */

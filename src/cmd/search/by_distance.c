@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "cmd/checkpoint.h"
-#include "cmd/search/sweep.h"
+#include "cmd/search/unfinished.h"
 #include "core/memory.h"
 #include "core/parallel.h"
 
@@ -19,8 +19,7 @@ struct ranking {
     struct sweep sweep;
     int64_t places;         /* tiles to keep for each query; 0 if --top can rule none out */
     struct neighbor *heaps; /* this rank's, then room for every rank's merged */
-    struct hit *limits;     /* for each query: nothing after this is reported */
-    struct matches found;
+    int64_t thinned;        /* matches that the last thinning left */
 };
 
 /* A scan in detail, being read. */
@@ -70,9 +69,9 @@ static int lower_limits(struct ranking *self, int rc, struct error *err)
     for (int64_t q = 0; q < count && !rc && lists; q++) {
         const struct neighbor last = lists[(q + 1) * self->places - 1];
         if (last.id != NO_NEIGHBOR)
-            self->limits[q] = (struct hit){last.cost, last.id};
+            self->sweep.limits[q] = (struct hit){last.cost, last.id};
     }
-    rc = team_share(&job->team, rc, self->limits, count * (int64_t)sizeof *self->limits, err);
+    rc = team_share(&job->team, rc, self->sweep.limits, count * (int64_t)sizeof(struct hit), err);
     job_enter(job, PHASE_COMPUTE);
     return rc;
 }
@@ -89,9 +88,9 @@ static int scan_tiles(struct ranking *self, int rc, struct error *err)
             const int64_t divisor = (int64_t)1 << GROWTH_BITS * (parts - 1 - part);
             track->chosen = (struct range){part ? track->chosen.end : 0,
                                            ceil_div(track->tiling->count, divisor)};
-            sweep->terms[q].ceiling = self->limits[q].cost;
+            sweep->terms[q].ceiling = sweep->limits[q].cost;
         }
-        rc = rc ? rc : sweep_scan(sweep, err);
+        rc = sweep_scan(sweep, rc, err);
         rc = self->places ? lower_limits(self, rc, err) : rc;
     }
     return rc;
@@ -102,11 +101,11 @@ static int want_reaching(void *context, int64_t query, struct error *err)
     (void)err;
     const struct ranking *self = context;
     struct track *track = &self->sweep.tracks[query];
-    const struct hit limit = self->limits[query];
-    track->chosen = (struct range){0, track->tiling->count};
-    self->sweep.terms[query].ceiling = limit.cost;
-    for (int64_t tile = 0; tile < track->chosen.end; tile++)
-        track->wanted[tile] = track_has_hit(track, tile) && !hit_precedes(limit, track->hits[tile]);
+    const struct hit limit = self->sweep.limits[query];
+    for (int64_t tile = 0; tile < track->tiling->count; tile++)
+        track->states[tile] = track_has_hit(track, tile) && !hit_precedes(limit, track->hits[tile])
+                                  ? TILE_WANTED
+                                  : TILE_UNWANTED;
     return 0;
 }
 
@@ -123,7 +122,7 @@ static int list_matches(void *context, int64_t index, struct error *err)
     int rc = 0;
     for (int64_t at = positions.begin; at < positions.end && !rc; at++, hit++) {
         const struct hit own = {hit->cost, at};
-        if (own.cost == INFINITY || hit_precedes(self->ranking->limits[stretch->query], own))
+        if (own.cost == INFINITY || hit_precedes(self->ranking->sweep.limits[stretch->query], own))
             continue;
         struct match match =
             search_match(search, self->scan->queries->first_id + stretch->query, own);
@@ -147,7 +146,7 @@ static int scan_in_detail(struct ranking *self, const struct scan *scan, struct 
     int rc = search->whole.scanner->scan(search->whole.scanner, scan, &details.hits, err);
     rc = rc ? rc : in_parallel(search->job->threads, scan->count, list_matches, &details, err);
     for (struct matches *list = details.lists; list < details.lists + scan->count; list++) {
-        rc = rc ? rc : matches_append(&self->found, list->items, list->count, err);
+        rc = rc ? rc : matches_append(&self->sweep.found, list->items, list->count, err);
         free(list->items);
     }
     free(details.lists);
@@ -162,54 +161,67 @@ static int thin_found(struct ranking *self, int64_t frontier, struct error *err)
     const int64_t reach = matching_reach(&search->matching, length);
     const struct range share = search->allotment.share;
     return matches_thin(
-        &self->found,
+        &self->sweep.found,
         (struct range){share.begin ? share.begin + TILE_LENGTHS * length + reach : 0,
                        min64(frontier, share.end) - reach},
         err);
 }
 
-static int find_matches(struct ranking *self, struct error *err)
+static int scan_slice(void *context, struct view view, int64_t end, struct error *err)
+{
+    struct ranking *self = context;
+    struct sweep *sweep = &self->sweep;
+    struct scan scan = {0};
+    int rc = stretches_plan(sweep, view, &scan, err);
+    rc = rc ? rc : scan_in_detail(self, &scan, err);
+    for (struct track *track = sweep->tracks; track < sweep->tracks + range_size(sweep->batch);
+         track++)
+        if (range_size(track->taken) > 0)
+            memset(track->states + track->taken.begin, TILE_UNWANTED,
+                   (size_t)range_size(track->taken));
+    if (rc || sweep->found.count <= 2 * self->thinned + THINNED_AT)
+        return rc;
+    rc = thin_found(self, end, err);
+    self->thinned = sweep->found.count;
+    return rc;
+}
+
+/* Collective. */
+static int find_matches(struct ranking *self, int rc, struct error *err)
 {
     struct sweep *sweep = &self->sweep;
-    const struct view view = {sweep->search->whole.scanner, &sweep->queries, .in_detail = true};
-    struct scan all = {0};
-    int rc = in_parallel(sweep->search->job->threads, sweep->queries.shape.count, want_reaching,
-                         self, err);
-    rc = rc ? rc : stretches_plan(sweep, view, &all, err);
-    struct stretch *next = sweep->stretches.items;
-    for (int64_t left = all.count, thinned = 0; left > 0 && !rc;) {
-        struct scan slice = all;
-        slice.stretches = next;
-        slice.count = 0;
-        for (const int64_t before = next->first_hit;
-             left > 0 && next->first_hit - before < DETAIL_HITS; left--, slice.count++)
-            next++->first_hit -= before;
-        rc = scan_in_detail(self, &slice, err);
-        if (!rc && self->found.count > 2 * thinned + THINNED_AT) {
-            rc = thin_found(self, next[-1].positions.end, err);
-            thinned = self->found.count;
-        }
+    const struct search *search = sweep->search;
+    const struct view view = {search->whole.scanner, &sweep->queries, .in_detail = true};
+    if (!rc && unfinished_leg(search) < LEG_DETAIL)
+        rc =
+            in_parallel(search->job->threads, sweep->queries.shape.count, want_reaching, self, err);
+    for (int64_t q = 0; q < sweep->queries.shape.count && !rc; q++) {
+        sweep->tracks[q].chosen = (struct range){0, sweep->tracks[q].tiling->count};
+        sweep->terms[q].ceiling = sweep->limits[q].cost;
     }
-    return rc || sweep->search->job->team.size == 1 ? rc : thin_found(self, INT64_MAX, err);
+    self->thinned = 0;
+    rc = slices_scan(sweep, rc, view, scan_slice, self, err);
+    return rc || search->job->team.size == 1 ? rc : thin_found(self, INT64_MAX, err);
 }
 
-/* A query's best match is its best tile's, which is its limit. */
-static int take_best(struct ranking *self, struct error *err)
+/* Collective. A query's best match is its best tile's, which is its limit. */
+static int take_best(struct ranking *self, int rc, struct error *err)
 {
-    const struct sweep *sweep = &self->sweep;
-    int rc = 0;
+    struct sweep *sweep = &self->sweep;
     for (int64_t q = 0; q < sweep->queries.shape.count && !rc; q++) {
-        if (self->heaps[q].id != self->limits[q].position || self->heaps[q].id == NO_NEIGHBOR)
+        if (self->heaps[q].id != sweep->limits[q].position || self->heaps[q].id == NO_NEIGHBOR)
             continue;
         const struct match match =
-            search_match(sweep->search, sweep->queries.first_id + q, self->limits[q]);
-        rc = matches_append(&self->found, &match, 1, err);
+            search_match(sweep->search, sweep->queries.first_id + q, sweep->limits[q]);
+        rc = matches_append(&sweep->found, &match, 1, err);
     }
-    return rc ? rc : search_find_starts(sweep->search, &sweep->queries, &self->found, err);
+    return search_find_starts(sweep->search, rc, &sweep->queries, range_size(sweep->batch),
+                              &sweep->found, err);
 }
 
-static int start_batch(struct ranking *self, struct range batch, struct error *err)
+static int start_batch(struct ranking *self, struct error *err)
 {
+    const struct range batch = self->sweep.batch;
     const struct search *search = self->sweep.search;
     const int64_t count = range_size(batch);
     struct series_set queries = {0};
@@ -217,12 +229,9 @@ static int start_batch(struct ranking *self, struct range batch, struct error *e
     rc = rc ? rc : sweep_start(&self->sweep, &queries, err);
     series_set_free(&queries);
     self->heaps = allocate(2 * count * self->places, sizeof *self->heaps, "the best tiles", err);
-    self->limits = allocate(count, sizeof *self->limits, "the best tiles", err);
-    if (rc || !self->heaps || !self->limits)
+    if (rc || !self->heaps)
         return rc ? rc : ERR_RESOURCE;
     topk_clear(self->heaps, count * self->places);
-    for (int64_t q = 0; q < count; q++)
-        self->limits[q] = (struct hit){search_ceiling(search), INT64_MAX};
     return 0;
 }
 
@@ -231,20 +240,21 @@ int search_by_distance(struct search *search, int rc, struct error *err)
     struct ranking self = {{.search = search}, .places = places_needed(search)};
     rc = subject_load(search, rc, &search->subject, err);
     rc = search_resume(search, rc, &search->subject, err);
+    rc = match_table_resume(search, rc, err);
     while (search->reached.queries < search->queries.shape.count && !rc) {
         job_enter(search->job, PHASE_COMPUTE);
-        const struct range batch = sweep_batch(search, search->reached.queries, 1, 3 * self.places);
-        rc = scan_tiles(&self, start_batch(&self, batch, err), err);
-        rc = rc ? rc : self.places == 1 ? take_best(&self, err) : find_matches(&self, err);
-        rc = match_table_add(search, rc, &self.found, err);
+        sweep_choose_batch(&self.sweep, 1, 3 * self.places);
+        rc = unfinished_restore_sweep(&self.sweep, start_batch(&self, err), err);
+        if (unfinished_leg(search) <= LEG_TILES)
+            rc = scan_tiles(&self, rc, err);
+        rc = self.places == 1 ? take_best(&self, rc, err) : find_matches(&self, rc, err);
         if (!rc)
             sweep_finish(&self.sweep);
         free(self.heaps);
-        free(self.limits);
-        search->reached.queries = batch.end;
+        search->reached.queries = self.sweep.batch.end;
+        rc = match_table_add(search, rc, &self.sweep.found, err);
         rc = checkpoint_offer(search->job, rc, NULL, NULL, err);
     }
     sweep_close(&self.sweep);
-    free(self.found.items);
     return rc;
 }

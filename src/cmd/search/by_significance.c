@@ -4,6 +4,7 @@
 
 #include "cmd/search/decoys.h"
 #include "cmd/search/grading.h"
+#include "cmd/search/unfinished.h"
 #include "core/memory.h"
 
 /* Tests that a rank keeps before it knows which are discoveries: so many, and one for so many of
@@ -11,6 +12,9 @@
 enum { KEPT_TESTS = 1 << 16, SAMPLES_FOR_A_KEPT_TEST = 64 };
 
 enum { FEWEST_TILES = 64 };
+
+/* After those of the decoys and of the targets, whether or not these came twice. */
+enum { LISTING_PASS = 3 };
 
 /* Where queries typically cost so much less than decoys, most tiles hold something like them. */
 static const double COMMON_MATCH_LOG_RATIO = 0.5;
@@ -86,6 +90,21 @@ static void drop_distant(const struct search *search, struct matches *list)
     list->count = count;
 }
 
+static int list_discoveries(struct search *search, int rc, struct grading *targets,
+                            struct error *err)
+{
+    search->reached = (struct search_reached){.pass = LISTING_PASS};
+    if (unfinished_leg(search) == LEG_PATHS)
+        return match_table_resume(search, rc, err);
+    job_enter(search->job, PHASE_COMPUTE);
+    int64_t discoveries = 0;
+    for (int32_t grade = 0; grade <= targets->worst; grade++)
+        discoveries += (int64_t)targets->tally.graded[grade];
+    drop_distant(search, &targets->kept);
+    rc = search_find_starts(search, rc, &search->queries, discoveries, &targets->kept, err);
+    return match_table_add(search, rc, &targets->kept, err);
+}
+
 static void report_verdict(const struct search *search, const struct verdict *self)
 {
     struct job *job = search->job;
@@ -149,12 +168,9 @@ int search_by_significance(struct search *search, int rc, struct error *err)
     if (!rc) {
         rc = grade_decoys(search, rc, &self->decoys, err);
         rc = grade_targets(search, rc, self, err);
-        job_enter(search->job, PHASE_COMPUTE);
-        drop_distant(search, &self->targets.kept);
-        rc = rc ? rc : search_find_starts(search, &search->queries, &self->targets.kept, err);
         search->p = self->p;
         search->q = self->q;
-        rc = match_table_add(search, rc, &self->targets.kept, err);
+        rc = rc ? rc : list_discoveries(search, 0, &self->targets, err);
         search->p = search->q = NULL;
         progress_clear(&search->progress);
         if (!rc)

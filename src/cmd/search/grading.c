@@ -5,7 +5,7 @@
 
 #include "cmd/checkpoint.h"
 #include "cmd/search/decoys.h"
-#include "cmd/search/sweep.h"
+#include "cmd/search/unfinished.h"
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/quantile.h"
@@ -35,7 +35,7 @@ static int make_room(struct grading *grading, struct error *err)
     if (!grades)
         return ERR_RESOURCE;
     for (int64_t i = 0; i < count; i++)
-        grades[i] = grading->kept.items[i].grade;
+        grades[i] = (double)grading->kept.items[i].grade;
     grading_narrow(grading, (int32_t)nth_least(grades, count, grading->most / 2) - 1);
     free(grades);
     return 0;
@@ -130,7 +130,7 @@ int grading_run(struct search *search, int rc, struct grading *grading, struct e
     const int64_t copies = grading->of_decoys ? decoys_for_each(search) : 1;
     const int64_t count = copies * search->queries.shape.count;
     const int64_t sample = search->request->method == METHOD_SEEDED ? SEEDED_SAMPLE : FULL_SAMPLE;
-    struct pass self = {{.search = search}, .grading = grading};
+    struct pass self = {{search, save, .owner = &self}, .grading = grading};
     memset(&grading->tally, 0, sizeof grading->tally);
     grading->kept.count = 0;
     grading->typical_cost = 0;
@@ -139,14 +139,15 @@ int grading_run(struct search *search, int rc, struct grading *grading, struct e
     const bool is_left = grading->pass == search->reached.pass;
     while (is_left && search->reached.queries < count && !rc) {
         job_enter(job, PHASE_COMPUTE);
-        const struct range batch = sweep_batch(search, search->reached.queries, copies, 0);
+        sweep_choose_batch(&self.sweep, copies, 0);
+        const struct range batch = self.sweep.batch;
         struct series_set queries = {0};
         rc = grading->of_decoys ? decoys_make(search, batch, &queries, err)
                                 : series_set_copy(&queries, &search->queries, batch, err);
         rc = rc ? rc : sweep_start(&self.sweep, &queries, err);
         series_set_free(&queries);
-        rc = sweep_seed(&self.sweep, rc, err);
-        rc = sweep_sample(&self.sweep, rc ? rc : sweep_scan(&self.sweep, err), sample, err);
+        rc = sweep_seed(&self.sweep, unfinished_restore_sweep(&self.sweep, rc, err), err);
+        rc = sweep_sample(&self.sweep, sweep_scan(&self.sweep, rc, err), sample, err);
         rc = team_agree(&job->team, rc ? rc : grade_batch(&self, err), err);
         search->reached.queries = batch.end;
         rc = checkpoint_offer(job, rc, save, &self, err);

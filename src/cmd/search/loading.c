@@ -5,6 +5,8 @@
 #include "cmd/search/scaling.h"
 #include "core/memory.h"
 
+static const double VALUES_READ_IN_A_SECOND = 1e8;
+
 static bool halves(const struct search *self)
 {
     return self->request->method == METHOD_SEEDED && self->request->seeds == SEEDS_COARSE;
@@ -71,6 +73,10 @@ int subject_plan(struct search *self, int rc, struct error *err)
     rc = rc ? rc : budget_plan(self->job, self->engine, &demand, &budget, err);
     self->page_samples =
         budget.values < demand.values ? budget.values / self->queries.shape.channels : 0;
+    if (self->page_samples)
+        self->reading_work = (double)self->queries.shape.channels * self->engine->work_per_second /
+                             VALUES_READ_IN_A_SECOND;
+    rc = team_max(&self->job->team, rc, &self->reading_work, 1, err);
     return budget_report(self->job, rc, self->page_samples ? ceil_div(held, self->page_samples) : 1,
                          err);
 }

@@ -3,10 +3,14 @@
 #include <stdlib.h>
 
 #include "cmd/paths.h"
-#include "cmd/search/search.h"
+#include "cmd/search/pace.h"
+#include "cmd/search/unfinished.h"
 #include "core/memory.h"
 #include "core/path.h"
 #include "core/significance.h"
+
+/* Rough times, by which paths are traced in rounds. */
+static const double CELL_SECONDS = 2e-9, STEP_SECONDS = 1e-7, LEAST_ROUND_SECONDS = 2e-3;
 
 /* A row with its columns, so that one list of fields gives both. */
 struct row {
@@ -19,7 +23,7 @@ struct row {
 
 struct listing {
     struct search *search;
-    struct matches all;
+    struct matches all; /* that are still to be written */
 };
 
 static void add_integer(struct row *row, const char *name, int64_t value)
@@ -107,7 +111,7 @@ static void fill_row(const struct search *search, const struct match *match, con
     if (request_tests(search->request)) {
         add_real(row, "p", path ? search->p[match->grade] : 1);
         add_real(row, "q", path ? search->q[match->grade] : 1);
-        add_real(row, "score", grade_score(match->grade));
+        add_real(row, "score", grade_score((int32_t)match->grade));
     }
     add_source(search, false, match->query,
                (struct range){0, shape_length(&search->queries.shape, match->query)}, row, !path);
@@ -152,7 +156,7 @@ static int trace_match(void *context, int64_t entry, int64_t path, unsigned char
     const struct listing *self = context;
     struct search *search = self->search;
     const struct match *match = &self->all.items[entry];
-    if (match->owner != search->job->team.rank)
+    if (!search_owns(search, match))
         return 0;
     const struct series_set *queries = &search->queries;
     const int64_t length = range_size(match->span), channels = queries->shape.channels;
@@ -182,19 +186,97 @@ static int trace_match(void *context, int64_t entry, int64_t path, unsigned char
     return rc;
 }
 
-/* Collective. */
-static int write_with_paths(struct listing *self, int rc, struct error *err)
+static double tracing_seconds(const struct search *search, const struct match *match)
 {
-    struct job *job = self->search->job;
-    struct matches *all = &self->all;
+    const int64_t length = shape_length(&search->queries.shape, match->query);
+    const int64_t width = search->matching.windows
+                              ? min64(2 * search_metric(search, length).radius + 1, length)
+                              : range_size(match->span);
+    return CELL_SECONDS * (double)length * (double)width * (double)search->queries.shape.channels;
+}
+
+static double writing_seconds(const struct search *search, const struct match *match)
+{
+    return STEP_SECONDS * (double)shape_length(&search->queries.shape, match->query);
+}
+
+/* Collective. How many matches to trace before the next chance to stop. */
+static int size_round(const struct listing *self, int rc, int64_t *count, struct error *err)
+{
+    const struct search *search = self->search;
+    const struct match *matches = self->all.items;
+    const double allowed = fmax(pace_seconds(search), LEAST_ROUND_SECONDS);
+    const int threads = paths_threads(search->job, path_sizes(search));
+    double seconds = 0;
+    for (int64_t i = 0; i < self->all.count && seconds <= allowed; i++)
+        seconds += tracing_seconds(search, &matches[i]) + writing_seconds(search, &matches[i]);
+    *count = self->all.count;
+    if (seconds <= allowed)
+        return rc;
+    /* A rank ends its wish where each of its threads has had as many. */
+    int64_t end = 0;
+    double tracing = 0, writing = 0;
+    for (int64_t own = 0; end < self->all.count && writing <= allowed; end++) {
+        if (search_owns(search, &matches[end])) {
+            const double more = tracing_seconds(search, &matches[end]);
+            if (own > 0 && own % threads == 0 && tracing / threads + more + writing > allowed)
+                break;
+            own++;
+            tracing += more;
+        }
+        writing += writing_seconds(search, &matches[end]);
+    }
+    double wish = (double)end;
+    job_enter(search->job, PHASE_REDUCE);
+    rc = team_min(&search->job->team, rc, &wish, err);
+    *count = (int64_t)wish;
+    return rc;
+}
+
+static int save_untraced(void *context, struct error *err)
+{
+    const struct listing *self = context;
+    return unfinished_save(self->search, 0, LEG_PATHS, (struct range){0, 0},
+                           job_leads(self->search->job) ? &self->all : NULL, err);
+}
+
+/* Collective. Every rank has all the matches, and they agree on `rc`. */
+static int write_with_paths(struct listing self, int rc, struct error *err)
+{
+    struct job *job = self.search->job;
+    struct tracing tracing = {
+        path_sizes(self.search), 0, trace_match, start_of, write_match, &self};
+    while (self.all.count > 0 && !rc) {
+        rc = size_round(&self, rc, &tracing.entries, err);
+        rc = paths_trace(job, rc, &tracing, err);
+        self.search->reported += tracing.entries;
+        self.all.items += tracing.entries;
+        self.all.count -= tracing.entries;
+        if (self.all.count > 0)
+            rc = checkpoint_offer(job, team_agree(&job->team, rc, err), save_untraced, &self, err);
+    }
+    return rc;
+}
+
+int match_table_resume(struct search *search, int rc, struct error *err)
+{
+    if (unfinished_leg(search) != LEG_PATHS)
+        return rc;
+    struct listing self = {.search = search};
+    rc = unfinished_restore_found(search, rc, NULL, &self.all, err);
+    rc = write_with_paths(self, rc, err);
+    free(self.all.items);
+    return team_agree(&search->job->team, rc, err);
+}
+
+/* Collective. Every rank gets rank 0's. */
+static int share_matches(struct job *job, int rc, struct matches *all, struct error *err)
+{
     rc = team_share(&job->team, rc, &all->count, sizeof all->count, err);
     if (!rc && !job_leads(job) &&
         !(all->items = allocate(all->count, sizeof *all->items, "matches", err)))
         rc = ERR_RESOURCE;
-    rc = team_share(&job->team, rc, all->items, all->count * (int64_t)sizeof *all->items, err);
-    const struct tracing tracing = {
-        path_sizes(self->search), all->count, trace_match, start_of, write_match, self};
-    return paths_trace(job, rc, &tracing, err);
+    return team_share(&job->team, rc, all->items, all->count * (int64_t)sizeof *all->items, err);
 }
 
 static int by_grade(const void *left, const void *right)
@@ -211,8 +293,6 @@ int match_table_add(struct search *search, int rc, struct matches *own, struct e
     struct listing self = {.search = search};
     struct matches *all = &self.all;
     job_enter(job, PHASE_REDUCE);
-    for (int64_t i = 0; i < own->count; i++)
-        own->items[i].owner = job->team.rank;
     void *gathered = NULL;
     rc = team_collect(&job->team, rc, own->items, own->count, sizeof *own->items, &gathered,
                       &all->count, err);
@@ -221,10 +301,13 @@ int match_table_add(struct search *search, int rc, struct matches *own, struct e
     rc = rc ? rc : matches_choose(all, search->request->top, err);
     if (!rc && all->count > 0 && request_tests(search->request))
         qsort(all->items, (size_t)all->count, sizeof *all->items, by_grade);
-    search->reported += all->count;
     job_enter(job, PHASE_WRITE);
-    if (job->options.paths)
-        rc = write_with_paths(&self, rc, err);
+    if (job->options.paths) {
+        rc = share_matches(job, rc, all, err);
+        rc = write_with_paths(self, rc, err);
+    } else {
+        search->reported += all->count;
+    }
     for (int64_t i = 0; i < all->count && !rc && !job->options.paths; i++)
         rc = write_match(&self, i, "", err);
     free(all->items);

@@ -130,12 +130,11 @@ int paging_open(struct search *search, bool is_halved, struct scanner **scanner,
     const int rc = turn_to(self, (struct range){0, 0}, err);
     const struct scanner *inner = self->page.scanner;
     if (!rc) {
-        self->base = (struct scanner){
-            scan_pages, close_paging, .matching = inner->matching,
-            .lanes_of_work = inner->lanes_of_work *
-                             ceil_div(range_size(search->allotment.share), search->page_samples),
-            .longest_stretch =
-                min64(inner->longest_stretch, self->capacity / FEWEST_STRETCHES_IN_A_PAGE)};
+        self->base =
+            (struct scanner){scan_pages, close_paging, .matching = inner->matching,
+                             .lanes_of_work = inner->lanes_of_work,
+                             .longest_stretch = min64(inner->longest_stretch,
+                                                      self->capacity / FEWEST_STRETCHES_IN_A_PAGE)};
         *scanner = &self->base;
     }
     loaded_close(&self->page);

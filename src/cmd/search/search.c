@@ -7,6 +7,7 @@
 #include "cmd/commands.h"
 #include "cmd/device.h"
 #include "cmd/search/decoys.h"
+#include "cmd/search/unfinished.h"
 #include "core/memory.h"
 #include "core/number.h"
 
@@ -21,16 +22,30 @@ struct metric search_metric(const struct search *self, int64_t length)
     return metric;
 }
 
-double search_work(const struct search *self, int64_t length)
+double search_share(const struct search *self)
 {
     const struct shape *records = &self->subject.dataset.shape;
-    const double positions = (double)shape_start(records, records->count) / self->job->team.size;
-    const double usually_measured = request_tests(self->request) ? 0.3 : 0.03;
+    return (double)shape_start(records, records->count) / self->job->team.size;
+}
+
+/* `measured` is the share of windows that no bound spares. */
+static double position_work(const struct search *self, int64_t length, double measured)
+{
     double cells = (double)length;
     if (self->matching.windows)
-        cells *=
-            1 + usually_measured * (double)min64(2 * search_metric(self, length).radius, length);
-    return positions * cells * (double)(2 * records->channels + 2);
+        cells *= 1 + measured * (double)min64(2 * search_metric(self, length).radius, length);
+    return cells * (double)(2 * self->subject.dataset.shape.channels + 2);
+}
+
+double search_work(const struct search *self, int64_t length)
+{
+    const double usually_measured = request_tests(self->request) ? 0.3 : 0.03;
+    return search_share(self) * position_work(self, length, usually_measured);
+}
+
+double search_most_work(const struct search *self, int64_t length)
+{
+    return position_work(self, length, 1);
 }
 
 double search_ceiling(const struct search *self)
@@ -214,7 +229,7 @@ int search_resume(struct search *self, int rc, const struct input *subject, stru
     rc = checkpoint_track_shared(self->job, rc, &self->reported, sizeof self->reported, err);
     rc = checkpoint_track_shared(self->job, rc, &self->done, sizeof self->done, err);
     self->progress.skipped = fmin(self->done / self->due, 1);
-    return rc;
+    return unfinished_open(self, rc, err);
 }
 
 static int report_work(struct search *self, int rc, struct error *err)

@@ -31,6 +31,9 @@ struct search_observer {
     void *context;
 };
 
+/* The legs of a batch's way to the table; its options may skip some. */
+enum leg { LEG_NONE, LEG_SEEDS, LEG_TILES, LEG_DETAIL, LEG_STARTS, LEG_PATHS, LEGS };
+
 struct search {
     struct job *job;
     struct search_request *request;
@@ -43,6 +46,8 @@ struct search {
     struct engine *engine;
     struct loaded whole, halved; /* the latter only for coarse seeds */
     double batch_work;           /* the same on every rank */
+    double reading_work;         /* likewise: what pages add for each position */
+    double slice_work[LEGS];     /* see pace.h; 0 until one has been timed */
     int64_t page_samples;        /* the most that are held at a time, or 0 for all; see paging.h */
     struct input *source;        /* the subject or its twin */
     struct scaling *scalings;    /* for each of its channels */
@@ -50,6 +55,11 @@ struct search {
     struct search_reached {
         int64_t pass, queries; /* or decoys, that are done with in that pass */
     } reached;
+    struct search_unfinished {
+        int64_t leg, pass;
+        struct range queries;
+        int64_t reported;
+    } unfinished; /* as it was resumed; see unfinished.h */
 
     struct result *result;
     const double *p, *q; /* by grade, when testing */
@@ -61,8 +71,18 @@ struct search {
 
 int search_run(struct job *job, const struct search_observer *observer, struct error *err);
 
-/* The work that a query makes on one rank, in the units of metric_pair_work. */
+/* The positions in a rank's share, on average. */
+double search_share(const struct search *self);
+
+/* The work that a query usually makes on one rank, in the units of metric_pair_work. */
 double search_work(const struct search *self, int64_t length);
+
+/* That of one position if no bound spares it, and how many times more it is in detail. */
+double search_most_work(const struct search *self, int64_t length);
+static inline double search_detail_work(const struct search *self)
+{
+    return self->matching.windows ? 1 : 2;
+}
 
 /* The metric for a query of this length, with a radius that is below it. */
 struct metric search_metric(const struct search *self, int64_t length);
@@ -104,9 +124,13 @@ void subject_unload(struct search *self);
 /* The match at a hit's position. With free ends its span is only its last sample. */
 struct match search_match(const struct search *search, int64_t query, struct hit hit);
 
-/* Completes those spans, for matches of `queries`. Not collective. */
-int search_find_starts(const struct search *search, const struct series_set *queries,
-                       const struct matches *list, struct error *err);
+/* Whether the match's tile is this rank's. Then it holds the match's samples. */
+bool search_owns(const struct search *search, const struct match *match);
+
+/* Completes those spans, for this rank's matches of `queries`, which are `most` at most on all
+ * ranks. If this leg was saved, the list comes from there. The status may be this rank's own. */
+int search_find_starts(struct search *search, int rc, const struct series_set *queries,
+                       int64_t most, struct matches *list, struct error *err);
 
 /* Ends in ERR_PLANNED. */
 int search_dry_run(struct search *self, struct error *err);
@@ -120,5 +144,8 @@ int match_table_open(struct search *self, struct error *err);
 
 /* Gathers every rank's matches, chooses among them, and writes those. It empties the list. */
 int match_table_add(struct search *self, int rc, struct matches *own, struct error *err);
+
+/* Writes those that were chosen before a stop, but whose paths were still to be traced. */
+int match_table_resume(struct search *self, int rc, struct error *err);
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/search/sweep.h"
+#include "cmd/search/unfinished.h"
 #include "core/parallel.h"
 #include "core/quantile.h"
 
@@ -50,12 +50,12 @@ static int keep_best(void *context, int64_t query, struct error *err)
                              ? nth_least(track->sample, track->sample_size, (int64_t)kept - 1)
                              : INFINITY;
     for (int64_t tile = 0; tile < tiling->count; tile++)
-        track->wanted[tile] = track->hits[tile].cost <= limit;
+        track->states[tile] = track->hits[tile].cost <= limit ? TILE_WANTED : TILE_UNWANTED;
     const int64_t sampled = min64(SEEDED_SAMPLE, tiling->total);
     for (int64_t i = 0; i < sampled; i++) {
         const int64_t tile = tiling_sampled(tiling, i, sampled);
         if (tile >= 0 && tile < tiling->count)
-            track->wanted[tile] = 1;
+            track->states[tile] = TILE_WANTED;
     }
     return 0;
 }
@@ -63,14 +63,14 @@ static int keep_best(void *context, int64_t query, struct error *err)
 int sweep_seed(struct sweep *self, int rc, struct error *err)
 {
     const struct search *search = self->search;
-    if (search->request->method != METHOD_SEEDED)
+    if (search->request->method != METHOD_SEEDED || unfinished_leg(search) > LEG_SEEDS)
         return team_agree(&search->job->team, rc, err);
     const bool is_coarse = search->request->seeds == SEEDS_COARSE;
     struct series_set seeds = {0};
     const struct view view = {is_coarse ? search->halved.scanner : search->whole.scanner, &seeds,
-                              .is_halved = is_coarse};
+                              .of_seeds = true, .is_halved = is_coarse};
     rc = rc ? rc : make_seeds(&self->queries, is_coarse, &seeds, err);
-    rc = rc ? rc : stretches_scan(self, view, err);
+    rc = slices_scan(self, rc, view, stretches_scan, self, err);
     series_set_free(&seeds);
     rc = sweep_sample(self, rc, FULL_SAMPLE, err);
     return rc ? rc

@@ -2,14 +2,16 @@
 #include <string.h>
 
 #include "cmd/search/sweep.h"
+#include "core/memory.h"
 #include "core/parallel.h"
 
 /* Besides its halo, a stretch wastes about so many positions at its end. */
-enum { WASTED_POSITIONS = 512, MOST_TURNS = 16 };
+enum { WASTED_POSITIONS = 512, MOST_TURNS = 16, TILES_WORTH_THREADS = 1 << 16 };
 
 struct planning {
     struct sweep *sweep;
     struct view view;
+    int64_t lanes;             /* of work, in all the pages */
     double cells_for_each;     /* lane of work */
     struct stretch *stretches; /* NULL while counting */
     int64_t *tiles;            /* the first of each stretch */
@@ -25,7 +27,7 @@ static int64_t most_tiles(const struct planning *plan, int64_t length, int64_t t
     const double turns = fmax(1, fmin(floor(sqrt(worth) / 3), MOST_TURNS));
     int64_t longest = scanner->longest_stretch;
     if (plan->view.in_detail)
-        longest = min64(longest, DETAIL_HITS / scanner->lanes_of_work);
+        longest = min64(longest, DETAIL_HITS / plan->lanes);
     return max64(1, min64((int64_t)ceil(positions / turns / (double)tile), longest / tile));
 }
 
@@ -33,17 +35,21 @@ static int64_t most_tiles(const struct planning *plan, int64_t length, int64_t t
 static struct range next_tiles(const struct planning *plan, const struct track *track,
                                const struct tile_run *run, struct range left, int64_t most)
 {
-    const unsigned char *first = memchr(track->wanted + left.begin, 1, (size_t)range_size(left));
+    const unsigned char *first =
+        memchr(track->states + left.begin, TILE_WANTED, (size_t)range_size(left));
     if (!first)
         return (struct range){left.end, left.end};
-    struct range tiles = range_from(first - track->wanted, most, left.end);
+    struct range tiles = range_from(first - track->states, most, left.end);
     if (matching_is_classic(&plan->view.scanner->matching)) {
         int64_t number =
             run->positions.begin / track->tiling->size + tiles.begin - run->tiles.begin;
         tiles = range_from(tiles.begin, CLASSIC_TILES - number % CLASSIC_TILES, tiles.end);
     }
-    const unsigned char *gap = memchr(first, 0, (size_t)range_size(tiles));
-    tiles.end = gap ? gap - track->wanted : tiles.end;
+    static const int others[] = {TILE_UNWANTED, TILE_SCANNED};
+    for (int i = 0; i < COUNT_OF(others); i++) {
+        const unsigned char *gap = memchr(first, others[i], (size_t)range_size(tiles));
+        tiles.end = gap ? gap - track->states : tiles.end;
+    }
     return tiles;
 }
 
@@ -79,7 +85,7 @@ static int plan_track(void *context, int64_t query, struct error *err)
     int64_t count = 0, hits = 0;
     for (int64_t i = 0; i < track->tiling->run_count; i++) {
         const struct tile_run *run = &track->tiling->runs[i];
-        struct range left = range_overlap(run->tiles, track->chosen), tiles;
+        struct range left = range_overlap(run->tiles, track->taken), tiles;
         for (; range_size(left) > 0 &&
                range_size(tiles = next_tiles(plan, track, run, left, most)) > 0;
              left.begin = tiles.end, count++) {
@@ -99,28 +105,39 @@ static int plan_track(void *context, int64_t query, struct error *err)
     return 0;
 }
 
-static double cells_to_take(const struct sweep *self, struct view view)
+struct load stretches_load(const struct sweep *self, struct view view)
 {
-    double cells = 0;
-#pragma omp parallel for reduction(+ : cells) num_threads(self->search->job->threads) if (self->queries.shape.count > 1)
-    for (int64_t q = 0; q < self->queries.shape.count; q++) {
+    const struct search *search = self->search;
+    const int64_t queries = self->queries.shape.count;
+    const int threads =
+        queries > 1 && self->tile_count > TILES_WORTH_THREADS ? search->job->threads : 1;
+    double cells = 0, work = 0;
+    int64_t positions = 0, extent = 0;
+#pragma omp parallel for reduction(+ : cells, work, positions) reduction(max : extent) num_threads(threads)
+    for (int64_t q = 0; q < queries; q++) {
         const struct track *track = &self->tracks[q];
+        const int64_t length = shape_length(&view.queries->shape, q), size = track->tiling->size;
         int64_t tiles = 0;
-        for (int64_t i = track->chosen.begin; i < track->chosen.end; i++)
-            tiles += track->wanted[i];
-        cells += (double)(tiles * track->tiling->size >> view.is_halved) *
-                 (double)shape_length(&view.queries->shape, q);
+        for (int64_t i = track->taken.begin; i < track->taken.end; i++)
+            tiles += track->states[i] == TILE_WANTED;
+        cells += (double)(tiles * size >> view.is_halved) * (double)length;
+        work += (double)(tiles * size) * view_work(search, view, length);
+        positions += tiles * size;
+        extent = max64(extent, range_size(track->taken) * size);
     }
-    return cells;
+    extent = min64(extent, range_size(search->allotment.share));
+    return (struct load){cells, work + (double)extent * search->reading_work, positions, extent};
 }
 
 int stretches_plan(struct sweep *self, struct view view, struct scan *scan, struct error *err)
 {
     const int64_t queries = self->queries.shape.count;
     const int threads = self->search->job->threads;
-    struct planning plan = {self, view,
-                            .cells_for_each =
-                                cells_to_take(self, view) / (double)view.scanner->lanes_of_work};
+    const struct load load = stretches_load(self, view);
+    const int64_t page = self->search->page_samples;
+    const int64_t lanes =
+        view.scanner->lanes_of_work * (page ? max64(ceil_div(load.extent, page), 1) : 1);
+    struct planning plan = {self, view, lanes, .cells_for_each = load.cells / (double)lanes};
     int rc = in_parallel(threads, queries, plan_track, &plan, err);
     for (struct track *track = self->tracks; track < self->tracks + queries; track++) {
         track[1].first_stretch += track->first_stretch;
@@ -143,11 +160,15 @@ static int file_hits(void *context, int64_t index, struct error *err)
     const struct stretch *stretch = &plan->stretches[index];
     memcpy((struct hit *)plan->sweep->hits.items + plan->tiles[index],
            plan->hits + stretch->first_hit, (size_t)stretch_tiles(stretch) * sizeof *plan->hits);
+    memset((unsigned char *)plan->sweep->states.items + plan->tiles[index], TILE_SCANNED,
+           (size_t)stretch_tiles(stretch));
     return 0;
 }
 
-int stretches_scan(struct sweep *self, struct view view, struct error *err)
+int stretches_scan(void *context, struct view view, int64_t end, struct error *err)
 {
+    (void)end;
+    struct sweep *self = context;
     struct scan scan;
     int rc = stretches_plan(self, view, &scan, err);
     if (rc || scan.count == 0)
@@ -157,14 +178,13 @@ int stretches_scan(struct sweep *self, struct view view, struct error *err)
     rc = view.scanner->scan(view.scanner, &scan, &plan.hits, err);
     if (rc)
         return rc;
-    /* If every tile was taken, the scanner's hits are in place already. */
-    const bool is_whole = scan_hits(&scan) == self->tile_count;
-    const struct hit *hits =
-        is_whole ? plan.hits : room_for(&self->hits, self->tile_count, sizeof *hits, err);
-    if (!hits)
-        return ERR_RESOURCE;
+    if (scan_hits(&scan) < self->tile_count) {
+        rc = sweep_hold_hits(self, err);
+        return rc ? rc : in_parallel(self->search->job->threads, scan.count, file_hits, &plan, err);
+    }
+    /* Every tile was taken, so the scanner's hits are in place already. */
     for (int64_t q = 0; q < self->queries.shape.count; q++)
-        self->tracks[q].hits = hits + self->tracks[q].first_tile;
-    return is_whole ? 0
-                    : in_parallel(self->search->job->threads, scan.count, file_hits, &plan, err);
+        self->tracks[q].hits = plan.hits + self->tracks[q].first_tile;
+    memset(self->states.items, TILE_SCANNED, (size_t)self->tile_count);
+    return 0;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/search/unfinished.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/parallel.h"
@@ -17,22 +18,29 @@ void *room_for(struct room *room, int64_t count, size_t size, struct error *err)
     return items;
 }
 
-struct range sweep_batch(const struct search *search, int64_t first, int64_t copies, int64_t extra)
+void sweep_choose_batch(struct sweep *self, int64_t copies, int64_t extra)
 {
+    const struct search *search = self->search;
     const struct shape *queries = &search->queries.shape, *records = search->allotment.records;
     const int64_t ranks = search->job->team.size, total = shape_start(records, records->count);
+    const int64_t first = search->reached.queries;
+    /* Later queries have not been through the legs that a saved batch has. */
+    const int64_t end = unfinished_leg(search) == LEG_NONE ? queries->count * copies
+                                                           : search->unfinished.queries.end;
     struct range batch = {first, first};
     int64_t hits = 0;
     double work = 0;
-    for (; batch.end < queries->count * copies && work <= search->batch_work; batch.end++) {
+    self->most_work = 0;
+    for (; batch.end < end && work <= search->batch_work; batch.end++) {
         const int64_t length = shape_length(queries, batch.end / copies);
         const int64_t tiles = total / (TILE_LENGTHS * length) + records->count;
         hits += tiles / ranks + min64(tiles, FULL_SAMPLE) / 2 + length * queries->channels + extra;
         work += search_work(search, length);
         if (hits > BATCH_HITS && batch.end > first)
             break;
+        self->most_work += search_most_work(search, length);
     }
-    return batch;
+    self->batch = batch;
 }
 
 static void end_batch(struct sweep *self)
@@ -43,6 +51,7 @@ static void end_batch(struct sweep *self)
     free(self->tilings);
     free(self->tracks);
     free(self->terms);
+    free(self->limits);
     free(self->fences);
     self->fences = NULL;
     series_set_free(&self->queries);
@@ -53,9 +62,10 @@ static int start_track(void *context, int64_t query, struct error *err)
     const struct sweep *self = context;
     struct track *track = &self->tracks[query];
     const int64_t count = track->tiling->count;
-    track->wanted = (unsigned char *)self->wanted.items + track->first_tile;
-    track->chosen = (struct range){0, count};
-    memset(track->wanted, 1, (size_t)count);
+    track->states = (unsigned char *)self->states.items + track->first_tile;
+    track->chosen = track->taken = (struct range){0, count};
+    self->limits[query] = (struct hit){search_ceiling(self->search), INT64_MAX};
+    memset(track->states, TILE_WANTED, (size_t)count);
     self->terms[query] =
         (struct terms){INFINITY, search_metric(self->search, track->tiling->length).radius};
     if (!self->fences)
@@ -74,7 +84,8 @@ int sweep_start(struct sweep *self, struct series_set *queries, struct error *er
     self->tilings = allocate(shape->count, sizeof *self->tilings, "a batch of queries", err);
     self->tracks = allocate(shape->count + 1, sizeof *self->tracks, "a batch of queries", err);
     self->terms = allocate(shape->count, sizeof *self->terms, "a batch of queries", err);
-    int rc = self->tilings && self->tracks && self->terms ? 0 : ERR_RESOURCE;
+    self->limits = allocate(shape->count, sizeof *self->limits, "a batch of queries", err);
+    int rc = self->tilings && self->tracks && self->terms && self->limits ? 0 : ERR_RESOURCE;
     if (!rc && self->search->matching.windows &&
         !(self->fences = allocate(shape_values(shape, (struct range){0, shape->count}),
                                   sizeof *self->fences, "a batch of queries", err)))
@@ -88,15 +99,23 @@ int sweep_start(struct sweep *self, struct series_set *queries, struct error *er
             (struct track){&self->tilings[self->tiling_count - 1], .first_tile = self->tile_count};
         self->tile_count += self->tracks[q].tiling->count;
     }
-    if (!rc && !room_for(&self->wanted, self->tile_count, 1, err))
+    if (!rc && !room_for(&self->states, self->tile_count, 1, err))
         rc = ERR_RESOURCE;
     return rc ? rc : in_parallel(self->search->job->threads, shape->count, start_track, self, err);
 }
 
-int sweep_scan(struct sweep *self, struct error *err)
+int sweep_hold_hits(struct sweep *self, struct error *err)
 {
-    return stretches_scan(
-        self, (struct view){self->search->whole.scanner, .queries = &self->queries}, err);
+    const struct hit *hits = room_for(&self->hits, self->tile_count, sizeof *hits, err);
+    for (int64_t q = 0; q < self->queries.shape.count && hits; q++)
+        self->tracks[q].hits = hits + self->tracks[q].first_tile;
+    return hits ? 0 : ERR_RESOURCE;
+}
+
+int sweep_scan(struct sweep *self, int rc, struct error *err)
+{
+    const struct view view = {self->search->whole.scanner, .queries = &self->queries};
+    return slices_scan(self, rc, view, stretches_scan, self, err);
 }
 
 static int take_sample(void *context, int64_t query, struct error *err)
@@ -133,10 +152,15 @@ int sweep_sample(struct sweep *self, int rc, int64_t most, struct error *err)
 void sweep_finish(struct sweep *self)
 {
     struct search *search = self->search;
+    const enum leg leg = unfinished_leg(search);
     for (int64_t q = 0; q < self->queries.shape.count; q++) {
         const struct tiling *tiling = self->tracks[q].tiling;
-        search->windows += (uint64_t)tiling->positions;
-        search->cells += (uint64_t)tiling->positions * (uint64_t)tiling->length;
+        const int64_t before = leg > LEG_TILES    ? tiling->positions
+                               : leg == LEG_TILES ? self->tracks[q].restored * tiling->size
+                                                  : 0;
+        const uint64_t positions = (uint64_t)max64(tiling->positions - before, 0);
+        search->windows += positions;
+        search->cells += positions * (uint64_t)tiling->length;
         search->done += (double)tiling->length;
     }
     progress_update(&search->progress, fmin(search->done / search->due, 1), clock_seconds());
@@ -146,7 +170,8 @@ void sweep_close(struct sweep *self)
 {
     end_batch(self);
     free(self->hits.items);
-    free(self->wanted.items);
+    free(self->found.items);
+    free(self->states.items);
     free(self->samples.items);
     free(self->stretches.items);
     free(self->tiles.items);
