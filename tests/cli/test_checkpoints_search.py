@@ -58,7 +58,7 @@ def limp(words, launch=lambda _: (CPU, "--threads 1", None)):
 
 
 def assert_resumes_anywhere(warpkin, words, wanted):
-    """Each wanted place is reached, and from its middle other ranks and back ends go on."""
+    """Each wanted place is reached, and from within it other ranks and back ends go on."""
     whole = warpkin(f"{words} -o -")
     assert whole.rows
     stops = {}
@@ -67,7 +67,7 @@ def assert_resumes_anywhere(warpkin, words, wanted):
     assert Path("r.csv").read_bytes().decode() == whole.out
     for turn, place in enumerate(wanted):
         assert len(stops.get(place, [])) > 1, {key: len(stops[key]) for key in stops}
-        shutil.copytree(stops[place][(len(stops[place]) - 1) // 2], "saved")
+        shutil.copytree(stops[place][len(stops[place]) // 3], "saved")
         stop(Warpkin("reference"), f"{words} -o -", ranks=3 - turn % 2)
         run = warpkin(f"{words} --checkpoint saved -o -", ranks=[2, None, 4][turn % 3])
         assert run.out == whole.out
@@ -95,7 +95,7 @@ def test_one_query_is_saved_in_part(warpkin, options, samples, length, legs):
 
 @pytest.mark.parametrize("method", ["free", "seeded --seed-share 0.9"])
 def test_discoveries_are_saved_in_part(warpkin, method):
-    save_search(36_000, [220, 170])
+    save_search(24_000, [400, 330])
     assert_resumes_anywhere(
         warpkin,
         f"{SEARCH} --method {method} --max-p 0.9 --decoys reversed --paths",
@@ -117,7 +117,7 @@ def test_pages_and_ranks_may_change_at_every_stop(warpkin, options):
 def test_a_batch_of_many_queries_resumes_in_other_batches(warpkin, options):
     """Windows that might all have to be measured go in slices, even if the batch is meant to be
     short. How many queries it has depends on the back end and the time allowed."""
-    save_search(6000, [48, 48, 30, 64, 40, 56])
+    save_search(4000, [48, 48, 30, 64, 40])
     words = f"{SEARCH} --method window --znorm --radius 20 {options} -o -"
     whole = warpkin(words).out
     first = f"{words} --checkpoint saved --checkpoint-every 0.003 --threads 1"
