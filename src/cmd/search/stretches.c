@@ -109,11 +109,9 @@ struct load stretches_load(const struct sweep *self, struct view view)
 {
     const struct search *search = self->search;
     const int64_t queries = self->queries.shape.count;
-    const int threads =
-        queries > 1 && self->tile_count > TILES_WORTH_THREADS ? search->job->threads : 1;
     double cells = 0, work = 0;
     int64_t positions = 0, extent = 0;
-#pragma omp parallel for reduction(+ : cells, work, positions) reduction(max : extent) num_threads(threads)
+#pragma omp parallel for reduction(+ : cells, work, positions) reduction(max : extent) num_threads(search->job->threads) if (queries > 1 && self->tile_count > TILES_WORTH_THREADS)
     for (int64_t q = 0; q < queries; q++) {
         const struct track *track = &self->tracks[q];
         const int64_t length = shape_length(&view.queries->shape, q), size = track->tiling->size;
