@@ -35,6 +35,14 @@ int budget_plan(const struct job *job, const struct engine *engine, const struct
     return 0;
 }
 
+int64_t budget_values(const struct job *job, const struct engine *engine,
+                      const struct demand *demand)
+{
+    struct budget budget = {0};
+    struct error ignored;
+    return budget_plan(job, engine, demand, &budget, &ignored) ? 0 : budget.values;
+}
+
 int budget_report(struct job *job, int rc, int64_t tiles, struct error *err)
 {
     double most = (double)max64(tiles, 1);

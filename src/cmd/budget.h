@@ -22,6 +22,10 @@ struct budget {
 int budget_plan(const struct job *job, const struct engine *engine, const struct demand *demand,
                 struct budget *budget, struct error *err);
 
+/* The values at a time that it would allow, or 0 if it would fail. */
+int64_t budget_values(const struct job *job, const struct engine *engine,
+                      const struct demand *demand);
+
 /* Collective. Reports the most tiles that any rank has. */
 int budget_report(struct job *job, int rc, int64_t tiles, struct error *err);
 

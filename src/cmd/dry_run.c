@@ -44,8 +44,8 @@ int dry_run_report(struct job *job, int rc, const struct engine *engine,
     struct budget budget = {0};
     rc = rc ? rc : budget_plan(job, engine, &forecast->demand, &budget, err);
     job_report(job, "planned_ranks", "%" PRId64, dry_run_ranks(job));
-    rc = budget_report(job, rc,
-                       budget.values ? ceil_div(forecast->demand.values, budget.values) : 1, err);
+    const int64_t fewest = budget.values ? ceil_div(forecast->demand.values, budget.values) : 1;
+    rc = budget_report(job, rc, forecast->tiles ? forecast->tiles : fewest, err);
     const double writing = writing_seconds(job, forecast);
     job_report(job, "memory_mb", "%.0f", ceil(budget.host_bytes / 1e6));
     job_report(job, "device_memory_mb", "%.0f", ceil(budget.device_bytes / 1e6));

@@ -10,6 +10,7 @@ struct forecast {
     double reading, computing; /* seconds */
     double rows, cells;        /* of the result */
     bool is_upper_bound;
+    int64_t tiles; /* if they overlap, and so are more than the demand says; else 0 */
 };
 
 static inline int64_t dry_run_ranks(const struct job *job)

@@ -22,26 +22,6 @@ enum {
 /* In more dimensions, a grid must leave less than this share of all pairs. */
 static const double HELPFUL_SHARE = 0.1;
 
-struct demand join_grid_demand(const struct join *self, int64_t points)
-{
-    enum { HOST_BYTES_FOR_A_POINT = 80, DEVICE_BYTES_FOR_A_POINT = 60 };
-    const double size = (double)precision_size(self->experiment.metric.precision);
-    const int64_t dimensions = join_dimensions(self), values = points * dimensions;
-    return (struct demand){values,
-                           values,
-                           3 * size + HOST_BYTES_FOR_A_POINT / (double)dimensions,
-                           2 * size + DEVICE_BYTES_FOR_A_POINT / (double)dimensions,
-                           0,
-                           ", use more ranks, or add --index none"};
-}
-
-static int check_memory(const struct join *join, int64_t points, struct error *err)
-{
-    const struct demand demand = join_grid_demand(join, points);
-    struct budget budget;
-    return budget_plan(join->job, join->experiment.engine, &demand, &budget, err);
-}
-
 static int choose_lattice(struct gridded *self, int rc, struct error *err)
 {
     struct join *join = self->join;
@@ -77,23 +57,19 @@ static int64_t round_pairs(const struct job *job, bool has_gpu)
                    : min64(GPU_ROUND_PAIRS, (int64_t)THREAD_ROUND_PAIRS * job->threads);
 }
 
-static int open_crew(struct gridded *self, struct error *err)
+static int hire_crew(struct gridded *self, struct error *err)
 {
-    const struct join *join = self->join;
-    const struct job *job = join->job;
-    const struct series_set *a = &join->hands[0].set, *b = &join->hands[join_sides(join) - 1].set;
-    struct engine *engine = join->experiment.engine;
+    const struct job *job = self->join->job;
+    const struct engine *engine = self->join->experiment.engine;
     const bool has_gpu = engine->backend == &backend_cuda;
-    self->crew = (struct crew){.threads = engine->backend == &backend_reference ? 1 : job->threads,
-                               .gpu_share = job->options.join.gpu_share,
-                               .round_seconds = checkpoint_batch_seconds(job),
-                               .round_pairs = round_pairs(job, has_gpu)};
-    int rc =
-        has_gpu && self->crew.gpu_share != 1
-            ? backend_cpu.open(&(struct placement){.threads = job->threads}, &self->helper, err)
-            : 0;
-    rc = rc ? rc : grid_create(&self->grid, &self->lattice, join->ceiling, a, b, err);
-    return rc ? rc : crew_open(&self->crew, engine, self->helper, &self->grid, a, b, err);
+    self->idle_crew =
+        (struct crew){.threads = engine->backend == &backend_reference ? 1 : job->threads,
+                      .gpu_share = job->options.join.gpu_share,
+                      .round_seconds = checkpoint_batch_seconds(job),
+                      .round_pairs = round_pairs(job, has_gpu)};
+    return has_gpu && job->options.join.gpu_share != 1
+               ? backend_cpu.open(&(struct placement){.threads = job->threads}, &self->helper, err)
+               : 0;
 }
 
 static int find_pairs(struct gridded *self, struct error *err)
@@ -110,20 +86,14 @@ static int find_pairs(struct gridded *self, struct error *err)
     rc = device_open(job, rc, work, &experiment->engine, err);
     if (job->options.is_dry)
         return gridded_dry_run(self, rc, err);
-    rc = team_agree(&job->team, rc ? rc : check_memory(join, join_share(join), err), err);
-    if (rc)
-        return rc;
     job_enter(job, PHASE_LOAD);
-    rc = regions_settle(join, rc, &self->lattice, &self->owned, err);
-    rc = rc ? rc
-            : check_memory(join, join->hands[0].set.shape.count + join->hands[1].set.shape.count,
-                           err);
-    rc = rc ? rc : open_crew(self, err);
+    rc = gridded_settle(self, rc, err);
+    rc = budget_report(job, rc, self->tile_count, err);
+    rc = rc ? rc : hire_crew(self, err);
     experiment->progress = job_start_progress(job);
     rc = gridded_count(self, rc, err);
     job_enter(job, PHASE_REDUCE);
-    uint64_t sums[] = {self->crew.pairs, join->load = self->crew.candidates,
-                       self->crew.gpu ? self->crew.gpu->counted : 0};
+    uint64_t sums[] = {gridded_pairs(self), join->load, self->gpu_load};
     rc = team_sum(&job->team, rc, sums, COUNT_OF(sums), err);
     join->pairs = job_leads(job) ? sums[0] : 0;
     job_report(job, "gpu_share", "%.4f", (double)sums[2] / fmax((double)sums[1], 1));
@@ -132,20 +102,24 @@ static int find_pairs(struct gridded *self, struct error *err)
     return gridded_list(self, listing_expect(join, rc, (double)sums[0], (double)sums[0], err), err);
 }
 
+bool join_may_use_grid(const struct join *self)
+{
+    return self->job->options.join.index != INDEX_NONE &&
+           grid_suits(&self->experiment.metric, &self->experiment.train.dataset.shape) &&
+           join_dimensions(self) <= MOST_DIMENSIONS;
+}
+
 int join_by_grid(struct join *join, int rc, bool *is_done, struct error *err)
 {
     const enum index_kind wanted = join->job->options.join.index;
-    const bool suits =
-        grid_suits(&join->experiment.metric, &join->experiment.train.dataset.shape) &&
-        join_dimensions(join) <= MOST_DIMENSIONS;
     *is_done = false;
-    if (!rc && wanted == INDEX_GRID && !suits)
+    if (!rc && wanted == INDEX_GRID && !join_may_use_grid(join))
         return fail(
             err, ERR_USAGE,
             "a grid needs --metric ed without --rotate, and points of up to %d values in up "
             "to %d channels; drop --index grid",
             MOST_DIMENSIONS, FUSED_CHANNELS);
-    if (rc || !suits || wanted == INDEX_NONE)
+    if (rc || !join_may_use_grid(join))
         return rc;
     struct gridded self = {.join = join};
     job_enter(join->job, PHASE_LOAD);
@@ -153,9 +127,13 @@ int join_by_grid(struct join *join, int rc, bool *is_done, struct error *err)
     *is_done = wanted == INDEX_GRID || join_dimensions(join) <= FEW_DIMENSIONS ||
                self.lattice.share < HELPFUL_SHARE;
     rc = rc || !*is_done ? rc : find_pairs(&self, err);
-    crew_close(&self.crew);
+    gridded_close_tile(&self);
     device_close(self.helper);
-    grid_free(&self.grid);
+    free(self.tiles);
+    free(self.regions.borders);
+    free(self.ledger.tiles);
+    free(self.ledger.firsts);
+    free(self.ledger.seconds);
     free(self.lattice.edges);
     for (int side = 0; side < COUNT_OF(self.samples); side++)
         hand_free(&self.samples[side]);

@@ -101,8 +101,7 @@ static int try_rows(struct tiled *self, int rc, const struct range *blocks, int6
     double most = 0;
     self->count = 0;
     rc = rc ? rc
-            : hand_read(&join->experiment, join_input(join, 0), blocks, count, HAND_READ_AGAIN,
-                        &rows, err);
+            : hand_read(&join->experiment, join_input(join, 0), blocks, count, false, &rows, err);
     rc = rc ? rc
             : compare(self, &rows, (struct batch){&rows.set, columns, .k = self->k}, &most, err);
     hand_free(&rows);
@@ -253,29 +252,37 @@ static int stream(struct tiled *self, int rc, struct error *err)
     return rc;
 }
 
-/* Only the second set's hand is needed, and only if it fits. */
+/* Of the first of two sets only the ids are needed, and only for its degrees. */
+static int list_rows(struct join *join, struct error *err)
+{
+    const struct team *team = &join->job->team;
+    const struct shape *whole = &join->experiment.queries->dataset.shape;
+    struct range blocks[HAND_ROUNDS];
+    hand_blocks(whole, team, blocks);
+    hand_free(&join->hands[0]);
+    return hand_list(whole, blocks, keeps_degrees(join) ? hand_rounds(team) : 0, &join->hands[0],
+                     err);
+}
+
+/* The second set's hand has values only if it fits. */
 static int load_columns(struct join *join, struct error *err)
 {
     struct experiment *experiment = &join->experiment;
     const struct team *team = &join->job->team;
+    const struct shape *whole = &experiment->train.dataset.shape;
     struct hand *hand = &join->hands[join_sides(join) - 1];
     struct range blocks[HAND_ROUNDS];
-    hand_blocks(&experiment->train.dataset.shape, team, blocks);
-    experiment->own = (struct range){0, hand->set.shape.count};
+    hand_blocks(whole, team, blocks);
     int rc = tiles_plan(experiment, blocks, hand_rounds(team), err);
-    for (struct hand *other = join->hands; other <= hand; other++) {
-        if (other < hand || experiment->tiles) {
-            free(other->set.values);
-            other->set.values = NULL;
-        }
-    }
-    if (rc || experiment->tiles)
-        return rc;
-    if (!hand->set.values) {
+    if (!rc && (experiment->tiles || !hand->set.values)) {
         hand_free(hand);
-        rc = hand_read(experiment, &experiment->train, blocks, hand_rounds(team), HAND_READ_AGAIN,
-                       hand, err);
+        rc = experiment->tiles ? hand_list(whole, blocks, hand_rounds(team), hand, err)
+                               : hand_read(experiment, &experiment->train, blocks,
+                                           hand_rounds(team), false, hand, err);
     }
+    experiment->own = (struct range){0, hand->set.shape.count};
+    if (experiment->tiles)
+        return rc;
     job_enter(join->job, PHASE_LOAD);
     return rc ? rc
               : experiment->engine->backend->load(experiment->engine, &hand->set,
@@ -292,6 +299,7 @@ int join_by_tiles(struct join *join, int rc, struct error *err)
     rc = experiment_open_device(experiment, rc, err);
     if (job->options.is_dry)
         return dry_run_experiment(experiment, rc, err);
+    rc = rc || join_sides(join) == 1 ? rc : list_rows(join, err);
     rc = rc ? rc : load_columns(join, err);
     rc = budget_report(job, rc, experiment->tile_count, err);
     self.degrees = allocate(join->hands[0].set.shape.count, sizeof *self.degrees, "degrees", err);

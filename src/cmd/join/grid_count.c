@@ -1,5 +1,5 @@
-/* A checkpoint has two numbers for each point: its pairs as the first plus one, or 0 if those are
- * not counted yet, and its pairs so far as the second. */
+/* A checkpoint has the ledger's two numbers for each point, summed over the ranks. So it knows
+ * nothing of regions or tiles. */
 #include <stdlib.h>
 
 #include "cmd/checkpoint.h"
@@ -8,91 +8,122 @@
 
 static const char FIRSTS[] = "firsts", SECONDS[] = "seconds";
 
-struct counting {
-    struct gridded *gridded;
-    uint64_t *numbers; /* by index in the hand, as is the next */
-    uint64_t *earlier_seconds;
-};
-
-static int restore(struct counting *self, struct error *err)
+static int open_ledger(struct gridded *self, struct error *err)
 {
-    const struct join *join = self->gridded->join;
-    const struct crew *crew = &self->gridded->crew;
-    const struct grid_side *side = &self->gridded->grid.a;
-    int rc = hand_restore(join->job, 0, &join->hands[0], FIRSTS, self->numbers, err);
-    rc = hand_restore(join->job, rc, &join->hands[0], SECONDS, self->earlier_seconds, err);
-    for (int64_t at = 0; at < side->count && !rc; at++) {
-        const uint64_t first = at < self->gridded->owned ? self->numbers[side->indices[at]] : 0;
-        crew->is_counted[at] = first > 0;
-        crew->counts.as_first[at] = (uint32_t)(first - (first > 0));
-        if (at >= self->gridded->owned)
-            self->earlier_seconds[side->indices[at]] = 0;
+    const int64_t count = self->join->hands[0].set.shape.count;
+    struct ledger *ledger = &self->ledger;
+    if (gridded_ledger_bytes(self) > 0 &&
+        !(ledger->seconds = allocate(count, sizeof *ledger->seconds, "degrees", err)))
+        return ERR_RESOURCE;
+    if (self->join->job->checkpoint &&
+        !(ledger->firsts = allocate(count, sizeof *ledger->firsts, "degrees", err)))
+        return ERR_RESOURCE;
+    return 0;
+}
+
+/* A point's numbers stay with its owner alone. A tile that lacks none need not be read. */
+static int restore(struct gridded *self, struct error *err)
+{
+    const struct join *join = self->join;
+    const struct ledger *ledger = &self->ledger;
+    int rc = hand_restore(join->job, 0, &join->hands[0], FIRSTS, ledger->firsts, err);
+    rc = hand_restore(join->job, rc, &join->hands[0], SECONDS, ledger->seconds, err);
+    for (int64_t i = 0; i < self->tile_count; i++)
+        self->tiles[i].is_counted = true;
+    for (int64_t i = 0; i < join->hands[0].set.shape.count && !rc; i++) {
+        if (ledger->tiles[i] < 0)
+            ledger->firsts[i] = ledger->seconds[i] = 0;
+        else if (ledger->firsts[i] == 0)
+            self->tiles[ledger->tiles[i]].is_counted = false;
+        else
+            self->tiles[ledger->tiles[i]].pairs += ledger->firsts[i] - 1;
     }
     return rc;
 }
 
-enum { AS_FIRST = 1, AS_SECOND = 2, IS_COUNTED = 4 };
-
-static const uint64_t *add_up(const struct counting *self, int rc, unsigned terms)
+/* Puts the open tile's counts into the ledger. */
+static void enter(const struct gridded *self)
 {
-    const struct crew *crew = &self->gridded->crew;
-    const struct grid_side *side = &self->gridded->grid.a;
-    for (int64_t at = 0; at < side->count && !rc; at++) {
-        const uint32_t index = side->indices[at];
-        const uint64_t second = self->earlier_seconds[index] + crew->counts.as_second[at];
-        self->numbers[index] = (terms & AS_FIRST ? crew->counts.as_first[at] : 0) +
-                               (terms & AS_SECOND ? second : 0) +
-                               (terms & IS_COUNTED ? crew->is_counted[at] : 0);
+    const struct crew *crew = &self->crew;
+    const struct ledger *ledger = &self->ledger;
+    for (int64_t at = 0; at < self->grid.a.count && ledger->seconds; at++) {
+        const int64_t entry = gridded_entry(self, at);
+        ledger->seconds[entry] += crew->counts.as_second[at];
+        if (!ledger->firsts)
+            ledger->seconds[entry] += crew->counts.as_first[at];
+        else if (at < self->owned && (self->open->is_counted || crew->is_counted[at]))
+            ledger->firsts[entry] = (uint64_t)crew->counts.as_first[at] + 1;
     }
-    return self->numbers;
 }
 
 static int save(void *context, struct error *err)
 {
-    const struct counting *self = context;
-    struct join *join = self->gridded->join;
+    struct gridded *self = context;
+    struct join *join = self->join;
     const int64_t count = join_input(join, 0)->dataset.shape.count;
-    int rc = crew_gather(&self->gridded->crew, err);
-    rc = hand_save(join->job, rc, &join->hands[0], count, FIRSTS,
-                   add_up(self, rc, AS_FIRST | IS_COUNTED), err);
-    return hand_save(join->job, rc, &join->hands[0], count, SECONDS, add_up(self, rc, AS_SECOND),
-                     err);
-}
-
-static int count_round(void *context, bool *found_work, struct error *err)
-{
-    struct gridded *gridded = ((struct counting *)context)->gridded;
-    struct crew *crew = &gridded->crew;
-    job_enter(gridded->join->job, PHASE_COMPUTE);
-    const int rc = crew_count(crew, found_work, err);
-    if (*found_work)
-        experiment_show(&gridded->join->experiment,
-                        (double)crew->considered / (double)crew->candidates);
+    const bool is_midway = self->open && !self->open->is_counted;
+    int rc = is_midway ? crew_gather(&self->crew, err) : 0;
+    if (is_midway && !rc)
+        enter(self);
+    rc = hand_save(join->job, rc, &join->hands[0], count, FIRSTS, self->ledger.firsts, err);
+    rc = hand_save(join->job, rc, &join->hands[0], count, SECONDS, self->ledger.seconds, err);
+    /* The crew still has these, and they will be entered again. */
+    for (int64_t at = 0; at < self->grid.a.count && is_midway && !rc; at++)
+        self->ledger.seconds[gridded_entry(self, at)] -= self->crew.counts.as_second[at];
     return rc;
 }
 
-int gridded_count(struct gridded *gridded, int rc, struct error *err)
+static int finish_tile(struct gridded *self, struct error *err)
 {
-    struct join *join = gridded->join;
-    struct job *job = join->job;
-    const bool lists_degrees = job->options.join.only_counts && job->options.output;
-    const int64_t count = job->checkpoint || lists_degrees ? gridded->grid.a.count : 0;
-    struct counting self = {gridded, allocate(count, sizeof *self.numbers, "degrees", err),
-                            allocate(count, sizeof *self.earlier_seconds, "degrees", err)};
-    rc = team_agree(&job->team, rc || (self.numbers && self.earlier_seconds) ? rc : ERR_RESOURCE,
-                    err);
-    rc = rc || !job->checkpoint ? rc : restore(&self, err);
+    struct crew *crew = &self->crew;
+    const int rc = crew_gather(crew, err);
+    if (rc)
+        return rc;
+    self->open->is_counted = true;
+    self->open->pairs = crew->pairs;
+    self->join->load += crew->candidates;
+    self->gpu_load += crew->gpu ? crew->gpu->counted : 0;
+    enter(self);
+    return 0;
+}
+
+/* Counts a round of the first tile that is not counted, or finishes that. */
+static int count_step(void *context, bool *found_work, struct error *err)
+{
+    struct gridded *self = context;
+    struct crew *crew = &self->crew;
+    int64_t index = 0;
+    while (index < self->tile_count && self->tiles[index].is_counted)
+        index++;
+    if (!(*found_work = index < self->tile_count))
+        return 0;
+    struct tile *tile = &self->tiles[index];
+    bool found_round = false;
+    int rc = tile == self->open ? 0 : gridded_open_tile(self, tile, err);
+    job_enter(self->join->job, PHASE_COMPUTE);
+    rc = rc ? rc : crew_count(crew, &found_round, err);
+    const double done = found_round ? (double)crew->considered / (double)crew->candidates : 1;
+    experiment_show(&self->join->experiment, ((double)index + done) / (double)self->tile_count);
+    return rc || found_round ? rc : finish_tile(self, err);
+}
+
+static int list_degrees(const struct gridded *self, int rc, struct error *err)
+{
+    const struct ledger *ledger = &self->ledger;
+    for (int64_t i = 0; i < self->join->hands[0].set.shape.count && ledger->firsts && !rc; i++)
+        ledger->seconds[i] += ledger->firsts[i] - (ledger->firsts[i] > 0);
+    return listing_add_degrees(self->join, rc, ledger->seconds, err);
+}
+
+int gridded_count(struct gridded *self, int rc, struct error *err)
+{
+    struct job *job = self->join->job;
+    rc = team_agree(&job->team, rc ? rc : open_ledger(self, err), err);
+    rc = rc || !job->checkpoint ? rc : restore(self, err);
+    rc = checkpoint_run(job, rc, count_step, save, self, err);
     job_enter(job, PHASE_COMPUTE);
-    rc = rc ? rc : crew_plan(&gridded->crew, gridded->owned, err);
-    rc = checkpoint_run(job, rc, count_round, save, &self, err);
-    job_enter(job, PHASE_COMPUTE);
+    if (job->options.join.only_counts)
+        return rc || !job->options.output ? rc : list_degrees(self, rc, err);
     /* While pairs are listed rank 0 saves alone, so it needs the last counts now. */
-    if (!rc)
-        rc = job->checkpoint && !job->options.join.only_counts ? save(&self, err)
-                                                               : crew_gather(&gridded->crew, err);
-    if (lists_degrees)
-        rc = listing_add_degrees(join, rc, add_up(&self, rc, AS_FIRST | AS_SECOND), err);
-    free(self.numbers);
-    free(self.earlier_seconds);
-    return rc;
+    return rc || !job->checkpoint ? rc : save(self, err);
 }

@@ -72,7 +72,7 @@ static int count_densely(void *context, double wanted, double *done, struct erro
 
 /* A sample is sparser than its set. So it gives the time for each point, and the same points in
  * one cell give that for each candidate. */
-int gridded_dry_run(const struct gridded *self, int rc, struct error *err)
+int gridded_dry_run(struct gridded *self, int rc, struct error *err)
 {
     static const double READ_VALUES_PER_SECOND = 5e7, LISTED_PAIRS_PER_SECOND = 4e7;
     struct join *join = self->join;
@@ -81,6 +81,8 @@ int gridded_dry_run(const struct gridded *self, int rc, struct error *err)
     const struct lattice one_cell = {1, {{.stride = 1}}, 1, 1, self->lattice.edges, 1};
     struct trial dense = {self, join->experiment.engine, .lattice = &one_cell};
     struct trial sparse = {self, join->experiment.engine, &self->lattice, .most = INT64_MAX};
+    struct layout layout = {0};
+    rc = gridded_lay_out(self, rc, (struct range){0, dry_run_ranks(join->job)}, &layout, err);
     double rate = INFINITY;
     rc = rc ? rc : dry_run_rate(count_densely, &dense, 1e7, 1e12, &rate, err);
     const double before = clock_seconds();
@@ -94,13 +96,18 @@ int gridded_dry_run(const struct gridded *self, int rc, struct error *err)
                             : pairs;
     const double once =
         for_each_point * (double)join_share(join) + sparse.candidates * scale / rate / ranks;
+    /* Each tile is gathered from the whole input, in each pass. */
+    const double readings =
+        layout.is_whole ? 1 : 1 + ranks * (double)(layout.tiles * join->experiment.passes);
     const struct forecast forecast = {
-        join_grid_demand(join, join_share(join)),
-        (double)(join_share(join) * join_dimensions(join)) / READ_VALUES_PER_SECOND,
+        layout.demand,
+        readings * (double)(join_share(join) * join_dimensions(join)) / READ_VALUES_PER_SECOND,
         join->job->options.join.only_counts
             ? once
             : 2 * once + pairs / LISTED_PAIRS_PER_SECOND * listing_keeps_pairs(join),
-        rows, .cells = 3 * rows};
+        rows,
+        .cells = 3 * rows,
+        .tiles = layout.tiles};
     job_report(join->job, "estimated_pairs", "%.0f", pairs);
     return dry_run_report(join->job, rc, join->experiment.engine, &forecast, started, err);
 }

@@ -13,9 +13,10 @@ enum { MOST_HELD = 1 << 21 };
 
 struct pouring {
     struct join *join;
-    const struct grid *grid;
+    struct gridded *gridded;
     struct pair *held;
     int64_t count;
+    uint64_t pairs, passed; /* this rank's; those of its tiles before the open one */
 };
 
 static int check_going_on(struct job *job, struct error *err)
@@ -51,11 +52,13 @@ static int hold(void *context, const void *found, struct range places, struct er
 {
     struct pouring *self = context;
     const struct join *join = self->join;
-    const int64_t *a = join->hands[0].ids, *b = join->hands[join_sides(join) - 1].ids;
+    const struct grid *grid = &self->gridded->grid;
+    const struct hand *hands = gridded_hands(self->gridded);
+    const int64_t *a = hands[0].ids, *b = hands[join_sides(join) - 1].ids;
     int rc = 0;
     for (int64_t place = places.begin; place < places.end && !rc; place++) {
-        const struct found_f64 one = found_at(self->grid->precision, found, place);
-        const bool swaps = self->grid->is_self && one.b < one.a;
+        const struct found_f64 one = found_at(grid->precision, found, place);
+        const bool swaps = grid->is_self && one.b < one.a;
         self->held[self->count++] =
             (struct pair){a[swaps ? one.b : one.a], b[swaps ? one.a : one.b],
                           metric_distance(&join->experiment.metric, one.cost)};
@@ -80,20 +83,47 @@ static int end_round(struct pouring *self, struct error *err)
     return rc;
 }
 
-static int skip_written(struct gridded *self, int rc, struct error *err)
+/* Sets `*written` to how many of this rank's pairs an earlier run wrote, or more. */
+static int find_written(const struct pouring *self, int64_t *written, struct error *err)
 {
     struct join *join = self->join;
     struct team *team = &join->job->team;
     uint64_t *pairs = allocate(team->size, sizeof *pairs, "a list of ranks", err);
     if (pairs)
-        pairs[team->rank] = self->crew.pairs;
-    rc = team_sum(team, rc || pairs ? rc : ERR_RESOURCE, pairs, team->size, err);
-    int64_t written = join->reached.pairs;
+        pairs[team->rank] = self->pairs;
+    const int rc = team_sum(team, pairs ? 0 : ERR_RESOURCE, pairs, team->size, err);
+    *written = join->reached.pairs;
     for (int rank = 0; rank < team->rank && !rc && pairs; rank++)
-        written -= (int64_t)pairs[rank];
-    self->crew.listed = (uint64_t)clamp64(written, 0, (int64_t)self->crew.pairs);
+        *written -= (int64_t)pairs[rank];
     experiment_skip(&join->experiment, (double)join->reached.pairs / (double)join->pairs);
     free(pairs);
+    return rc;
+}
+
+/* It is counted again, unless the ledger has its counts. */
+static int reopen(struct gridded *gridded, struct tile *tile, struct error *err)
+{
+    int rc = gridded_open_tile(gridded, tile, err);
+    for (bool found_work = true; found_work && !rc;) {
+        rc = crew_count(&gridded->crew, &found_work, err);
+        rc = rc || !found_work ? rc : team_check_pouring(&gridded->join->job->team, err);
+    }
+    return rc ? rc : crew_gather(&gridded->crew, err);
+}
+
+static int list_tile(struct pouring *self, struct tile *tile, uint64_t skipped, struct error *err)
+{
+    struct crew *crew = &self->gridded->crew;
+    const bool keeps = listing_keeps_pairs(self->join);
+    int rc = tile == self->gridded->open ? 0 : reopen(self->gridded, tile, err);
+    crew->listed = skipped;
+    while (!rc && crew->listed < crew->pairs) {
+        rc = crew_list(crew, keeps ? hold : NULL, self, err);
+        rc = rc ? rc : end_round(self, err);
+        if (!keeps)
+            experiment_show(&self->join->experiment,
+                            (double)(self->passed + crew->listed) / (double)self->pairs);
+    }
     return rc;
 }
 
@@ -101,21 +131,21 @@ int gridded_list(struct gridded *gridded, int rc, struct error *err)
 {
     struct join *join = gridded->join;
     struct job *job = join->job;
-    struct crew *crew = &gridded->crew;
     const bool keeps = listing_keeps_pairs(join);
     if (rc)
         return rc;
-    struct pouring self = {join, .grid = &gridded->grid};
+    struct pouring self = {join, gridded, .pairs = gridded_pairs(gridded)};
+    int64_t written = 0;
     join->experiment.pass++;
-    rc = join->reached.pairs > 0 ? skip_written(gridded, rc, err) : rc;
+    rc = join->reached.pairs > 0 ? find_written(&self, &written, err) : rc;
     job_enter(job, PHASE_COMPUTE);
     self.held = allocate(keeps ? MOST_HELD : 0, sizeof *self.held, "pairs", err);
     rc = rc || self.held ? rc : ERR_RESOURCE;
-    while (!rc && crew->listed < crew->pairs) {
-        rc = crew_list(crew, keeps ? hold : NULL, &self, err);
-        rc = rc ? rc : end_round(&self, err);
-        if (!keeps)
-            experiment_show(&join->experiment, (double)crew->listed / (double)crew->pairs);
+    for (int64_t i = 0; i < gridded->tile_count && !rc; i++) {
+        struct tile *tile = &gridded->tiles[i];
+        const uint64_t skipped = (uint64_t)max64(written - (int64_t)self.passed, 0);
+        rc = skipped < tile->pairs ? list_tile(&self, tile, skipped, err) : 0;
+        self.passed += tile->pairs;
     }
     rc = rc || self.count == 0 ? rc : release_held(&self, err);
     job_enter(job, job_leads(job) && keeps ? PHASE_WRITE : PHASE_REDUCE);

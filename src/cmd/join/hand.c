@@ -16,8 +16,8 @@ void hand_blocks(const struct shape *whole, const struct team *team,
                                     (int64_t)hand_rounds(team) * team->size);
 }
 
-static int make_room(const struct shape *whole, const struct range *blocks, int64_t count,
-                     bool has_values, struct hand *hand, struct error *err)
+int hand_list(const struct shape *whole, const struct range *blocks, int64_t count,
+              struct hand *hand, struct error *err)
 {
     struct shape *shape = &hand->set.shape;
     *shape = (struct shape){0, whole->channels, whole->max_length, whole->max_length, NULL};
@@ -32,28 +32,65 @@ static int make_room(const struct shape *whole, const struct range *blocks, int6
             rc = shape_append(shape, &capacity, shape_length(whole, id), err);
         }
     }
-    if (!has_values)
-        return rc;
-    hand->set.values = rc ? NULL
-                          : allocate(shape_values(shape, (struct range){0, total}),
-                                     precision_size(hand->set.precision), "series", err);
+    return rc;
+}
+
+static int make_room(const struct shape *whole, const struct range *blocks, int64_t count,
+                     struct hand *hand, struct error *err)
+{
+    const struct shape *shape = &hand->set.shape;
+    hand->set.values = hand_list(whole, blocks, count, hand, err)
+                           ? NULL
+                           : allocate(shape_values(shape, (struct range){0, shape->count}),
+                                      precision_size(hand->set.precision), "series", err);
     return hand->set.values ? 0 : ERR_RESOURCE;
 }
 
 int hand_read(struct experiment *experiment, struct input *input, const struct range *blocks,
-              int64_t count, enum hand_use use, struct hand *hand, struct error *err)
+              int64_t count, bool surveys, struct hand *hand, struct error *err)
 {
-    const struct preparation preparation =
-        experiment_preparation(experiment, use != HAND_READ_AGAIN);
+    const struct preparation preparation = experiment_preparation(experiment, surveys);
     *hand = (struct hand){.set.precision = experiment->metric.precision};
-    int rc = make_room(&input->dataset.shape, blocks, count, use != HAND_ONLY_SURVEYED, hand, err);
+    int rc = make_room(&input->dataset.shape, blocks, count, hand, err);
     for (int64_t i = 0, place = 0; i < count && !rc; place += range_size(blocks[i++])) {
         struct series_set view = hand->set;
         view.first_id = blocks[i].begin - place;
-        rc = input_fill(experiment->job, input, blocks[i], &preparation, view.values ? &view : NULL,
-                        err);
+        rc = input_fill(experiment->job, input, blocks[i], &preparation, &view, err);
     }
     return rc;
+}
+
+struct growing_hand hand_start(const struct join *self, bool keeps_values)
+{
+    const struct shape *whole = &self->experiment.train.dataset.shape;
+    const enum precision precision = self->experiment.metric.precision;
+    const struct shape none = {0, whole->channels, whole->max_length, whole->max_length, NULL};
+    return (struct growing_hand){{.set = {none, .precision = precision}},
+                                 .point_bytes = keeps_values * join_dimensions(self) *
+                                                (int64_t)precision_size(precision)};
+}
+
+int hand_reserve(struct growing_hand *growing, int64_t count, struct error *err)
+{
+    struct hand *hand = &growing->hand;
+    const int64_t total = hand->set.shape.count + count + 1;
+    int64_t *ids = grow(hand->ids, &growing->capacities[0], total, sizeof *ids, "a region", err);
+    hand->ids = ids ? ids : hand->ids;
+    if (!ids || growing->point_bytes == 0)
+        return ids ? 0 : ERR_RESOURCE;
+    void *values = grow(hand->set.values, &growing->capacities[1], total,
+                        (size_t)growing->point_bytes, "a region", err);
+    hand->set.values = values ? values : hand->set.values;
+    return values ? 0 : ERR_RESOURCE;
+}
+
+void hand_add(struct growing_hand *growing, int64_t id, const void *values)
+{
+    struct hand *hand = &growing->hand;
+    const int64_t index = hand->set.shape.count++;
+    hand->ids[index] = id;
+    if (growing->point_bytes > 0)
+        memcpy(series_values(&hand->set, index), values, (size_t)growing->point_bytes);
 }
 
 int64_t hand_find(const struct hand *hand, int64_t id)
@@ -83,7 +120,7 @@ static int hand_sample(struct job *job, int rc, const struct hand *hand, const s
     *sample = (struct hand){.set.precision = hand->set.precision};
     double *values = allocate(count * size, sizeof *values, "a sample", err);
     rc = rc       ? rc
-         : values ? make_room(whole, &(struct range){0, count}, 1, true, sample, err)
+         : values ? make_room(whole, &(struct range){0, count}, 1, sample, err)
                   : ERR_RESOURCE;
     for (int64_t i = 0; i < count && !rc; i++) {
         const int64_t id = sample->ids[i] = hand_sampled_id(whole, i, count);
@@ -107,9 +144,8 @@ static int read_sample(struct join *self, int side, int64_t count, struct hand *
     struct range *blocks = allocate(count, sizeof *blocks, "a sample", err);
     for (int64_t i = 0; i < count && blocks; i++)
         blocks[i] = range_from(hand_sampled_id(&input->dataset.shape, i, count), 1, INT64_MAX);
-    const int rc =
-        blocks ? hand_read(&self->experiment, input, blocks, count, HAND_READ_AGAIN, sample, err)
-               : ERR_RESOURCE;
+    const int rc = blocks ? hand_read(&self->experiment, input, blocks, count, false, sample, err)
+                          : ERR_RESOURCE;
     free(blocks);
     return rc;
 }
@@ -184,5 +220,5 @@ void hand_free(struct hand *hand)
 {
     series_set_free(&hand->set);
     free(hand->ids);
-    hand->ids = NULL;
+    *hand = (struct hand){0};
 }

@@ -6,22 +6,40 @@
 
 #include "cmd/checkpoint.h"
 #include "cmd/commands.h"
+#include "cmd/tiles.h"
 #include "core/memory.h"
 #include "core/number.h"
 
+/* Whether the hands from that side on can be held. Every rank finds the same. */
+static bool hands_fit(struct join *self, int side)
+{
+    const int ranks = self->job->team.size;
+    int64_t series = 0, values = 0;
+    for (; side < join_sides(self); side++) {
+        const struct shape *whole = &join_input(self, side)->dataset.shape;
+        series += ceil_div(whole->count, ranks);
+        values += ceil_div(shape_values(whole, (struct range){0, whole->count}), ranks);
+    }
+    const struct demand demand = tiles_demand(&self->experiment, series, values);
+    return budget_values(self->job, NULL, &demand) == values;
+}
+
+/* Surveys both sets, and keeps what may be of use. Only a grid holds the first of two. */
 static int deal(struct join *self, int rc, struct error *err)
 {
     const struct team *team = &self->job->team;
-    const struct demand demand = join_grid_demand(self, join_share(self));
-    struct budget budget;
-    struct error ignored;
-    const bool fits = !budget_plan(self->job, NULL, &demand, &budget, &ignored);
+    const struct preparation survey = experiment_preparation(&self->experiment, true);
     for (int side = 0; side < join_sides(self) && !rc; side++) {
         struct input *input = join_input(self, side);
+        const bool keeps =
+            (side == join_sides(self) - 1 || join_may_use_grid(self)) && hands_fit(self, side);
         struct range blocks[HAND_ROUNDS];
         hand_blocks(&input->dataset.shape, team, blocks);
-        rc = hand_read(&self->experiment, input, blocks, hand_rounds(team),
-                       fits ? HAND_SURVEYED : HAND_ONLY_SURVEYED, &self->hands[side], err);
+        if (keeps)
+            rc = hand_read(&self->experiment, input, blocks, hand_rounds(team), true,
+                           &self->hands[side], err);
+        for (int round = 0; round < hand_rounds(team) && !keeps && !rc; round++)
+            rc = input_fill(self->job, input, blocks[round], &survey, NULL, err);
     }
     rc = experiment_conclude_reading(&self->experiment, rc, self->result, err);
     rc = checkpoint_track_shared(self->job, rc, &self->reached, sizeof self->reached, err);

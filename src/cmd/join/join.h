@@ -23,7 +23,8 @@ struct join {
     struct experiment experiment;
     struct job *job;
     double ceiling; /* the greatest cost within --eps */
-    /* This rank's, of the first set and the second. One set has only the first. */
+    /* This rank's, of the first set and the second. One set has only the first. One that is too
+     * large has no values, and may be empty. */
     struct hand hands[2];
     struct result *result;
     uint64_t pairs; /* this rank's part of the total */
@@ -70,12 +71,27 @@ static inline int hand_rounds(const struct team *team)
 void hand_blocks(const struct shape *whole, const struct team *team,
                  struct range blocks[HAND_ROUNDS]);
 
-/* A hand that is only surveyed has ids, but no values. */
-enum hand_use { HAND_READ_AGAIN, HAND_SURVEYED, HAND_ONLY_SURVEYED };
-
 /* Reads ascending blocks. Free the hand even on failure. */
 int hand_read(struct experiment *experiment, struct input *input, const struct range *blocks,
-              int64_t count, enum hand_use use, struct hand *hand, struct error *err);
+              int64_t count, bool surveys, struct hand *hand, struct error *err);
+
+/* The same with their ids and lengths alone. */
+int hand_list(const struct shape *whole, const struct range *blocks, int64_t count,
+              struct hand *hand, struct error *err);
+
+/* A hand that points are added to, by ascending id. */
+struct growing_hand {
+    struct hand hand;
+    int64_t point_bytes; /* 0 if it keeps only their ids */
+    int64_t capacities[2];
+};
+
+struct growing_hand hand_start(const struct join *self, bool keeps_values);
+
+/* Makes room for so many more. */
+int hand_reserve(struct growing_hand *growing, int64_t count, struct error *err);
+
+void hand_add(struct growing_hand *growing, int64_t id, const void *values);
 
 /* The index of the first whose id is not less. */
 int64_t hand_find(const struct hand *hand, int64_t id);
@@ -101,15 +117,9 @@ int hand_restore(struct job *job, int rc, const struct hand *hand, const char *n
 
 void hand_free(struct hand *hand);
 
-/* regions.c */
+/* by_grid.c */
 
-/* Replaces the hands by the points of this rank's region and halo. `*owned` is the region's part of
- * the first, which comes first in a grid. */
-int regions_settle(struct join *self, int rc, const struct lattice *lattice, int64_t *owned,
-                   struct error *err);
-
-/* by_grid.c: what a grid of so many points needs. It cannot go in tiles. */
-struct demand join_grid_demand(const struct join *self, int64_t points);
+bool join_may_use_grid(const struct join *self);
 
 /* Leaves `*is_done` false if a grid would not help. */
 int join_by_grid(struct join *self, int rc, bool *is_done, struct error *err);

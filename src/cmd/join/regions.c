@@ -1,26 +1,35 @@
-/* A region is a range of the first set, ordered by key and id, so even one cell can be shared. Its
- * halo is every point of the second set whose key could be a neighbour's. */
+#include "cmd/join/regions.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/join/join.h"
 #include "core/grid.h"
 #include "core/memory.h"
 #include "mpi/traffic.h"
 
 enum { SAMPLED_FOR_A_RANK = 1 << 15, MOST_SAMPLED_VALUES = 1 << 22 };
 
-struct mark {
-    uint64_t key;
-    int64_t id;
-};
-
-struct regions {
-    struct team *team;
-    const struct lattice *lattice;
-    struct mark *borders; /* where the region of each rank above 0 starts */
-    bool is_self;
-};
+bool region_needs(const struct regions *regions, struct region region, int side, struct mark point)
+{
+    const struct lattice *lattice = regions->lattice;
+    if (side == 0 && (!regions->is_self || mark_is_before(point, region.to)))
+        return region_owns(region, point);
+    const uint64_t first = region.from.key, last = region_last_key(region);
+    if (!mark_is_before(region.from, region.to) || point.key + lattice->span < first ||
+        point.key > last + lattice->span)
+        return false;
+    if (first <= point.key && point.key <= last)
+        return true;
+    int run = 0; /* the first around the point that does not end before the region */
+    for (int high = lattice->runs - 1; run < high;) {
+        const int middle = (run + high) / 2;
+        if (lattice_run(lattice, point.key, middle) + RUN_KEYS <= first)
+            run = middle + 1;
+        else
+            high = middle;
+    }
+    return lattice_run(lattice, point.key, run) <= last;
+}
 
 /* Weighs each point of the sample by its candidates within the sample, and a little for itself. */
 static int draw_borders(const struct join *self, const struct regions *regions,
@@ -36,13 +45,13 @@ static int draw_borders(const struct join *self, const struct regions *regions,
     for (int64_t cell = 0; cell < grid.a.cells && !rc; cell++)
         for (int64_t at = grid.a.starts[cell]; at < grid.a.starts[cell + 1]; at++)
             total += own_work + (double)grid_candidates(&grid, cell, at);
-    int rank = 1;
+    int64_t rank = 1;
     for (int64_t cell = 0; cell < grid.a.cells && !rc; cell++) {
         for (int64_t at = grid.a.starts[cell]; at < grid.a.starts[cell + 1]; at++) {
             before += own_work + (double)grid_candidates(&grid, cell, at);
-            for (; rank < regions->team->size && before * regions->team->size >= total * rank;
+            for (; rank < regions->count && before * (double)regions->count >= total * (double)rank;
                  rank++)
-                regions->borders[rank - 1] =
+                regions->borders[rank] =
                     (struct mark){grid.a.keys[cell], samples[0].ids[grid.a.indices[at]] + 1};
         }
     }
@@ -50,26 +59,49 @@ static int draw_borders(const struct join *self, const struct regions *regions,
     return rc;
 }
 
-static int owner_of(const struct regions *regions, struct mark point)
+int regions_draw(const struct join *self, const struct lattice *lattice,
+                 const struct hand samples[2], int64_t count, struct regions *regions,
+                 struct error *err)
 {
-    int low = 0;
-    for (int high = regions->team->size - 1; low < high;) {
-        const int middle = (low + high) / 2;
-        const struct mark border = regions->borders[middle];
-        if (border.key < point.key || (border.key == point.key && border.id <= point.id))
-            low = middle + 1;
-        else
+    free(regions->borders);
+    *regions = (struct regions){lattice, join_sides(self) == 1, count,
+                                allocate(count + 1, sizeof(struct mark), "a list of ranks", err)};
+    if (!regions->borders)
+        return ERR_RESOURCE;
+    /* No key is less than the span, nor near 2^63. */
+    regions->borders[0] = (struct mark){lattice->span, 0};
+    regions->borders[count] = (struct mark){INT64_MAX, 0};
+    return count > 1 ? draw_borders(self, regions, samples, err) : 0;
+}
+
+int regions_draw_finely(struct join *self, int rc, const struct lattice *lattice,
+                        struct regions *regions, struct error *err)
+{
+    const int ranks = self->job->team.size;
+    const int64_t most = min64((int64_t)SAMPLED_FOR_A_RANK * ranks,
+                               max64(MOST_SAMPLED_VALUES / join_dimensions(self), 1));
+    struct hand samples[2] = {0};
+    rc = ranks > 1 ? join_sample(self, rc, most, samples, err) : rc;
+    rc = rc ? rc : regions_draw(self, lattice, samples, ranks, regions, err);
+    for (int side = 0; side < COUNT_OF(samples); side++)
+        hand_free(&samples[side]);
+    return rc;
+}
+
+static int64_t owner_of(const struct regions *regions, struct mark point)
+{
+    int64_t low = 0;
+    for (int64_t high = regions->count - 1; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        if (mark_is_before(point, regions->borders[middle + 1]))
             high = middle;
+        else
+            low = middle + 1;
     }
     return low;
 }
 
-static struct mark mark_of(const struct regions *regions, const struct hand *hand, int64_t index)
-{
-    return (struct mark){lattice_key(regions->lattice, &hand->set, index), hand->ids[index]};
-}
-
-/* Within one set, a point meets only those before it. */
+/* Those that may need a point. Within one set, it meets only the points before it. */
 static struct range ranks_for(const struct regions *regions, int side, struct mark point)
 {
     const uint64_t span = regions->lattice->span;
@@ -85,66 +117,66 @@ struct parcel {
     char *items;
 };
 
+/* Only counts them while the parcel has no items. */
+static void address(const struct regions *regions, int side, const struct hand *hand,
+                    struct range part, const struct parcel *parcel)
+{
+    for (int64_t i = part.begin; i < part.end; i++) {
+        const struct mark point = mark_in_hand(regions, hand, i);
+        const struct range ranks = ranks_for(regions, side, point);
+        for (int64_t rank = ranks.begin; rank < ranks.end; rank++) {
+            if (range_size(ranks) > 1 &&
+                !region_needs(regions, region_of(regions, rank), side, point))
+                continue;
+            if (!parcel->items) {
+                parcel->counts[rank]++;
+                continue;
+            }
+            char *item = parcel->items + parcel->places[rank]++ * parcel->item_bytes;
+            memcpy(item, &point.id, sizeof point.id);
+            memcpy(item + sizeof point.id, series_values(&hand->set, i),
+                   (size_t)parcel->value_bytes);
+        }
+    }
+}
+
 static int pack(const struct regions *regions, int side, const struct hand *hand, struct range part,
                 struct parcel *parcel, struct error *err)
 {
     int64_t total = 0;
-    for (int64_t i = part.begin; i < part.end; i++) {
-        const struct range ranks = ranks_for(regions, side, mark_of(regions, hand, i));
-        for (int64_t rank = ranks.begin; rank < ranks.end; rank++)
-            parcel->counts[rank]++;
-    }
-    for (int rank = 0; rank < regions->team->size; total += parcel->counts[rank++])
+    address(regions, side, hand, part, parcel);
+    for (int64_t rank = 0; rank < regions->count; total += parcel->counts[rank++])
         parcel->places[rank] = total;
     parcel->items = allocate(total, (size_t)parcel->item_bytes, "points for other ranks", err);
-    for (int64_t i = part.begin; i < part.end && parcel->items; i++) {
-        const struct range ranks = ranks_for(regions, side, mark_of(regions, hand, i));
-        for (int64_t rank = ranks.begin; rank < ranks.end; rank++) {
-            char *item = parcel->items + parcel->places[rank]++ * parcel->item_bytes;
-            memcpy(item, &hand->ids[i], sizeof *hand->ids);
-            memcpy(item + sizeof *hand->ids, series_values(&hand->set, i),
-                   (size_t)parcel->value_bytes);
-        }
-    }
+    if (parcel->items)
+        address(regions, side, hand, part, parcel);
     return parcel->items ? 0 : ERR_RESOURCE;
 }
 
 static int unpack(const struct parcel *parcel, const char *items, int64_t count,
-                  struct hand *region, int64_t capacities[2], struct error *err)
+                  struct growing_hand *region, struct error *err)
 {
-    const int64_t total = region->set.shape.count + count + 1;
-    int64_t *ids = grow(region->ids, &capacities[0], total, sizeof *ids, "a region", err);
-    region->ids = ids ? ids : region->ids;
-    void *values = grow(region->set.values, &capacities[1], total, (size_t)parcel->value_bytes,
-                        "a region", err);
-    region->set.values = values ? values : region->set.values;
-    for (int64_t i = 0; i < count && ids && values; i++, items += parcel->item_bytes) {
-        const int64_t index = region->set.shape.count++;
-        memcpy(&ids[index], items, sizeof *ids);
-        memcpy(series_values(&region->set, index), items + sizeof *ids,
-               (size_t)parcel->value_bytes);
+    const int rc = hand_reserve(region, count, err);
+    for (int64_t i = 0, id = 0; i < count && !rc; i++, items += parcel->item_bytes) {
+        memcpy(&id, items, sizeof id);
+        hand_add(region, id, items + sizeof id);
     }
-    return ids && values ? 0 : ERR_RESOURCE;
+    return rc;
 }
 
 /* A block at a time, so that ids arrive in order. */
 static int move_side(struct join *self, int rc, const struct regions *regions, int side,
                      struct error *err)
 {
-    struct team *team = regions->team;
-    const struct shape *whole = &join_input(self, side)->dataset.shape;
+    struct team *team = &self->job->team;
     struct hand *hand = &self->hands[side];
-    struct hand region = {.set = {{0, whole->channels, whole->max_length, whole->max_length, NULL},
-                                  .precision = hand->set.precision}};
-    const int64_t bytes =
-        whole->channels * whole->max_length * (int64_t)precision_size(hand->set.precision);
-    int64_t capacities[2] = {0};
+    struct growing_hand region = hand_start(self, true);
     struct range blocks[HAND_ROUNDS] = {{0}};
-    hand_blocks(whole, team, blocks);
+    hand_blocks(&join_input(self, side)->dataset.shape, team, blocks);
     for (int round = 0; round < hand_rounds(team); round++) {
         const struct range block = blocks[round];
         struct parcel parcel = {
-            bytes, bytes + (int64_t)sizeof *hand->ids,
+            region.point_bytes, region.point_bytes + (int64_t)sizeof *hand->ids,
             .counts = allocate((int64_t)2 * team->size, sizeof(int64_t), "a list of ranks", err)};
         rc = rc || parcel.counts ? rc : ERR_RESOURCE;
         if (!rc) {
@@ -156,43 +188,29 @@ static int move_side(struct join *self, int rc, const struct regions *regions, i
         int64_t count = 0;
         rc = team_exchange(team, rc, parcel.items, parcel.counts, (int)parcel.item_bytes, &received,
                            &count, err);
-        rc = rc ? rc : unpack(&parcel, received, count, &region, capacities, err);
+        rc = rc ? rc : unpack(&parcel, received, count, &region, err);
         free(received);
         free(parcel.items);
         free(parcel.counts);
     }
     hand_free(hand);
-    *hand = region;
+    *hand = region.hand;
     return rc;
 }
 
-int regions_settle(struct join *self, int rc, const struct lattice *lattice, int64_t *owned,
-                   struct error *err)
+int regions_exchange(struct join *self, const struct regions *regions, int64_t *owned,
+                     struct error *err)
 {
-    struct team *team = &self->job->team;
-    *owned = self->hands[0].set.shape.count;
-    if (team->size == 1)
-        return rc;
-    const struct regions regions = {
-        team, lattice, allocate(team->size, sizeof *regions.borders, "a list of ranks", err),
-        join_sides(self) == 1};
-    struct hand samples[2] = {0};
-    if ((rc = team_agree(team, rc || regions.borders ? rc : ERR_RESOURCE, err))) {
-        free(regions.borders);
-        return rc;
-    }
-    rc = join_sample(self, rc,
-                     min64((int64_t)SAMPLED_FOR_A_RANK * team->size,
-                           max64(MOST_SAMPLED_VALUES / join_dimensions(self), 1)),
-                     samples, err);
-    rc = rc ? rc : draw_borders(self, &regions, samples, err);
-    for (int side = 0; side < COUNT_OF(samples); side++)
-        hand_free(&samples[side]);
+    const struct hand *first = &self->hands[0];
+    *owned = first->set.shape.count;
+    if (regions->count == 1)
+        return 0;
+    int rc = 0;
     for (int side = 0; side < join_sides(self); side++)
-        rc = move_side(self, rc, &regions, side, err);
+        rc = move_side(self, rc, regions, side, err);
+    const struct region own = region_of(regions, self->job->team.rank);
     *owned = 0;
-    for (int64_t i = 0; i < self->hands[0].set.shape.count && !rc; i++)
-        *owned += owner_of(&regions, mark_of(&regions, &self->hands[0], i)) == team->rank;
-    free(regions.borders);
+    for (int64_t i = 0; i < first->set.shape.count && !rc; i++)
+        *owned += region_owns(own, mark_in_hand(regions, first, i));
     return rc;
 }
