@@ -7,6 +7,8 @@
 
 enum { BLOCK_VALUES = 1 << 20, POINTS_WORTH_THREADS = 1 << 12 };
 
+static const uint64_t UNNEEDED = UINT64_MAX;
+
 struct sifting {
     struct gridded *gridded;
     struct region region;
@@ -38,19 +40,31 @@ static int reserve_notes(struct gridded *self, int64_t *capacity, int64_t count,
     return tiles ? 0 : ERR_RESOURCE;
 }
 
+/* A point's key, or UNNEEDED. */
+static uint64_t key_if_needed(const struct sifting *self, struct slab slab,
+                              const struct series_set *block, int64_t index)
+{
+    const struct regions *regions = &self->gridded->regions;
+    const double value =
+        series_sample(block, series_values(block, index), regions->lattice->axes[0].value);
+    if (value < slab.low || value >= slab.high)
+        return UNNEEDED;
+    const struct mark point = {lattice_key(regions->lattice, block, index),
+                               block->first_id + index};
+    return region_needs(regions, self->region, self->side, point) ? point.key : UNNEEDED;
+}
+
 static int sift_block(struct sifting *self, const struct series_set *block, uint64_t *keys,
                       struct error *err)
 {
-    static const uint64_t UNNEEDED = UINT64_MAX;
     struct gridded *gridded = self->gridded;
+    const struct slab slab = region_slab(&gridded->lattice, self->region);
     const struct shape *kept = &self->kept.hand.set.shape;
     const int64_t count = block->shape.count;
     int64_t needed = 0;
 #pragma omp parallel for num_threads(gridded->join->job->threads) if (count > POINTS_WORTH_THREADS) reduction(+ : needed)
     for (int64_t i = 0; i < count; i++) {
-        const struct mark point = {lattice_key(&gridded->lattice, block, i), block->first_id + i};
-        keys[i] =
-            region_needs(&gridded->regions, self->region, self->side, point) ? point.key : UNNEEDED;
+        keys[i] = key_if_needed(self, slab, block, i);
         needed += keys[i] != UNNEEDED;
     }
     int rc = hand_reserve(&self->kept, needed, err);

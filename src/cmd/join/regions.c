@@ -1,5 +1,6 @@
 #include "cmd/join/regions.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +30,22 @@ bool region_needs(const struct regions *regions, struct region region, int side,
             high = middle;
     }
     return lattice_run(lattice, point.key, run) <= last;
+}
+
+/* Cell 1 of an axis lies below its first edge, and cell 2 starts there. */
+static double start_of_cell(const struct lattice *lattice, int64_t cell)
+{
+    const struct axis *axis = &lattice->axes[0];
+    return cell < 2                 ? -INFINITY
+           : cell - 2 < axis->edges ? lattice->edges[axis->first_edge + cell - 2]
+                                    : INFINITY;
+}
+
+struct slab region_slab(const struct lattice *lattice, struct region region)
+{
+    const uint64_t stride = lattice->axes[0].stride;
+    return (struct slab){start_of_cell(lattice, (int64_t)(region.from.key / stride) - 1),
+                         start_of_cell(lattice, (int64_t)(region_last_key(region) / stride) + 2)};
 }
 
 /* Weighs each point of the sample by its candidates within the sample, and a little for itself. */
@@ -68,9 +85,9 @@ int regions_draw(const struct join *self, const struct lattice *lattice,
                                 allocate(count + 1, sizeof(struct mark), "a list of ranks", err)};
     if (!regions->borders)
         return ERR_RESOURCE;
-    /* No key is less than the span, nor near 2^63. */
+    /* Every key is from the span up to 2^62. */
     regions->borders[0] = (struct mark){lattice->span, 0};
-    regions->borders[count] = (struct mark){INT64_MAX, 0};
+    regions->borders[count] = (struct mark){INT64_MAX / 2 + 1, 0};
     return count > 1 ? draw_borders(self, regions, samples, err) : 0;
 }
 

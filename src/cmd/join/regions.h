@@ -56,6 +56,14 @@ static inline bool region_owns(struct region region, struct mark point)
  * later points. */
 bool region_needs(const struct regions *regions, struct region region, int side, struct mark point);
 
+/* Values of the first axis, outside which no point is needed. That is quicker to test than a key.
+ */
+struct slab {
+    double low, high; /* the high one is outside */
+};
+
+struct slab region_slab(const struct lattice *lattice, struct region region);
+
 /* Draws so many, with equal shares of the samples' work, in place of any earlier ones. */
 int regions_draw(const struct join *self, const struct lattice *lattice,
                  const struct hand samples[2], int64_t count, struct regions *regions,
