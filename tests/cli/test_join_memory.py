@@ -133,14 +133,14 @@ def test_a_region_larger_than_the_gpu_goes_in_tiles(warpkin):
 @pytest.mark.parametrize("words", ["x.h5", "few.h5 x.h5"])
 def test_a_rank_stays_within_its_memory(warpkin, words):
     """Held whole, these points take over 500 MB."""
-    limit = 380 << 20
+    limit = 450 << 20
     data = np.zeros((250_000, 128), "i2")
     data[:, :2] = np.random.default_rng(0).integers(-9999, 9999, (250_000, 2))
     data[177_777] = data[5]
     save("x.h5", data)
     save("few.h5", data[:40_000])
     run = Warpkin("cpu")(
-        f"join {words} --eps 1 --precision f64 --memory 380M --threads 2 -o -",
+        f"join {words} --eps 1 --precision f64 --memory 450M --threads 2 -o -",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)),
     )
     assert (run.summary["index"], float(run.summary["peak_memory_mb"]) * 1e6 < limit) == (

@@ -14,6 +14,7 @@ static const double CERTAINTY = 12;
 struct census {
     const struct gridded *gridded;
     struct mark *marks[2];
+    int64_t counts[2];
 };
 
 static int take_census(struct census *self, struct error *err)
@@ -31,6 +32,7 @@ static int take_census(struct census *self, struct error *err)
         rc = rc ? rc : radix_sort(keys, order, count, err);
         for (int64_t i = 0; i < count && !rc; i++)
             self->marks[side][i] = (struct mark){keys[i], sample->ids[order[i]]};
+        self->counts[side] = rc ? 0 : count;
         free(keys);
         free(order);
     }
@@ -46,7 +48,7 @@ static void end_census(const struct census *self)
 static int64_t sampled_before(const struct census *self, int side, struct mark mark)
 {
     int64_t low = 0;
-    for (int64_t high = self->gridded->samples[side].set.shape.count; low < high;) {
+    for (int64_t high = self->counts[side]; low < high;) {
         const int64_t middle = low + (high - low) / 2;
         if (mark_is_before(self->marks[side][middle], mark))
             low = middle + 1;
@@ -76,7 +78,7 @@ static int64_t sampled_around(const struct census *self, struct region region)
 static int64_t most_points(const struct census *self, int side, int64_t sampled)
 {
     const double all = (double)join_input(self->gridded->join, side)->dataset.shape.count;
-    const double scale = all / (double)self->gridded->samples[side].set.shape.count;
+    const double scale = all / (double)self->counts[side];
     const double doubt = CERTAINTY * (1 - 1 / scale), seen = (double)sampled;
     return (int64_t)fmin(all, ceil(scale * (seen + doubt + sqrt(doubt * (doubt + 2 * seen)))));
 }

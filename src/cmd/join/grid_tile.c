@@ -132,6 +132,8 @@ static int settle_by_reading(struct gridded *self, struct error *err)
     const int rank = join->job->team.rank;
     for (int side = 0; side < COUNT_OF(join->hands); side++)
         hand_free(&join->hands[side]);
+    free(self->regions.borders);
+    self->regions.borders = NULL;
     const int rc =
         gridded_lay_out(self, 0, (struct range){rank, rank + 1}, &(struct layout){0}, err);
     if (rc)

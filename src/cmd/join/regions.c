@@ -80,14 +80,13 @@ int regions_draw(const struct join *self, const struct lattice *lattice,
                  const struct hand samples[2], int64_t count, struct regions *regions,
                  struct error *err)
 {
-    free(regions->borders);
-    *regions = (struct regions){lattice, join_sides(self) == 1, count,
-                                allocate(count + 1, sizeof(struct mark), "a list of ranks", err)};
-    if (!regions->borders)
+    struct mark *borders = allocate(count + 1, sizeof *borders, "a list of ranks", err);
+    if (!borders)
         return ERR_RESOURCE;
     /* Every key is from the span up to 2^62. */
-    regions->borders[0] = (struct mark){lattice->span, 0};
-    regions->borders[count] = (struct mark){INT64_MAX / 2 + 1, 0};
+    borders[0] = (struct mark){lattice->span, 0};
+    borders[count] = (struct mark){(uint64_t)1 << 62, 0};
+    *regions = (struct regions){lattice, join_sides(self) == 1, count, borders};
     return count > 1 ? draw_borders(self, regions, samples, err) : 0;
 }
 

@@ -64,7 +64,7 @@ struct slab {
 
 struct slab region_slab(const struct lattice *lattice, struct region region);
 
-/* Draws so many, with equal shares of the samples' work, in place of any earlier ones. */
+/* Draws so many, with equal shares of the samples' work. */
 int regions_draw(const struct join *self, const struct lattice *lattice,
                  const struct hand samples[2], int64_t count, struct regions *regions,
                  struct error *err);
