@@ -17,7 +17,8 @@ from scipy.spatial import cKDTree
 from harness import Warpkin
 
 POINTS = int(os.environ.get("POINTS", "2000000"))
-RUNS = int(os.environ.get("RUNS", "3"))
+RUNS = int(os.environ.get("RUNS", "5"))
+PATIENCE = 2.5  # seconds, after which a run is not repeated
 THREADS = len(os.sched_getaffinity(0))
 WORK = [(2, 0.0004), (2, 0.002), (6, 0.012)]
 
@@ -31,7 +32,9 @@ def points(dimensions):
 
 def timed(warpkin, words):
     """The pairs, and the median time."""
-    runs = [warpkin(f"join --quiet --threads {THREADS} {words}").summary for _ in range(RUNS)]
+    runs = []
+    while len(runs) < RUNS and sum(float(run["time_total"]) for run in runs) < PATIENCE:
+        runs.append(warpkin(f"join --quiet --threads {THREADS} {words}").summary)
     phases = ("time_load", "time_compute", "time_reduce")
     return int(runs[0]["pairs"]), statistics.median(
         sum(float(run[phase]) for phase in phases) for run in runs

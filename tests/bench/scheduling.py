@@ -1,8 +1,8 @@
 """Sets dry runs beside real ones, and times checkpoints, as tables for docs/performance.md.
 
-PYTHONPATH=tests python3 tests/bench/scheduling.py cuda|cpu [estimates] [checkpoints]
+PYTHONPATH=tests python3 tests/bench/scheduling.py cuda|cpu
 
-SCALE multiplies the number of queries; about 100 suits a GPU.
+SCALE multiplies the number of queries; about 200 suits a GPU.
 """
 
 import os
@@ -16,60 +16,52 @@ SETS = {
     "train": "walk --count 8000 --length 128",
     "test": f"walk --count {int(500 * SCALE)} --length 128 --seed 1",
     "har": f"walk --count {int(1200 * SCALE**0.5)} --channels 9 --length 128",
-    "square": f"walk --count {int(1400 * SCALE**0.5)} --length 256",
+    "square": f"walk --count {int(350 * SCALE**0.5)} --length 1024",
     "long": "walk --count 1 --length 1000000",
-    "points": f"expo --count {int(1_500_000 * SCALE**0.25)} --length 2",
+    "points": f"expo --count {int(1_500_000 * SCALE**0.4)} --length 2",
+    "fewer": "expo --count 1500000 --length 2",
 }
 JOBS = [
     "classify --train train.h5 --test test.h5 -k 1,3 --no-prune",
     "classify --train har.h5 --folds 10 --no-prune",
-    "knn --train train.h5 --test test.h5 -k 5 --radius 10% --paths --no-prune",
+    "knn --train train.h5 --test test.h5 --radius 10% --paths --no-prune",
     "knn --train train.h5 --test test.h5",
     "matrix square.h5",
     "search --subject long.h5 --query test.h5",
     "search --subject long.h5 --query test.h5 --fdr 0.05 --decoys reversed",
     "join train.h5 test.h5 --metric dtw --eps 20 --no-prune",
     "join points.h5 --eps 0.002 --count",
-    "join points.h5 --eps 0.0002",
+    "join fewer.h5 --eps 0.0002",
 ]
 
 
-def run(warpkin, words):
-    return warpkin(f"{words} -q -o result.h5").summary
+def compare(warpkin, words):
+    """Checkpoints come every second, which is 300 times as often as by default."""
+    plan, plain, saving = (
+        warpkin(f"{words} {more} -q -o result.h5").summary
+        for more in ("--dry-run", "", "--checkpoint saved --checkpoint-every 1")
+    )
+    count, spent = int(saving["checkpoints"]), float(saving["time_checkpoint"])
+    print(
+        f"| `{words}` | {plan['estimate']} | {float(plan['estimated_total']):.3g} "
+        f"| {float(plain['time_total']):.3g} | {float(saving['time_total']):.3g} "
+        f"| {count} | {1000 * spent / max(count, 1):.1f} "
+        f"| {plan['memory_mb']} | {plain['peak_memory_mb']} |",
+        flush=True,
+    )
 
 
-def estimates(warpkin):
-    print("| Job | Estimate | Seconds: estimated | taken | MB: estimated | taken |")
-    for words in JOBS:
-        plan, real = run(warpkin, f"{words} --dry-run"), run(warpkin, words)
-        print(
-            f"| `{words}` | {plan['estimate']} | {float(plan['estimated_total']):.3g} "
-            f"| {float(real['time_total']):.3g} | {plan['memory_mb']} | {real['peak_memory_mb']} |",
-            flush=True,
-        )
-
-
-def checkpoints(warpkin):
-    print("| Job | Seconds | Writing: without | with | Checkpoints | ms for each |")
-    for words in JOBS:
-        plain = run(warpkin, words)
-        saving = run(warpkin, f"{words} --checkpoint saved --checkpoint-every 1")
-        count, spent = int(saving["checkpoints"]), float(saving["time_checkpoint"])
-        print(
-            f"| `{words}` | {float(plain['time_total']):.3g} | {float(plain['time_write']):.3f} "
-            f"| {float(saving['time_write']):.3f} | {count} | {1000 * spent / max(count, 1):.1f} |",
-            flush=True,
-        )
-
-
-def main(backend, *parts):
+def main(backend):
+    print(
+        "| Job | Estimate | Seconds: estimated | taken | with checkpoints | Checkpoints "
+        "| ms for each | MB: estimated | taken |"
+    )
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name, words in SETS.items():
             Warpkin("cpu")(f"generate {words} -o {name}.h5")
-        for part in (estimates, checkpoints):
-            if not parts or part.__name__ in parts:
-                part(Warpkin(backend))
+        for words in JOBS:
+            compare(Warpkin(backend), words)
 
 
 if __name__ == "__main__":

@@ -65,6 +65,17 @@ static double turn_work(const struct slicing *self)
             search->reading_work);
 }
 
+/* With free ends each stretch repeats a halo of half a tile, so a long query gets longer slices. */
+static double sliced_work(const struct slicing *self, double allowed)
+{
+    enum { THRIFTY_TILES = 25, MOST_LENGTHENING = 4 };
+    const struct matching *matching = &self->view.scanner->matching;
+    const bool has_halo = !matching->windows && !matching_is_classic(matching);
+    const double turn = turn_work(self);
+    const double thrifty = has_halo ? fmin(THRIFTY_TILES, MOST_LENGTHENING * allowed / turn) : 0;
+    return turn * floor(fmax(fmax(allowed / turn, thrifty), 1));
+}
+
 static bool fits(const struct slicing *self, struct load load, double allowed)
 {
     return load.work <= allowed && (!self->view.in_detail || load.positions <= DETAIL_HITS);
@@ -108,10 +119,9 @@ static int scan_slice(void *context, double allowed, double *done, struct error 
     if (self->reached == 0)
         self->left = stretches_load(self->sweep, self->view);
     struct load load = self->left;
-    if (load.positions > 0 && !fits(self, load, PACE_LEEWAY * allowed)) {
-        const double turn = turn_work(self);
-        const double turns = fmax(floor(allowed / turn), 1);
-        samples.end = find_end(self, turns * turn * (1 + 1e-9)); /* sums are rounded */
+    const double work = sliced_work(self, allowed);
+    if (load.positions > 0 && !fits(self, load, PACE_LEEWAY * fmax(work, allowed))) {
+        samples.end = find_end(self, work * (1 + 1e-9)); /* sums are rounded */
         take(self, samples);
         load = stretches_load(self->sweep, self->view);
     }
