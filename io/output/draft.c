@@ -145,14 +145,39 @@ static int follow_entry(struct draft *self, char *piece, bool *is_whole, struct 
                : atomic_write_failure(self->name, err);
 }
 
+/* A run that is killed between moving its draft and clearing the vault leaves the draft as the
+ * result. The ledger tells whether the file there is that one. */
+static int copy_back(const struct draft *self, struct error *err)
+{
+    struct draft result = {.descriptor = open(self->target, O_RDONLY | O_CLOEXEC)};
+    if (result.descriptor < 0)
+        return 0;
+    snprintf(result.path, sizeof result.path, "%s", self->target);
+    result.size = lseek(result.descriptor, 0, SEEK_END);
+    const int rc = draft_copy(&result, self->descriptor, self->name, err);
+    draft_close(&result);
+    if (rc) /* a part of it would pass for damage */
+        (void)unlink(self->path);
+    return rc;
+}
+
+static int open_kept(struct draft *self, struct error *err)
+{
+    const bool is_gone =
+        vault_unread(self->vault, LEDGER) > 0 && access(self->path, F_OK) && errno == ENOENT;
+    if ((self->descriptor = open(self->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
+        return atomic_write_failure(self->name, err);
+    return is_gone && self->target ? copy_back(self, err) : 0;
+}
+
 int draft_recover(void *draft, struct vault *vault, bool *is_whole, struct error *err)
 {
     struct draft *self = draft;
     draft_close(self);
-    *self = (struct draft){vault_name(vault), .descriptor = -1, .vault = vault};
+    *self =
+        (struct draft){vault_name(vault), .descriptor = -1, .target = self->target, .vault = vault};
     int rc = vault_reserve(vault, ROWS, self->path, err);
-    if (!rc && (self->descriptor = open(self->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
-        rc = atomic_write_failure(self->name, err);
+    rc = rc ? rc : open_kept(self, err);
     char *piece = rc ? NULL : allocate(MOST_IN_A_PIECE, 1, "a checkpoint", err);
     rc = rc || piece ? rc : ERR_RESOURCE;
     for (*is_whole = true; !rc && *is_whole && vault_unread(vault, LEDGER) > 0;)

@@ -21,6 +21,7 @@ struct draft {
     int descriptor;
     int64_t size, size_sent; /* the latter is on its way to the disk */
 
+    const char *target;  /* the result's place; may be NULL */
     char path[PATH_MAX]; /* empty unless it is kept */
     struct vault *vault; /* while the ledger is written */
     struct ledger_entry open_entry;

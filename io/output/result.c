@@ -42,7 +42,8 @@ int result_open_with(const struct result_writer *writer, const char *path, struc
     self->writer = writer;
     const int rc = path_is_standard_output(path) ? 0 : atomic_begin(&self->file, path, err);
     self->draft = (struct draft){result_name(self),
-                                 .descriptor = self->file.path ? self->file.descriptor : -1};
+                                 .descriptor = self->file.path ? self->file.descriptor : -1,
+                                 .target = self->file.target};
     return rc;
 }
 

@@ -277,6 +277,24 @@ def test_hdf5_goes_back_to_its_checkpoint_from_whatever_came_after(warpkin, job)
     assert table_in("r.h5") == whole
 
 
+@pytest.mark.parametrize("place", ["its own", "another"])
+@pytest.mark.parametrize(("job", "kind"), [("paths", "csv"), ("paths", "h5"), ("matrix", "h5")])
+def test_a_run_killed_just_after_moving_its_result_resumes(warpkin, job, kind, place):
+    """The result that stands in its place is used only if it is the same work's."""
+    words, cpu = f"{JOBS[job]} -o r.{kind}", Warpkin("cpu")
+    whole = undisturbed(warpkin, JOBS[job], kind)
+    stop(cpu, words, times=3)
+    shutil.copytree("saved", "copy")
+    cpu(f"{words} --checkpoint copy" if place == "its own" else f"{words} --znorm")
+    draft().unlink()
+    before = Path(f"r.{kind}").read_bytes()
+    run = stop(cpu, words)
+    assert Path(f"r.{kind}").read_bytes() == before
+    assert len(run.messages("warning")) == (place == "another")
+    warpkin(f"{words} --checkpoint saved")
+    assert table_in(f"r.{kind}") == whole
+
+
 @pytest.mark.parametrize("age", ["earlier", "later"])
 @pytest.mark.parametrize("job", ["paths", "rectangle"])
 def test_a_damaged_distance_in_hdf5_is_found(warpkin, job, age):
