@@ -4,7 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/dry_run.h"
 #include "core/memory.h"
+
+/* A join of two sets that writes degrees has an id and a degree for its share of the first. */
+static int64_t degrees_held(const struct experiment *experiment)
+{
+    const struct options *options = &experiment->job->options;
+    return options->join.only_counts && options->output && !experiment_is_one_set(experiment)
+               ? ceil_div(experiment->queries->dataset.shape.count, dry_run_ranks(experiment->job))
+               : 0;
+}
 
 struct demand tiles_demand(const struct experiment *experiment, int64_t series, int64_t values)
 {
@@ -19,11 +29,12 @@ struct demand tiles_demand(const struct experiment *experiment, int64_t series, 
     const int64_t known = train->count + (experiment_is_one_set(experiment) ? 0 : queries->count);
     /* Labels, folds and lengths are held for every series. A join's points have none. */
     const bool knows_all = !experiment->job->options.reading.holds_points || train->starts;
+    const int64_t listed = (knows_all ? known : series) + degrees_held(experiment);
     return (struct demand){values,
                            train->channels * train->max_length,
                            2 * size,
                            size + extra * (double)series / (double)max64(values, 1),
-                           HOST_BYTES_FOR_A_SERIES * (double)(knows_all ? known : series),
+                           HOST_BYTES_FOR_A_SERIES * (double)listed,
                            ""};
 }
 

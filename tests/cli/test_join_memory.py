@@ -108,6 +108,16 @@ def test_a_cell_too_dense_is_refused_with_what_would_do(warpkin, words):
     assert run.summary["pairs"] == warpkin(words).summary["pairs"]
 
 
+def test_the_first_set_s_degrees_count_without_a_grid(warpkin):
+    """Its 100,000 points take 1.6 MB, which ranks share."""
+    save("x.h5", points(1, 100_000, 2))
+    words = f"join x.h5 {save('few.h5', points(2, 9, 2))} --eps 0.01 --index none --count"
+    little = f"{words} {memory(warpkin.backend, 1e6)}"
+    warpkin.refuses(4, ["--memory is too small"], f"{little} -o -")
+    assert warpkin(f"{little} -o -", ranks=2).out == warpkin(f"{words} -o -").out
+    assert warpkin(little).summary["tiles"] == "1"
+
+
 def test_a_dense_cell_of_the_first_set_is_cut(warpkin):
     save("same.h5", np.full((5000, 2), 0.5))
     words = f"join same.h5 {save('b.h5', points(2, 40, 2))} --eps 0.01 -o -"
