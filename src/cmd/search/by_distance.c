@@ -71,7 +71,6 @@ static int lower_limits(struct ranking *self, int rc, struct error *err)
         if (last.id != NO_NEIGHBOR)
             self->sweep.limits[q] = (struct hit){last.cost, last.id};
     }
-    rc = team_share(&job->team, rc, self->sweep.limits, count * (int64_t)sizeof(struct hit), err);
     job_enter(job, PHASE_COMPUTE);
     return rc;
 }
