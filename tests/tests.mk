@@ -9,7 +9,8 @@ EMULATED := $(patsubst %,$(BUILD)/obj/emulated/%.o,$(CUDA_SOURCES)) \
 EMULATED_FLAGS = -x c++ -std=c++17 -Itests/emulator $(INCLUDES) $(WARNINGS) -Wno-unknown-pragmas \
 	-O1 -g $(EXACT) -fno-strict-aliasing
 PYTHON ?= $(firstword $(wildcard .deps/venv/bin/python) python3)
-PYTEST_FLAGS ?= $(if $(call ask,$(PYTHON) -c 'import xdist; print(1)'),-n auto --maxprocesses 6)
+PYTEST_FLAGS ?= $(if $(call ask,$(PYTHON) -c 'import xdist; print(1)'),-n auto --maxprocesses 6 \
+	--maxschedchunk 1)
 PYTEST = WARPKIN_BUILD=$(abspath $(BUILD)) WARPKIN_SANITIZED=$(SANITIZE) \
 	 $(PYTHON) -m pytest $(PYTEST_FLAGS)
 

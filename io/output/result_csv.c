@@ -1,5 +1,4 @@
 /* Results as CSV (RFC 4180, with LF line ends). */
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,7 +31,7 @@ static int csv_add_row(struct result *result, const union cell *cells, struct er
     char text[NUMBER_TEXT_SIZE];
     for (int i = 0; i < result->column_count; i++) {
         if (result->columns[i].type == COLUMN_INTEGER)
-            fprintf(stream, "%" PRId64, cells[i].integer);
+            fwrite(text, 1, (size_t)(number_write_integer(cells[i].integer, text) - text), stream);
         else if (result->columns[i].type == COLUMN_REAL)
             fputs(number_text(cells[i].real, text), stream);
         else

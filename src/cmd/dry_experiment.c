@@ -148,6 +148,7 @@ int dry_run_experiment(struct experiment *experiment, int rc, struct error *err)
     struct forecast forecast = {
         tiles_demand(experiment, series, shape_values(train, (struct range){0, series})),
         .rows = experiment->result_rows, .cells = experiment->result_cells,
+        .text_bytes = experiment->result_text_bytes,
         .is_upper_bound = job->options.radii.automatic || ((job->command->groups & TAKES_PRUNING) &&
                                                            device_pruning(job) != PRUNING_NONE)};
     struct sampling sampling = {.experiment = experiment};

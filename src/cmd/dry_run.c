@@ -8,7 +8,7 @@
 static const double TELLING_SECONDS = 0.2;
 
 /* Writing is not tried, since that would touch the disk. These are of a local one. */
-static const double HDF5_BYTES_PER_SECOND = 3e8, CSV_ROWS_PER_SECOND = 1e6;
+static const double BYTES_PER_SECOND = 3e8, CSV_ROWS_PER_SECOND = 1e6;
 
 int dry_run_rate(work_sampler *sample, void *context, double first, double all, double *per_second,
                  struct error *err)
@@ -33,9 +33,13 @@ int dry_run_rate(work_sampler *sample, void *context, double first, double all, 
 static double writing_seconds(const struct job *job, const struct forecast *forecast)
 {
     const char *output = job->options.output;
-    return !output                ? 0
-           : path_is_hdf5(output) ? forecast->cells * sizeof(double) / HDF5_BYTES_PER_SECOND
-                                  : forecast->rows / CSV_ROWS_PER_SECOND;
+    if (!output)
+        return 0;
+    const double numbers = path_is_hdf5(output)
+                               ? forecast->cells * sizeof(double) / BYTES_PER_SECOND
+                               : forecast->rows / CSV_ROWS_PER_SECOND;
+    /* Composing text takes about as long as writing it. */
+    return numbers + 2 * forecast->text_bytes / BYTES_PER_SECOND;
 }
 
 int dry_run_report(struct job *job, int rc, const struct engine *engine,

@@ -7,8 +7,8 @@
 /* Of one rank, besides what has passed already. */
 struct forecast {
     struct demand demand;
-    double reading, computing; /* seconds */
-    double rows, cells;        /* of the result */
+    double reading, computing;      /* seconds */
+    double rows, cells, text_bytes; /* of the result */
     bool is_upper_bound;
     int64_t tiles; /* if they overlap, and so are more than the demand says; else 0 */
 };

@@ -23,6 +23,7 @@ struct experiment {
     uint64_t pairs; /* that this rank has computed */
 
     double result_rows, result_cells; /* for a dry run; each row has one real number */
+    double result_text_bytes;
 
     struct progress progress;
     int pass, passes; /* over the queries, as with several radii */

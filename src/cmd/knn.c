@@ -114,6 +114,9 @@ static int run_knn(struct job *job, struct error *err)
         rc = rc ? rc : open_result(&self, job, err);
         experiment->result_rows = (double)experiment->queries->dataset.shape.count * (double)self.k;
         experiment->result_cells = 4 * experiment->result_rows;
+        if (options->paths) /* a typical path has little more than half of the most steps */
+            experiment->result_text_bytes =
+                0.6 * (double)paths_text_size(path_sizes(experiment)) * experiment->result_rows;
         rc = experiment_start(experiment, rc, self.result, err);
         const struct neighbor_search search = {
             experiment->queries,       self.k,          folds, .needs_queries = options->paths,

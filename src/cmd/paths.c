@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/number.h"
 #include "core/parallel.h"
 #include "core/path.h"
 
@@ -36,12 +37,13 @@ static void write_text(const struct slots *slots, int64_t entry, char *text)
     const int64_t first_slot = (entry - slots->entries.begin) * tracing->sizes.paths;
     for (int64_t path = 0; path < tracing->sizes.paths; path++) {
         int64_t i = 0, j = tracing->start ? tracing->start(tracing->context, entry) : 0;
-        text += sprintf(text, "%s0:%" PRId64, path ? "|" : "", j);
+        text = number_write_integer(j, stpcpy(text, path ? "|0:" : "0:"));
         for (const unsigned char *step = slots->steps + (first_slot + path) * slots->size; *step;
              step++) {
             i += *step != STEP_NEIGHBOR;
             j += (*step != STEP_QUERY) + (*step == STEP_SKIP);
-            text += sprintf(text, " %" PRId64 ":%" PRId64, i, j);
+            text = number_write_integer(i, stpcpy(text, " "));
+            text = number_write_integer(j, stpcpy(text, ":"));
         }
     }
 }

@@ -121,3 +121,17 @@ const char *number_text(double value, char text[NUMBER_TEXT_SIZE])
         snprintf(text, NUMBER_TEXT_SIZE, "%.17g", value);
     return text;
 }
+
+char *number_write_integer(int64_t value, char *text)
+{
+    uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    if (value < 0)
+        *text++ = '-';
+    char *end = text + 1;
+    for (uint64_t rest = size; rest >= 10; rest /= 10)
+        end++;
+    *end = '\0';
+    for (char *digit = end; digit > text; size /= 10)
+        *--digit = (char)('0' + size % 10);
+    return end;
+}

@@ -25,4 +25,7 @@ bool number_parse_count(struct text text, int64_t *value);
 enum { NUMBER_TEXT_SIZE = 32 };
 const char *number_text(double value, char text[NUMBER_TEXT_SIZE]);
 
+/* As sprintf would, several times as fast. Returns the place of the closing zero. */
+char *number_write_integer(int64_t value, char *text);
+
 #endif

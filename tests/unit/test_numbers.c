@@ -68,6 +68,25 @@ TEST(printed_numbers_read_back_exactly)
     assert_string_equal(number_text(0.1, text), "0.1");
 }
 
+static void assert_written_like_printf(int64_t value)
+{
+    char text[NUMBER_TEXT_SIZE], expected[NUMBER_TEXT_SIZE];
+    const int size = snprintf(expected, sizeof expected, "%" PRId64, value);
+    assert_int_equal(number_write_integer(value, text) - text, size);
+    assert_string_equal(text, expected);
+}
+
+TEST(integers_are_written_as_printf_does)
+{
+    assert_written_like_printf(INT64_MIN);
+    for (int64_t value = INT64_MAX, power = 1; value > 0; value /= 10) {
+        assert_written_like_printf(value);
+        assert_written_like_printf(power - 1);
+        assert_written_like_printf(-power);
+        power *= value >= 10 ? 10 : 1;
+    }
+}
+
 TEST(equal_numbers_are_one_class)
 {
     static const char *const cases[][2] = {
@@ -103,4 +122,5 @@ TEST(many_classes_stay_apart)
 RUN_TESTS(cmocka_unit_test(parsing_rounds_as_strtod_does),
           cmocka_unit_test(what_is_not_a_number_is_refused),
           cmocka_unit_test(printed_numbers_read_back_exactly),
+          cmocka_unit_test(integers_are_written_as_printf_does),
           cmocka_unit_test(equal_numbers_are_one_class), cmocka_unit_test(many_classes_stay_apart))

@@ -4,6 +4,8 @@
 #include "cmd/dry_run.h"
 #include "cmd/search/sweep.h"
 #include "core/clock.h"
+#include "core/random.h"
+#include "core/significance.h"
 
 enum { SAMPLED_VALUES = 1 << 24, MOST_SAMPLED_QUERIES = 1 << 12 };
 
@@ -47,6 +49,44 @@ static int scan_sample(void *context, double wanted, double *done, struct error 
     return rc;
 }
 
+/* Of one query on one rank. */
+struct grading_load {
+    int64_t sampled, graded;
+    int32_t last_grade;
+};
+
+/* Work is counted in queries. The costs are made up, since their values do not change the time. */
+static int grade_sample(void *context, double wanted, double *done, struct error *err)
+{
+    (void)err;
+    struct grading_load *load = context;
+    struct random random = random_start(0, 0);
+    double costs[FULL_SAMPLE];
+    for (int64_t query = 0; (*done = (double)query) < wanted; query++) {
+        for (int64_t i = 0; i < load->sampled; i++)
+            costs[i] = random_uniform(&random);
+        const struct yardstick yardstick = yardstick_of(costs, load->sampled);
+        for (int64_t i = 0; i < load->graded; i++)
+            load->last_grade = grade_of(yardstick, random_uniform(&random));
+    }
+    return 0;
+}
+
+/* Beside a GPU, grading the tiles of short queries takes as long as scanning them. */
+static int add_grading(const struct search *self, struct forecast *forecast, struct error *err)
+{
+    const struct shape *records = self->allotment.records;
+    const double length = shape_mean_length(&self->queries.shape), queries = self->due / length;
+    const int64_t tiles =
+        ceil_div(shape_start(records, records->count), TILE_LENGTHS * (int64_t)length);
+    struct grading_load load = {min64(tiles, FULL_SAMPLE),
+                                .graded = ceil_div(tiles, dry_run_ranks(self->job))};
+    double rate = 0;
+    const int rc = dry_run_rate(grade_sample, &load, 1, queries, &rate, err);
+    forecast->computing += queries / rate / fmin(self->job->threads, queries);
+    return rc;
+}
+
 int search_dry_run(struct search *self, struct error *err)
 {
     const struct search_request *request = self->request;
@@ -72,6 +112,7 @@ int search_dry_run(struct search *self, struct error *err)
     const double work = self->due * (double)share;
     rc = rc ? rc : dry_run_rate(scan_sample, self, 1e7, work, &rate, err);
     forecast.computing = work / rate;
+    rc = rc || !request_tests(request) ? rc : add_grading(self, &forecast, err);
     subject_unload(self);
     return dry_run_report(self->job, rc, self->engine, &forecast, started, err);
 }

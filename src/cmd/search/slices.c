@@ -65,14 +65,16 @@ static double turn_work(const struct slicing *self)
             search->reading_work);
 }
 
-/* With free ends each stretch repeats a halo of half a tile, so a long query gets longer slices. */
+/* With free ends each stretch repeats a halo of half a tile, so a long query gets longer slices.
+ * Several ranks must soon learn of a failure; a lone one has only to stop in time. */
 static double sliced_work(const struct slicing *self, double allowed)
 {
-    enum { THRIFTY_TILES = 25, MOST_LENGTHENING = 4 };
+    enum { THRIFTY_TILES = 25 };
+    const double lengthening = self->sweep->search->job->team.size > 1 ? 4 : 30;
     const struct matching *matching = &self->view.scanner->matching;
     const bool has_halo = !matching->windows && !matching_is_classic(matching);
     const double turn = turn_work(self);
-    const double thrifty = has_halo ? fmin(THRIFTY_TILES, MOST_LENGTHENING * allowed / turn) : 0;
+    const double thrifty = has_halo ? fmin(THRIFTY_TILES, lengthening * allowed / turn) : 0;
     return turn * floor(fmax(fmax(allowed / turn, thrifty), 1));
 }
 
