@@ -114,7 +114,7 @@ static int wider_radii(void)
 static int every_narrow_band(void)
 {
     int rc = 0;
-    for (int radius = 1; radius <= 53 && !rc; radius++) {
+    for (int64_t radius = 1; radius <= 53 && !rc; radius++) {
         struct problem problem = equal_lengths(between(60, 100), 3, 1, between(2, 40) + 2 * radius);
         problem.radius = radius;
         problem.mode = radius % 5 ? ONLY_LISTS : LISTED_PAIRS;
