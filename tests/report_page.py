@@ -69,7 +69,7 @@ def assert_line(svg, style, x, y):
 
 def assert_histogram(element, values, style="c0"):
     """Each bar says how many values lie in its range, and is that high and in that place."""
-    svg = element.find("svg")
+    svg = element.find("div/svg")
     bars, counts, starts = styled(svg, "rect", style), [], []
     for bar in bars:
         low, under, high, count = re.fullmatch(

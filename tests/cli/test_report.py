@@ -1,5 +1,6 @@
 """Reports: the numbers that a page draws, and the files that it refuses."""
 
+import json
 import os
 import resource
 import shutil
@@ -149,18 +150,44 @@ def test_labels_and_names_stay_text(warpkin):
     assert not {"script", "img", "link", "a"} & {element.tag for element in page.iter()}
 
 
-def test_a_browser_shows_labels_as_text(warpkin, tmp_path):
+def in_browser(name):
+    """The document, once it has loaded."""
     browser = shutil.which("chromium") or shutil.which("chromium-browser")
     if not browser:
         pytest.skip("chromium is not installed")
-    report_odd_names(warpkin)
     options = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    page = (tmp_path / "page.html").as_uri()
-    shown = execute([browser, *options, f"--user-data-dir={tmp_path / 'profile'}", page]).out
+    options += ["--allow-file-access-from-files", f"--user-data-dir={Path.cwd() / 'profile'}"]
+    return execute([browser, *options, (Path.cwd() / name).as_uri()]).out
+
+
+def test_a_browser_shows_labels_as_text(warpkin):
+    report_odd_names(warpkin)
+    shown = in_browser("page.html")
     assert "<th>&lt;script&gt;alert(1)&lt;/script&gt;</th>" in shown
     assert "<th>歩く</th>" in shown
     assert "<script" not in shown
     assert "<img" not in shown
+
+
+def test_figures_can_be_read_at_any_width(warpkin):
+    save("subject.h5", walks(1, 1, 1, 900))
+    save("query.h5", walks(2, 2, 1, 30))
+    warpkin("search --subject subject.h5 --query query.h5 --paths -o result.h5")
+    warpkin("report result.h5 -o page.html")
+    # A headless window has a least width, and a frame has none.
+    frames = [f"<iframe src='page.html' width='{width}'></iframe>" for width in (360, 800, 1200)]
+    script = """onload = () => document.body.textContent = JSON.stringify(
+        [...document.querySelectorAll('iframe')].map(frame => {
+            const page = frame.contentDocument.documentElement;
+            const scales = [...page.querySelectorAll('svg')].map(
+                svg => svg.getBoundingClientRect().width / svg.viewBox.baseVal.width);
+            return [Math.min(...scales), page.scrollWidth - page.clientWidth];
+        }))"""
+    Path("frames.html").write_text(f"<script>{script}</script>{''.join(frames)}")
+    shown = in_browser("frames.html").split("<body>")[1].split("</body>")[0]
+    scales, overhangs = zip(*json.loads(shown), strict=True)
+    assert min(scales) > 0.7
+    assert overhangs == (0, 0, 0)
 
 
 @pytest.mark.parametrize(("k", "pooled"), [(4, 1), (150, 2)])
@@ -212,7 +239,7 @@ def test_a_huge_join_is_sampled_by_point(warpkin):
 
 
 def assert_heat_map(page, means, counted):
-    picture, key = section(page, "heat-map").findall("svg")
+    picture, key = section(page, "heat-map").findall("div/svg")
     low, high = np.quantile(counted, [0.01, 0.99])
     expected = np.clip((means - low) / (high - low) * 255, 0, 254)
     np.testing.assert_allclose(shades(picture) + 0.5, expected, atol=0.501)
@@ -249,7 +276,7 @@ def test_a_matrix_beyond_memory_is_sampled_by_row(warpkin):
         matrix[274 + 137] = 9  # the middle row of the second block
         matrix[2 * 274] = 9
     page = draw(warpkin)
-    picture = shades(section(page, "heat-map").find("svg"))
+    picture = shades(section(page, "heat-map").find("div/svg"))
     assert np.flatnonzero(picture.min(axis=1) > picture[0, 0]).tolist() == [1]
     assert "a sample: 511 evenly spaced rows" in notes(page)
     assert Path("page.html").stat().st_size < 100_000

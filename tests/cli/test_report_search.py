@@ -86,7 +86,7 @@ def test_many_matches_are_cut_to_the_leading_ones(warpkin):
     warpkin(f"{SEARCH} --top 120")
     page, best = draw(warpkin), leading()
     assert len(best) == 4800
-    outline, marks = section(page, "places").findall("svg")
+    outline, marks = section(page, "places").findall("div/svg")
     columns = subject.reshape(860, 3)
     edge = np.r_[columns.max(axis=1), columns.min(axis=1)[::-1]]
     assert_at(outline, "y", points(outline.find("polygon"))[1], edge)
@@ -113,7 +113,7 @@ def test_targets_are_drawn_against_scaled_decoys(warpkin):
     save("subject.h5", walks(1, 1, 1, 9000))
     save("query.h5", walks(2, 3, 1, 20))
     warpkin(f"{SEARCH} --max-p 0.02 --surrogates 4")
-    svg = section(draw(warpkin), "scores").find("svg")
+    svg = section(draw(warpkin), "scores").find("div/svg")
     with h5py.File("result.h5") as file:
         counts = io.StringIO(file.attrs["score_counts"])
     low, high, targets, decoys = np.loadtxt(counts, delimiter=",", skiprows=1).T

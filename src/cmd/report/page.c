@@ -35,7 +35,7 @@ static const char style_sheet[] =
     ".upright thead th+th span{writing-mode:vertical-rl;text-orientation:sideways;rotate:180deg;"
     "max-height:190px;overflow:hidden;text-overflow:ellipsis}\n"
     "svg{display:block;max-width:100%;height:auto;font-size:12px;overflow:visible}"
-    "text{fill:#566070}\n"
+    "td svg{height:14px}text{fill:#566070}\n"
     "figure{margin:0;break-inside:avoid}.beside{display:flex;flex-wrap:wrap;align-items:start}\n"
     "image{image-rendering:pixelated}.rule{stroke:#e8ebef}.edge{stroke:#8a93a1}\n"
     ".x,.middle{text-anchor:middle}.y,.end{text-anchor:end}\n"
@@ -49,7 +49,12 @@ static const char style_sheet[] =
     ".legend{font-size:13px;display:flex;flex-wrap:wrap;gap:2px 16px}\n"
     ".legend i{display:inline-block;width:11px;height:11px;margin-right:5px;"
     "background:currentColor}\n"
-    ".legend .limit{width:0;background:none;border-left:2px dashed}\n";
+    ".legend .limit{width:0;background:none;border-left:2px dashed}\n"
+    /* Shrunk any further, a figure's text could not be read, so it scrolls as tables do. */
+    "@media screen and (max-width:760px){.plot{overflow-x:auto}.plot svg{max-width:none;zoom:.75}"
+    "figure,.beside>div{min-width:0}.list tbody th{white-space:normal;min-width:100px}\n"
+    "section:first-of-type:before{content:'Wide figures and tables scroll sideways.';"
+    "color:#566070}}\n";
 
 static void put_character(FILE *page, char character)
 {

@@ -139,6 +139,7 @@ void plot_begin(const struct plot *plot, const char *description)
 {
     const double width = plot->right + RIGHT, height = plot->bottom + BELOW;
     fprintf(plot->page,
+            "<div class='plot'>"
             "<svg width='%.0f' height='%.0f' viewBox='0 0 %.0f %.0f' role='img' aria-label='%s'>\n",
             width, height, width, height, description);
     draw_axes(plot);
@@ -146,7 +147,7 @@ void plot_begin(const struct plot *plot, const char *description)
 
 void plot_end(const struct plot *plot)
 {
-    fputs("</svg>\n", plot->page);
+    fputs("</svg></div>\n", plot->page);
 }
 
 static void end_shape(FILE *page, const char *shape, const char *tip)
