@@ -325,7 +325,11 @@ def test_other_files_are_refused(warpkin):
     Path("table.csv").write_text("i,j,distance\n0,1,2.5\n")
     Path("short.h5").write_bytes((FORMATS / "result-v1.h5").read_bytes()[:3000])
     copy_sample("result-v1.h5", format_version=2)
+    warpkin("doctor --backend cpu -o ranks.h5")
+    warpkin("bench --shapes 1x16 --seconds 0 -o rates.h5")
     for path, cause in [
+        ("ranks.h5", "has no page"),
+        ("rates.h5", "has no page"),
         ("result.h5", "version 2"),
         (FORMATS / "dataset-v1.h5", "data set"),
         ("table.csv", "-o FILE.h5"),
