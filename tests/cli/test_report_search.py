@@ -204,3 +204,16 @@ def test_a_large_subject_is_read_through_only_once_it_was_touched(warpkin):
     signal[5000] += 1
     signal.tofile("subject.i8")
     assert_drawn_without_signal(warpkin, "checksum")
+
+
+@pytest.mark.parametrize(("level", "unit"), [(2e7, 1), (-1234.5, 1e-7)])
+def test_an_axis_tells_values_apart_far_from_zero(warpkin, level, unit):
+    subject = level + unit * walks(1, 1, 1, 400)
+    save("subject.h5", subject)
+    save("query.h5", subject[..., 100:130])
+    warpkin(f"{SEARCH} --query-norm none --precision f64")
+    svg = draw(warpkin).find(".//figure//svg")
+    (title,) = styled(svg, "text", "title")
+    (line,) = styled(svg, "polyline", "match")
+    offset = float(title.text.removeprefix("from "))
+    assert_at(svg, "y", points(line)[1], subject[0, 0, 100:130] - offset)

@@ -51,7 +51,8 @@ static const char style_sheet[] =
     "background:currentColor}\n"
     ".legend .limit{width:0;background:none;border-left:2px dashed}\n"
     /* Shrunk any further, a figure's text could not be read, so it scrolls as tables do. */
-    "@media screen and (max-width:760px){.plot{overflow-x:auto}.plot svg{max-width:none;zoom:.75}"
+    "@media screen and (max-width:760px){.plot{overflow-x:auto;padding:0 14px;margin:0 -14px}.plot "
+    "svg{max-width:none;zoom:.75}"
     "figure,.beside>div{min-width:0}.list tbody th{white-space:normal;min-width:100px}\n"
     "section:first-of-type:before{content:'Wide figures and tables scroll sideways.';"
     "color:#566070}}\n";

@@ -113,18 +113,32 @@ struct plot plot_of(FILE *page, struct axis x, struct axis y, double width, doub
     return (struct plot){page, x, y, LEFT, width - RIGHT, TOP, height - BELOW};
 }
 
+/* Ticks that differ only in their last digits would not fit, so they count from the first. */
+static void draw_y_axis(const struct plot *plot)
+{
+    const struct ticks ticks =
+        ticks_of(&plot->y, fmax((plot->bottom - plot->top) / PIXELS_FOR_Y_TICK, 5));
+    const double first = ticks.values[0], step = ticks.values[1] - first;
+    const bool has_offset = ticks.count > 1 && fabs(first) > 1e5 * fabs(step);
+    char text[160];
+    for (int i = 0; i < ticks.count; i++) {
+        const double y = plot_y(plot, ticks.values[i]);
+        plot_segment(plot, "rule", (struct point){plot->left, y}, (struct point){plot->right, y});
+        snprintf(text, sizeof text, "+%.3g", ticks.values[i] - first);
+        plot_text(plot, "y", (struct point){plot->left - 6, y},
+                  has_offset ? text : tick_text(ticks.values[i], 1e7).text);
+    }
+    snprintf(text, sizeof text, "%s%sfrom %.15g", plot->y.title, *plot->y.title ? ", " : "", first);
+    plot_text(plot, "title", (struct point){4, plot->top - 17}, has_offset ? text : plot->y.title);
+}
+
 static void draw_axes(const struct plot *plot)
 {
     const double left = plot->left, right = plot->right, bottom = plot->bottom;
-    struct ticks ticks = ticks_of(&plot->y, fmax((bottom - plot->top) / PIXELS_FOR_Y_TICK, 5));
-    for (int i = 0; i < ticks.count; i++) {
-        const double y = plot_y(plot, ticks.values[i]);
-        plot_segment(plot, "rule", (struct point){left, y}, (struct point){right, y});
-        plot_text(plot, "y", (struct point){left - 6, y}, tick_text(ticks.values[i], 1e7).text);
-    }
+    draw_y_axis(plot);
     const double digits = fmin(log10(fmax(fabs(plot->x.to), 1)), 12);
-    ticks = ticks_of(&plot->x,
-                     fmax((right - left) / fmax(PIXELS_FOR_X_TICK, PIXELS_FOR_DIGIT * digits), 4));
+    const struct ticks ticks = ticks_of(
+        &plot->x, fmax((right - left) / fmax(PIXELS_FOR_X_TICK, PIXELS_FOR_DIGIT * digits), 4));
     for (int i = 0; i < ticks.count; i++) {
         const double x = plot_x(plot, ticks.values[i]);
         plot_segment(plot, "edge", (struct point){x, bottom}, (struct point){x, bottom + 4});
@@ -132,7 +146,6 @@ static void draw_axes(const struct plot *plot)
     }
     plot_segment(plot, "edge", (struct point){left, bottom}, (struct point){right, bottom});
     plot_text(plot, "middle", (struct point){(left + right) / 2, bottom + 32}, plot->x.title);
-    plot_text(plot, "title", (struct point){4, plot->top - 17}, plot->y.title);
 }
 
 void plot_begin(const struct plot *plot, const char *description)
