@@ -41,8 +41,10 @@ static void remove_on_signals(const char *path)
 int atomic_write_failure(const char *path, struct error *err)
 {
     const char *remedy = "free some space or choose another place";
-    if (errno == ENOENT || errno == ENOTDIR)
+    if (errno == ENOENT)
         remedy = "create its folder first";
+    else if (errno == ENOTDIR)
+        remedy = "a file has the folder's name, so choose another";
     else if (errno == EACCES || errno == EPERM || errno == EROFS)
         remedy = "choose a place that you may write to";
     else if (errno == ENAMETOOLONG)

@@ -178,7 +178,7 @@ def test_a_later_version_is_refused(warpkin):
 
 def test_a_folder_that_cannot_serve_is_refused_first(warpkin):
     warpkin.refuses(4, ["absent/saved"], f"{KNN} --checkpoint absent/saved", ranks=2)
-    warpkin.refuses(4, ["a.h5"], f"{KNN} --checkpoint a.h5")
+    warpkin.refuses(4, ["a.h5", "choose another"], f"{KNN} --checkpoint a.h5")
     warpkin.refuses(2, ["--checkpoint DIR"], f"{KNN} --checkpoint-every 5")
     Path("saved").mkdir()
     with open("saved/warpkin-lock", "w") as lock:
