@@ -104,7 +104,9 @@ def test_boxes_are_not_chosen_for_noise(warpkin):
 def test_long_trials_are_screened_unless_they_are_noise(warpkin, kind, strategy):
     for seed, count in enumerate((278, 100)):
         warpkin(
-            f"generate {kind} --count {count} --channels 64 --length 3000 --seed {seed} -o {seed}.h5"
+            f"generate {kind} --count {count} --channels 64 --length 3000 --seed {seed}",
+            "-o",
+            f"{seed}.h5",
         )
     assert warpkin("knn --train 0.h5 --test 1.h5 --znorm -o r.csv").summary["strategy"] == strategy
 
