@@ -108,6 +108,12 @@ int result_save(struct result *result, struct error *err)
     return rc || !result ? rc : draft_save(&result->draft, err);
 }
 
+int result_sync(struct result *result, struct error *err)
+{
+    const int rc = result->writer->flush(result, err);
+    return rc ? rc : draft_sync(&result->draft, err);
+}
+
 static int hold_fact(struct result *result, const char *text, struct error *err)
 {
     char **facts = grow(result->facts, &result->fact_capacity, result->fact_count + 1,

@@ -91,6 +91,9 @@ int result_add_numbers(struct result *result, const void *cells, int64_t rows, s
 /* Makes the rows so far part of the vault's next commit. */
 int result_save(struct result *result, struct error *err);
 
+/* Waits until the rows so far are on the disk. Only for a file. */
+int result_sync(struct result *result, struct error *err);
+
 /* Records a fact about the run, where the format has a place for it. */
 int result_describe(struct result *result, const char *name, const char *value, struct error *err);
 

@@ -195,9 +195,12 @@ static int classify(struct classifier *self, struct job *job, struct error *err)
         rc = neighbors_check_k(experiment, self->largest_k, 0, err);
     if (!rc && job_leads(job))
         rc = prepare_leader(self, job, err);
-    experiment->result_rows =
+    const double rows =
         (double)experiment->queries->dataset.shape.count * self->radii.count * self->k->count;
-    experiment->result_cells = 8 * experiment->result_rows;
+    experiment->outlook =
+        (struct outlook){{rows, .integers = 7, .reals = 1},
+                         self->largest_k,
+                         neighbors_meet_once(experiment, experiment->queries, self->largest_k)};
     rc = experiment_start(experiment, rc, self->result, err);
     for (int i = 0; i < self->radii.count * self->k->count && self->truth && !rc; i++)
         rc = scores_track(&self->scores[i], job, err);

@@ -16,6 +16,7 @@ static const double TRIANGLE_SHARE = 0.52;
 
 struct sampling {
     struct experiment *experiment;
+    struct rehearsal rehearsal;
     struct series_set queries;
 };
 
@@ -26,30 +27,39 @@ static struct series_set first_of(const struct series_set *set, int64_t count)
     return view;
 }
 
+static int list_nearest(void *context, const struct series_set *rows, int64_t columns,
+                        struct error *err)
+{
+    struct experiment *experiment = context;
+    const int64_t k = min64(experiment->outlook.k, columns);
+    struct neighbor *lists = allocate(rows->shape.count * k, sizeof *lists, "a sample", err);
+    const int rc =
+        lists ? experiment_compare(experiment,
+                                   &(struct batch){rows, {0, columns}, .k = k, .lists = lists}, err)
+              : ERR_RESOURCE;
+    free(lists);
+    return rc;
+}
+
 static int compare_sample(void *context, double wanted, double *done, struct error *err)
 {
     const struct sampling *self = context;
-    struct experiment *experiment = self->experiment;
+    const struct experiment *experiment = self->experiment;
     const struct series_set *shard = &experiment->shard;
+    const int64_t k = experiment->outlook.k,
+                  most_rows = clamp64(MIB / k, 1, self->queries.shape.count);
     const double pairs =
         wanted / metric_pair_work(&experiment->metric, &shard->shape, &self->queries.shape);
+    /* A list's cost for each pair falls as the columns grow, so long lists get more of them. */
     const int64_t columns =
-        clamp64((int64_t)fmax(2 * sqrt(pairs), pairs / (double)self->queries.shape.count), 1,
-                shard->shape.count);
-    const struct series_set rows = first_of(
-        &self->queries, clamp64((int64_t)(pairs / (double)columns), 1, self->queries.shape.count));
+        clamp64((int64_t)fmax(fmin(2 * sqrt(pairs * (double)k), pairs), pairs / (double)most_rows),
+                1, shard->shape.count);
+    const struct series_set rows =
+        first_of(&self->queries, clamp64((int64_t)(pairs / (double)columns), 1, most_rows));
     const struct series_set used = first_of(shard, columns);
-    const int64_t k =
-        clamp64(experiment->job->options.k.values[0], 1, min64(columns, MIB / rows.shape.count));
-    struct neighbor *lists = allocate(rows.shape.count * k, sizeof *lists, "a sample", err);
-    const int rc =
-        lists ? experiment_compare(
-                    experiment, &(struct batch){&rows, {0, columns}, .k = k, .lists = lists}, err)
-              : ERR_RESOURCE;
     *done = metric_pair_work(&experiment->metric, &used.shape, &rows.shape) *
             (double)(columns * rows.shape.count);
-    free(lists);
-    return rc;
+    return self->rehearsal.compare(self->rehearsal.context, &rows, columns, err);
 }
 
 static int trace_sample(void *context, double wanted, double *done, struct error *err)
@@ -77,7 +87,7 @@ static double all_work(const struct experiment *self)
     const struct options *options = &self->job->options;
     const struct shape *train = &self->train.dataset.shape,
                        *queries = &self->queries->dataset.shape;
-    const double share = experiment_is_symmetric(self) && !options->paths ? TRIANGLE_SHARE : 1;
+    const double share = self->outlook.meets_once ? TRIANGLE_SHARE : 1;
     double work = 0;
     for (int i = 0; i < max64(options->radii.count, 1); i++) {
         const struct metric metric = options_metric(options, i, train->max_length);
@@ -121,9 +131,9 @@ static int measure(struct sampling *self, struct forecast *forecast, struct erro
     if (rc)
         return rc;
     const bool reads_together = job->command->groups & (TAKES_NEIGHBORS | TAKES_CLASSIFYING);
-    const double again = experiment_is_symmetric(experiment) ? (1 - 1 / ranks) / 2
-                         : reads_together                    ? 1 / ranks
-                                                             : 1;
+    const double again = experiment->outlook.meets_once ? (1 - 1 / ranks) / 2
+                         : reads_together               ? 1 / ranks
+                                                        : 1;
     forecast->reading =
         (clock_seconds() - started) *
         (values_in(train) / ranks + values_in(queries) * again * experiment->passes) /
@@ -138,7 +148,8 @@ static int measure(struct sampling *self, struct forecast *forecast, struct erro
     return rc;
 }
 
-int dry_run_experiment(struct experiment *experiment, int rc, struct error *err)
+int dry_run_experiment(struct experiment *experiment, int rc, const struct rehearsal *rehearsal,
+                       struct error *err)
 {
     struct job *job = experiment->job;
     const struct shape *train = &experiment->train.dataset.shape;
@@ -147,12 +158,13 @@ int dry_run_experiment(struct experiment *experiment, int rc, struct error *err)
     const int64_t series = max64(range_size(share), ceil_div(train->count, dry_run_ranks(job)));
     struct forecast forecast = {
         tiles_demand(experiment, series, shape_values(train, (struct range){0, series})),
-        .rows = experiment->result_rows, .cells = experiment->result_cells,
-        .text_bytes = experiment->result_text_bytes,
         .is_upper_bound = job->options.radii.automatic || ((job->command->groups & TAKES_PRUNING) &&
                                                            device_pruning(job) != PRUNING_NONE)};
-    struct sampling sampling = {.experiment = experiment};
+    struct sampling sampling = {
+        experiment,
+        .rehearsal = rehearsal ? *rehearsal : (struct rehearsal){list_nearest, experiment}};
     rc = rc ? rc : measure(&sampling, &forecast, err);
+    forecast.table = experiment->outlook.table;
     series_set_free(&sampling.queries);
     return dry_run_report(job, rc, experiment->engine, &forecast, started, err);
 }

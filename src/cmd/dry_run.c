@@ -7,9 +7,6 @@
 
 static const double TELLING_SECONDS = 0.2;
 
-/* Writing is not tried, since that would touch the disk. These are of a local one. */
-static const double BYTES_PER_SECOND = 3e8, CSV_ROWS_PER_SECOND = 1e6;
-
 int dry_run_rate(work_sampler *sample, void *context, double first, double all, double *per_second,
                  struct error *err)
 {
@@ -30,27 +27,16 @@ int dry_run_rate(work_sampler *sample, void *context, double first, double all, 
     return rc;
 }
 
-static double writing_seconds(const struct job *job, const struct forecast *forecast)
-{
-    const char *output = job->options.output;
-    if (!output)
-        return 0;
-    const double numbers = path_is_hdf5(output)
-                               ? forecast->cells * sizeof(double) / BYTES_PER_SECOND
-                               : forecast->rows / CSV_ROWS_PER_SECOND;
-    /* Composing text takes about as long as writing it. */
-    return numbers + 2 * forecast->text_bytes / BYTES_PER_SECOND;
-}
-
 int dry_run_report(struct job *job, int rc, const struct engine *engine,
                    const struct forecast *forecast, double started, struct error *err)
 {
     struct budget budget = {0};
+    double writing = 0;
     rc = rc ? rc : budget_plan(job, engine, &forecast->demand, &budget, err);
+    rc = rc ? rc : dry_run_writing(job, &forecast->table, &writing, err);
     job_report(job, "planned_ranks", "%" PRId64, dry_run_ranks(job));
     const int64_t fewest = budget.values ? ceil_div(forecast->demand.values, budget.values) : 1;
     rc = budget_report(job, rc, forecast->tiles ? forecast->tiles : fewest, err);
-    const double writing = writing_seconds(job, forecast);
     job_report(job, "memory_mb", "%.0f", ceil(budget.host_bytes / 1e6));
     job_report(job, "device_memory_mb", "%.0f", ceil(budget.device_bytes / 1e6));
     job_report(job, "estimate", forecast->is_upper_bound ? "upper bound" : "about");

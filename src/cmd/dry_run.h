@@ -7,8 +7,8 @@
 /* Of one rank, besides what has passed already. */
 struct forecast {
     struct demand demand;
-    double reading, computing;      /* seconds */
-    double rows, cells, text_bytes; /* of the result */
+    double reading, computing; /* seconds */
+    struct table_size table;
     bool is_upper_bound;
     int64_t tiles; /* if they overlap, and so are more than the demand says; else 0 */
 };
@@ -29,7 +29,19 @@ int dry_run_rate(work_sampler *sample, void *context, double first, double all, 
 int dry_run_report(struct job *job, int rc, const struct engine *engine,
                    const struct forecast *forecast, double started, struct error *err);
 
-/* Collective. The same for every pair of an experiment whose device is open. */
-int dry_run_experiment(struct experiment *experiment, int rc, struct error *err);
+/* Rank 0's time to write such a table. */
+int dry_run_writing(const struct job *job, const struct table_size *table, double *seconds,
+                    struct error *err);
+
+/* Sets rows against the first columns of the loaded shard, as the job would. */
+struct rehearsal {
+    int (*compare)(void *context, const struct series_set *rows, int64_t columns, struct error *);
+    void *context;
+};
+
+/* Collective. A dry run of every pair of an experiment whose device is open. Without a rehearsal
+ * it times lists of neighbours. */
+int dry_run_experiment(struct experiment *experiment, int rc, const struct rehearsal *rehearsal,
+                       struct error *err);
 
 #endif

@@ -17,7 +17,7 @@
  */
 static const double READING_PATIENCE = 4e-8;
 
-enum { BATCH_BYTES = 80 * MIB, DIAGONAL_SLICES = 32 };
+enum { BATCH_BYTES = 80 * MIB };
 
 static int check_shapes(const struct experiment *self, struct error *err)
 {
@@ -162,7 +162,7 @@ int experiment_start(struct experiment *self, int rc, struct result *result, str
     const struct preparation preparation = experiment_preparation(self, true);
     rc = experiment_open_device(self, rc, err);
     if (job->options.is_dry)
-        return dry_run_experiment(self, rc, err);
+        return dry_run_experiment(self, rc, NULL, err);
     struct range own = self->own = shape_share(&self->train.dataset.shape, team->rank, team->size);
     rc = rc ? rc : tiles_plan(self, &own, 1, err);
     rc = budget_report(job, rc, self->tile_count, err);

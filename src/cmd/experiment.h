@@ -6,8 +6,24 @@
 #include "cmd/input.h"
 #include "kernels/backend.h"
 
+/* Within one set, a shard meets itself in so many slices of rows. */
+enum { DIAGONAL_SLICES = 32 };
+
 struct tile_of_shard {
     struct range ids, columns;
+};
+
+struct table_size {
+    double rows;
+    int integers, reals; /* columns; at most ten together */
+    double text_bytes;   /* of a row */
+};
+
+/* What a command tells a dry run of its work. */
+struct outlook {
+    struct table_size table;
+    int64_t k;
+    bool meets_once; /* each pair of one set */
 };
 
 struct experiment {
@@ -22,8 +38,7 @@ struct experiment {
     struct engine *engine;
     uint64_t pairs; /* that this rank has computed */
 
-    double result_rows, result_cells; /* for a dry run; each row has one real number */
-    double result_text_bytes;
+    struct outlook outlook;
 
     struct progress progress;
     int pass, passes; /* over the queries, as with several radii */

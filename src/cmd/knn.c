@@ -97,6 +97,18 @@ static int open_result(struct listing *self, struct job *job, struct error *err)
     return job_open_result(job, columns, count, &self->result, err);
 }
 
+static struct outlook foresee(const struct listing *self)
+{
+    const struct experiment *experiment = &self->experiment;
+    const bool has_paths = experiment->job->options.paths;
+    /* A typical path has little more than half of the most steps. */
+    const double text = has_paths ? 0.6 * (double)paths_text_size(path_sizes(experiment)) : 0;
+    return (struct outlook){
+        {(double)experiment->queries->dataset.shape.count * (double)self->k, 3, 1, text},
+        self->k,
+        !has_paths && neighbors_meet_once(experiment, experiment->queries, self->k)};
+}
+
 static int run_knn(struct job *job, struct error *err)
 {
     const struct options *options = &job->options;
@@ -112,11 +124,7 @@ static int run_knn(struct job *job, struct error *err)
         job_report(job, "k", "%" PRId64, self.k);
         rc = experiment_is_one_set(experiment) ? neighbors_own_folds(experiment, &folds, err) : 0;
         rc = rc ? rc : open_result(&self, job, err);
-        experiment->result_rows = (double)experiment->queries->dataset.shape.count * (double)self.k;
-        experiment->result_cells = 4 * experiment->result_rows;
-        if (options->paths) /* a typical path has little more than half of the most steps */
-            experiment->result_text_bytes =
-                0.6 * (double)paths_text_size(path_sizes(experiment)) * experiment->result_rows;
+        experiment->outlook = foresee(&self);
         rc = experiment_start(experiment, rc, self.result, err);
         const struct neighbor_search search = {
             experiment->queries,       self.k,          folds, .needs_queries = options->paths,

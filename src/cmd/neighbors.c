@@ -118,19 +118,31 @@ static int stream(struct experiment *experiment, int rc, const struct neighbor_s
     return rc;
 }
 
+bool neighbors_meet_once(const struct experiment *experiment, const struct input *queries,
+                         int64_t k)
+{
+    /* Every slice of rows fills each series' list anew, at so much work for an entry. With long
+     * lists of cheap pairs that is more than the other order would cost. */
+    enum { SHORT_LIST = 16, ENTRY_WORK = 5000 };
+    const struct shape *shape = &queries->dataset.shape;
+    const struct job *job = experiment->job;
+    const double slice_work = metric_pair_work(&experiment->metric, shape, shape) *
+                              (double)shape->count / job->team.size / DIAGONAL_SLICES;
+    /* Half of what a shard takes is also within a rank's promised memory. */
+    double spare = (double)shape_values(shape, (struct range){0, shape->count}) / job->team.size *
+                   sizeof(float) / 2;
+    if (job->options.memory > 0)
+        spare = fmin(spare, job->options.memory / 8);
+    return experiment_is_symmetric(experiment) &&
+           (k <= SHORT_LIST || (double)k * ENTRY_WORK < slice_work) &&
+           (double)shape->count * (double)k <= HELD_ENTRIES + spare / sizeof(struct neighbor) / 2;
+}
+
 int neighbors_find(struct experiment *experiment, int rc, const struct neighbor_search *search,
                    struct error *err)
 {
-    const struct shape *shape = &search->queries->dataset.shape;
-    /* Half of what a shard takes is also within a rank's promised memory. */
-    double spare = (double)shape_values(shape, (struct range){0, shape->count}) /
-                   experiment->job->team.size * sizeof(float) / 2;
-    if (experiment->job->options.memory > 0)
-        spare = fmin(spare, experiment->job->options.memory / 8);
-    bool fits = (double)shape->count * (double)search->k <=
-                HELD_ENTRIES + spare / sizeof(struct neighbor) / 2;
-    bool once = experiment_is_symmetric(experiment) && fits && !search->radii &&
-                !search->needs_queries && experiment->reached.queries == 0;
+    const bool once = neighbors_meet_once(experiment, search->queries, search->k) &&
+                      !search->radii && !search->needs_queries && experiment->reached.queries == 0;
     if (experiment->pass == experiment->reached.pass) {
         rc = once || experiment->reached.is_touring
                  ? neighbors_find_once(experiment, rc, search, err)

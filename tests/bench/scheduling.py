@@ -2,12 +2,13 @@
 
 PYTHONPATH=tests python3 tests/bench/scheduling.py cuda|cpu
 
-SCALE multiplies the number of queries; about 200 suits a GPU.
+SCALE multiplies the number of queries; about 200 suits a GPU. PHASES=1 adds each phase's time.
 """
 
 import os
 import sys
 import tempfile
+from pathlib import Path
 
 from harness import Warpkin
 
@@ -26,6 +27,7 @@ JOBS = [
     "classify --train har.h5 --folds 10 --no-prune",
     "knn --train train.h5 --test test.h5 --radius 10% --paths --no-prune",
     "knn --train train.h5 --test test.h5",
+    "knn --train train.h5 --metric ed -k 100 --no-prune",
     "matrix square.h5",
     "search --subject long.h5 --query test.h5",
     "search --subject long.h5 --query test.h5 --fdr 0.05 --decoys reversed",
@@ -35,10 +37,17 @@ JOBS = [
 ]
 
 
+def summary_of(warpkin, words):
+    summary = warpkin(f"{words} -q -o result.h5").summary
+    Path("result.h5").unlink(missing_ok=True)  # or the next run would pay for replacing it
+    os.sync()
+    return summary
+
+
 def compare(warpkin, words):
     """Checkpoints come every second, which is 300 times as often as by default."""
     plan, plain, saving = (
-        warpkin(f"{words} {more} -q -o result.h5").summary
+        summary_of(warpkin, f"{words} {more}")
         for more in ("--dry-run", "", "--checkpoint saved --checkpoint-every 1")
     )
     count, spent = int(saving["checkpoints"]), float(saving["time_checkpoint"])
@@ -49,6 +58,9 @@ def compare(warpkin, words):
         f"| {plan['memory_mb']} | {plain['peak_memory_mb']} |",
         flush=True,
     )
+    if os.environ.get("PHASES"):
+        for summary in (plan, plain, saving):
+            print({name: summary[name] for name in summary if name.startswith(("time", "estim"))})
 
 
 def main(backend):

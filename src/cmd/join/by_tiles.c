@@ -16,7 +16,7 @@ enum { FIRST_K = 8, K_GROWTH = 4, LAST_K = 2048 };
 /* Of a batch, on all ranks together. */
 enum { BATCH_PAIRS = 1 << 22, FEWEST_PAIRS_OF_A_RANK = 1 << 14 };
 
-enum { FEWEST_SAMPLED = 16, MOST_SAMPLED = 256, ROWS_FOR_EACH_SAMPLED = 100, DIAGONAL_SLICES = 32 };
+enum { FEWEST_SAMPLED = 16, MOST_SAMPLED = 256, ROWS_FOR_EACH_SAMPLED = 100 };
 
 static const char DEGREES[] = "degrees";
 
@@ -89,6 +89,17 @@ static int64_t fitting_rows(const struct tiled *self)
                    1, self->most_rows);
 }
 
+/* Returns whether a row with so many pairs overflowed. */
+static bool fit_k(struct tiled *self, double most)
+{
+    const bool overflows = self->k <= LAST_K && most >= (double)self->k;
+    if (overflows)
+        self->k *= K_GROWTH;
+    else if (self->k > FIRST_K && most * 2 * K_GROWTH < (double)self->k)
+        self->k /= K_GROWTH;
+    return overflows;
+}
+
 /* Collective. Finds the rows' pairs unless `*overflows`, and fits k to them. */
 static int try_rows(struct tiled *self, int rc, const struct range *blocks, int64_t count,
                     bool *overflows, struct error *err)
@@ -107,11 +118,7 @@ static int try_rows(struct tiled *self, int rc, const struct range *blocks, int6
     hand_free(&rows);
     job_enter(join->job, PHASE_REDUCE);
     rc = team_max(&join->job->team, rc, &most, 1, err);
-    *overflows = self->k <= LAST_K && most >= (double)self->k;
-    if (*overflows)
-        self->k *= K_GROWTH;
-    else if (self->k > FIRST_K && most * 2 * K_GROWTH < (double)self->k)
-        self->k /= K_GROWTH;
+    *overflows = fit_k(self, most);
     return rc;
 }
 
@@ -289,6 +296,67 @@ static int load_columns(struct join *join, struct error *err)
                                                   &experiment->metric, err);
 }
 
+/* Returns the pairs in `*found`. Every column's id is above every row's, so none is left out. */
+static int rehearse_rows(struct tiled *self, const struct series_set *rows, int64_t columns,
+                         int64_t *ids, double *found, struct error *err)
+{
+    const int64_t count = rows->shape.count;
+    int rc = 0;
+    for (int64_t first = 0; first < count && !rc;) {
+        const struct range some = range_from(first, fitting_rows(self), count);
+        struct hand hand = {.ids = ids};
+        double most = 0;
+        self->count = 0;
+        rc = series_set_copy(&hand.set, rows, some, err);
+        rc = rc ? rc
+                : compare(self, &hand, (struct batch){&hand.set, {0, columns}, .k = self->k}, &most,
+                          err);
+        series_set_free(&hand.set);
+        if (rc || fit_k(self, most))
+            continue;
+        if (listing_keeps_pairs(self->join))
+            rc = write_sorted(self->join, self->pairs, self->count, 0, err);
+        *found += (double)self->count;
+        first = some.end;
+    }
+    return rc;
+}
+
+/* For a dry run. The latest sample is the largest, so its share of pairs stands. */
+static int rehearse(void *context, const struct series_set *rows, int64_t columns,
+                    struct error *err)
+{
+    struct tiled *self = context;
+    struct experiment *experiment = &self->join->experiment;
+    const bool is_one_set = experiment_is_one_set(experiment);
+    const int64_t count = rows->shape.count;
+    int64_t *ids = allocate(count + columns, sizeof *ids, "a sample", err);
+    if (!ids)
+        return ERR_RESOURCE;
+    for (int64_t i = 0; i < count + columns; i++)
+        ids[i] = i;
+    self->columns = &(struct hand){.ids = ids + count};
+    self->most_rows = count;
+    double found = is_one_set ? -(double)min64(count, columns) : 0; /* each meets itself */
+    const int rc = rehearse_rows(self, rows, columns, ids, &found, err);
+    const double all = (double)experiment->queries->dataset.shape.count *
+                       (double)experiment->train.dataset.shape.count / (is_one_set ? 2 : 1);
+    experiment->outlook.table =
+        listing_size(self->join, all * fmax(found, 0) / (double)(count * columns));
+    self->columns = NULL;
+    free(ids);
+    return rc;
+}
+
+static int dry_run(struct tiled *self, int rc, struct error *err)
+{
+    struct experiment *experiment = &self->join->experiment;
+    experiment->outlook = (struct outlook){.k = 1, .meets_once = experiment_is_one_set(experiment)};
+    rc = dry_run_experiment(experiment, rc, &(struct rehearsal){rehearse, self}, err);
+    free(self->pairs);
+    return rc;
+}
+
 int join_by_tiles(struct join *join, int rc, struct error *err)
 {
     struct job *job = join->job;
@@ -298,7 +366,7 @@ int join_by_tiles(struct join *join, int rc, struct error *err)
     job_report(job, "index", "none");
     rc = experiment_open_device(experiment, rc, err);
     if (job->options.is_dry)
-        return dry_run_experiment(experiment, rc, err);
+        return dry_run(&self, rc, err);
     rc = rc || join_sides(join) == 1 ? rc : list_rows(join, err);
     rc = rc ? rc : load_columns(join, err);
     rc = budget_report(job, rc, experiment->tile_count, err);

@@ -1,9 +1,11 @@
 /* What the samples say of the whole join. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "cmd/device.h"
 #include "cmd/join/gridded.h"
 #include "core/clock.h"
+#include "core/memory.h"
 
 struct trial {
     const struct gridded *gridded;
@@ -70,11 +72,62 @@ static int count_densely(void *context, double wanted, double *done, struct erro
     return rc;
 }
 
-/* A sample is sparser than its set. So it gives the time for each point, and the same points in
- * one cell give that for each candidate. */
+/* Keeps fewer edges, so that a cell has `factor` times the points. Free the new edges. */
+static int coarsen(struct lattice *lattice, double factor, struct error *err)
+{
+    const double *fine = lattice->edges, step = pow(factor, 1.0 / lattice->axis_count);
+    int64_t count = 0;
+    for (int i = 0; i < lattice->axis_count; i++)
+        count += lattice->axes[i].edges;
+    if (!(lattice->edges = allocate(count, sizeof *fine, "a sample", err)))
+        return ERR_RESOURCE;
+    count = 0;
+    for (struct axis *axis = lattice->axes; axis < lattice->axes + lattice->axis_count; axis++) {
+        const int64_t kept = (int64_t)((double)axis->edges / step);
+        for (int64_t i = 0; i < kept; i++)
+            lattice->edges[count + i] = fine[axis->first_edge + (int64_t)((double)i * step)];
+        axis->first_edge = count;
+        count += axis->edges = kept;
+    }
+    return 0;
+}
+
+/* The quicker of two, since the first also pays for fresh memory. */
+static int time_sample(struct trial *self, double *seconds, struct error *err)
+{
+    int rc = 0;
+    *seconds = INFINITY;
+    for (int turn = 0; turn < 2 && !rc; turn++) {
+        const double started = clock_seconds();
+        rc = count_sample(self, err);
+        *seconds = fmin(*seconds, clock_seconds() - started);
+    }
+    return rc;
+}
+
+/* Of the samples in cells as full as the job's, less their candidates' time and what any grid
+ * takes.
+ */
+static int time_a_point(const struct gridded *self, double candidate_rate, double *seconds,
+                        struct error *err)
+{
+    struct lattice coarse = self->lattice;
+    struct trial trial = {self, self->join->experiment.engine, &coarse, .most = 2};
+    double overhead = 0, whole = 0;
+    int rc = coarsen(&coarse, sqrt(scale_of(self)), err);
+    rc = rc ? rc : time_sample(&trial, &overhead, err);
+    trial.most = INT64_MAX;
+    rc = rc ? rc : time_sample(&trial, &whole, err);
+    *seconds = fmax(0, whole - overhead - trial.candidates / candidate_rate) /
+               (double)(self->samples[0].set.shape.count + self->samples[1].set.shape.count);
+    free(coarse.edges);
+    return rc;
+}
+
+/* The samples give the pairs and candidates; the same points in one cell, the time for each. */
 int gridded_dry_run(struct gridded *self, int rc, struct error *err)
 {
-    static const double READ_VALUES_PER_SECOND = 5e7, LISTED_PAIRS_PER_SECOND = 4e7;
+    static const double READ_VALUES_PER_SECOND = 5e7, LISTED_PAIRS_PER_SECOND = 1.5e8;
     struct join *join = self->join;
     const double started = clock_seconds(), ranks = (double)dry_run_ranks(join->job),
                  scale = scale_of(self);
@@ -85,15 +138,10 @@ int gridded_dry_run(struct gridded *self, int rc, struct error *err)
     rc = gridded_lay_out(self, rc, (struct range){0, dry_run_ranks(join->job)}, &layout, err);
     double rate = INFINITY;
     rc = rc ? rc : dry_run_rate(count_densely, &dense, 1e7, 1e12, &rate, err);
-    const double before = clock_seconds();
+    double for_each_point = 0;
+    rc = rc ? rc : time_a_point(self, rate, &for_each_point, err);
     rc = rc ? rc : count_sample(&sparse, err);
-    const double for_each_point =
-        fmax(0, clock_seconds() - before - sparse.candidates / rate) /
-        (double)(self->samples[0].set.shape.count + self->samples[1].set.shape.count);
-    const double pairs = sparse.pairs * scale,
-                 rows = join->job->options.join.only_counts
-                            ? (double)join_input(join, 0)->dataset.shape.count
-                            : pairs;
+    const double pairs = sparse.pairs * scale;
     const double once =
         for_each_point * (double)join_share(join) + sparse.candidates * scale / rate / ranks;
     /* Each tile is gathered from the whole input, in each pass. */
@@ -105,9 +153,7 @@ int gridded_dry_run(struct gridded *self, int rc, struct error *err)
         join->job->options.join.only_counts
             ? once
             : 2 * once + pairs / LISTED_PAIRS_PER_SECOND * listing_keeps_pairs(join),
-        rows,
-        .cells = 3 * rows,
-        .tiles = layout.tiles};
+        listing_size(join, pairs), .tiles = layout.tiles};
     job_report(join->job, "estimated_pairs", "%.0f", pairs);
     return dry_run_report(join->job, rc, join->experiment.engine, &forecast, started, err);
 }

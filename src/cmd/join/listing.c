@@ -19,6 +19,14 @@ int listing_open(struct join *self, struct error *err)
     return job_open_result(self->job, pairs, COUNT_OF(pairs), &self->result, err);
 }
 
+struct table_size listing_size(const struct join *self, double pairs)
+{
+    return self->job->options.join.only_counts
+               ? (struct table_size){(double)self->experiment.queries->dataset.shape.count,
+                                     .integers = 2}
+               : (struct table_size){pairs, .integers = 2, .reals = 1};
+}
+
 static double pair_bytes(const struct join *self)
 {
     const double distance_and_commas = 23;
