@@ -32,11 +32,17 @@ static int list_nearest(void *context, const struct series_set *rows, int64_t co
 {
     struct experiment *experiment = context;
     const int64_t k = min64(experiment->outlook.k, columns);
-    struct neighbor *lists = allocate(rows->shape.count * k, sizeof *lists, "a sample", err);
-    const int rc =
-        lists ? experiment_compare(experiment,
-                                   &(struct batch){rows, {0, columns}, .k = k, .lists = lists}, err)
-              : ERR_RESOURCE;
+    const bool is_mutual = experiment->outlook.meets_once;
+    struct neighbor *lists =
+        allocate((rows->shape.count + is_mutual * columns) * k, sizeof *lists, "a sample", err);
+    if (!lists)
+        return ERR_RESOURCE;
+    const struct batch batch = {rows,
+                                {0, columns},
+                                .k = k,
+                                .lists = lists,
+                                .reverse_lists = is_mutual ? lists + rows->shape.count * k : NULL};
+    const int rc = experiment_compare(experiment, &batch, err);
     free(lists);
     return rc;
 }
@@ -165,6 +171,8 @@ int dry_run_experiment(struct experiment *experiment, int rc, const struct rehea
         .rehearsal = rehearsal ? *rehearsal : (struct rehearsal){list_nearest, experiment}};
     rc = rc ? rc : measure(&sampling, &forecast, err);
     forecast.table = experiment->outlook.table;
+    if (rehearsal)
+        job_report(job, "estimated_pairs", "%.0f", experiment->outlook.pairs);
     series_set_free(&sampling.queries);
     return dry_run_report(job, rc, experiment->engine, &forecast, started, err);
 }

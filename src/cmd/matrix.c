@@ -126,9 +126,10 @@ static int prepare(struct matrix *self, struct job *job, struct error *err)
     job_report_metric(job, &self->experiment.metric, NULL);
     job_report(job, "rows", "%" PRId64, rows);
     job_report(job, "columns", "%" PRId64, columns);
-    self->experiment.outlook = (struct outlook){{(double)rows * (double)columns, .reals = 1},
-                                                1,
-                                                experiment_is_symmetric(&self->experiment)};
+    self->experiment.outlook =
+        (struct outlook){{(double)rows * (double)columns, .reals = 1},
+                         1,
+                         .meets_once = experiment_is_symmetric(&self->experiment)};
     job_report(job, "disk_mb", "%.0f", bytes / 1e6);
     self->tile = allocate(1, sizeof *self->tile + TILE_VALUES * sizeof(double), "a tile", err);
     self->mirrored = allocate(TILE_VALUES, sizeof(double), "a tile", err);

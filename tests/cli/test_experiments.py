@@ -57,6 +57,14 @@ def test_each_pair_is_computed_once_and_evenly(warpkin, ranks):
     assert int(summary["pairs_busiest_rank"]) < 1.02 * pairs / ranks
 
 
+@pytest.mark.parametrize(("length", "share"), [(5, 1), (64, 0.5)])
+def test_long_lists_of_cheap_pairs_are_found_in_both_orders(warpkin, length, share):
+    words = f"knn --train {save('x.h5', walks(0, 1200, length))} -k 40 -o -"
+    run = warpkin(words)
+    assert share - 0.01 < int(run.summary["pairs"]) / 1200**2 < share + 0.07
+    assert run.out == warpkin(words, ranks=3).out
+
+
 def test_shards_of_unequal_lengths_have_even_work(warpkin):
     save("train.h5", [walks(i, 1, 10 if i < 300 else 100) for i in range(330)])
     save("test.h5", walks(0, 1, 10))

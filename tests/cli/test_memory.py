@@ -143,6 +143,19 @@ def test_a_dry_run_expects_a_join_s_pairs(warpkin):
     assert expected == pytest.approx(int(warpkin(words).summary["pairs"]), rel=0.05)
 
 
+def test_a_dry_run_tries_the_result_s_folder(warpkin):
+    words = f"{JOBS['knn']} --dry-run"
+    assert float(warpkin(words).summary["estimated_write"]) == 0
+    warpkin.refuses(4, ["absent/r.h5"], f"{words} -o absent/r.h5")
+
+
+@pytest.mark.parametrize("sets", ["a.h5", "a.h5 b.h5"])
+def test_a_dry_run_expects_the_pairs_of_a_join_without_a_grid(warpkin, sets):
+    words = f"join {sets} --metric dtw --eps 5"
+    expected = float(warpkin(f"{words} --dry-run").summary["estimated_pairs"])
+    assert expected == pytest.approx(int(warpkin(words).summary["pairs"]), rel=0.1)
+
+
 def test_the_peak_memory_is_not_that_of_whatever_started_the_program(warpkin):
     lines = "import os, sys; held = b'x' * 400_000_000; os.execv(sys.argv[1], sys.argv[1:])"
     run = Warpkin("cpu")(JOBS["knn"], through=[sys.executable, "-c", lines])

@@ -5,6 +5,7 @@
 #include "cmd/checkpoint.h"
 #include "cmd/device.h"
 #include "cmd/join/gridded.h"
+#include "core/clock.h"
 #include "core/memory.h"
 
 enum {
@@ -30,7 +31,9 @@ static int choose_lattice(struct gridded *self, int rc, struct error *err)
         max64(clamp64(SAMPLED_VALUES / dimensions, FEWEST_SAMPLED, SAMPLED_POINTS),
               min64(join->experiment.train.dataset.shape.count / POINTS_FOR_EACH_SAMPLED,
                     MOST_SAMPLED_VALUES / dimensions / dimensions));
+    const double started = clock_seconds();
     rc = join_sample(join, rc, wanted, self->samples, err);
+    self->sampling_seconds = clock_seconds() - started;
     rc = rc ? rc
             : lattice_choose(&self->samples[0].set, &self->samples[join_sides(join) - 1].set,
                              join->experiment.train.dataset.shape.count, join->ceiling,

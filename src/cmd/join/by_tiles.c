@@ -1,104 +1,16 @@
-/* Any metric. A batch of the first set meets every rank's hand of the second, as a search for its k
- * nearest within the ceiling, so all of pruning serves. If a list comes back full, the batch is
- * done again with a greater k and fewer rows, and at last with every cost. */
+/* Streams the first set in batches, and keeps their pairs or degrees. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "cmd/checkpoint.h"
 #include "cmd/device.h"
-#include "cmd/join/join.h"
+#include "cmd/join/tiled.h"
 #include "cmd/tiles.h"
 #include "core/memory.h"
-#include "core/radix.h"
-
-enum { FIRST_K = 8, K_GROWTH = 4, LAST_K = 2048 };
-
-/* Of a batch, on all ranks together. */
-enum { BATCH_PAIRS = 1 << 22, FEWEST_PAIRS_OF_A_RANK = 1 << 14 };
 
 enum { FEWEST_SAMPLED = 16, MOST_SAMPLED = 256, ROWS_FOR_EACH_SAMPLED = 100 };
 
 static const char DEGREES[] = "degrees";
-
-struct tiled {
-    struct join *join;
-    const struct hand *columns;
-    int64_t k; /* the same on every rank; above LAST_K for every cost */
-    int64_t most_rows;
-    struct pair *pairs; /* this rank's, of the latest batch; j is an index in the hand */
-    int64_t count, capacity;
-    uint64_t *degrees;
-};
-
-static int add_pair(struct tiled *self, int64_t id, int64_t column, double cost, struct error *err)
-{
-    const struct join *join = self->join;
-    if (cost > join->ceiling || (join_sides(join) == 1 && self->columns->ids[column] <= id))
-        return 0;
-    struct pair *pairs =
-        grow(self->pairs, &self->capacity, self->count + 1, sizeof *pairs, "pairs", err);
-    if (!pairs)
-        return ERR_RESOURCE;
-    self->pairs = pairs;
-    pairs[self->count++] =
-        (struct pair){id, column, metric_distance(&join->experiment.metric, cost)};
-    return 0;
-}
-
-/* Sets `*most` to the most costs within the ceiling that a row had. */
-static int compare(struct tiled *self, const struct hand *rows, struct batch batch, double *most,
-                   struct error *err)
-{
-    const double ceiling = self->join->ceiling;
-    const int64_t count = rows->set.shape.count;
-    const int64_t width = self->k > LAST_K ? range_size(batch.columns) : self->k;
-    double *limits = allocate(count, sizeof *limits, "pairs", err);
-    if (self->k > LAST_K)
-        batch.costs = allocate(count * width, sizeof *batch.costs, "pairs", err);
-    else
-        batch.lists = allocate(count * width, sizeof *batch.lists, "pairs", err);
-    int rc = limits && (batch.costs || batch.lists) ? 0 : ERR_RESOURCE;
-    for (int64_t row = 0; row < count && !rc; row++)
-        limits[row] = ceiling;
-    batch.limits = limits;
-    rc = rc ? rc : experiment_compare(&self->join->experiment, &batch, err);
-    for (int64_t row = 0; row < count && !rc; row++) {
-        int64_t within = 0;
-        for (int64_t i = 0; i < width && !rc; i++) {
-            const struct neighbor one =
-                batch.lists
-                    ? batch.lists[row * width + i]
-                    : (struct neighbor){batch.costs[row * width + i], batch.columns.begin + i, 0};
-            within += one.cost <= ceiling;
-            rc = add_pair(self, rows->ids[row], one.id, one.cost, err);
-        }
-        *most = fmax(*most, (double)within);
-    }
-    free(limits);
-    free(batch.costs);
-    free(batch.lists);
-    return rc;
-}
-
-static int64_t fitting_rows(const struct tiled *self)
-{
-    const struct team *team = &self->join->job->team;
-    const int64_t share = ceil_div(self->join->experiment.train.dataset.shape.count, team->size);
-    return clamp64(max64(BATCH_PAIRS / team->size, FEWEST_PAIRS_OF_A_RANK) /
-                       (self->k > LAST_K ? share : self->k),
-                   1, self->most_rows);
-}
-
-/* Returns whether a row with so many pairs overflowed. */
-static bool fit_k(struct tiled *self, double most)
-{
-    const bool overflows = self->k <= LAST_K && most >= (double)self->k;
-    if (overflows)
-        self->k *= K_GROWTH;
-    else if (self->k > FIRST_K && most * 2 * K_GROWTH < (double)self->k)
-        self->k /= K_GROWTH;
-    return overflows;
-}
 
 /* Collective. Finds the rows' pairs unless `*overflows`, and fits k to them. */
 static int try_rows(struct tiled *self, int rc, const struct range *blocks, int64_t count,
@@ -114,11 +26,12 @@ static int try_rows(struct tiled *self, int rc, const struct range *blocks, int6
     rc = rc ? rc
             : hand_read(&join->experiment, join_input(join, 0), blocks, count, false, &rows, err);
     rc = rc ? rc
-            : compare(self, &rows, (struct batch){&rows.set, columns, .k = self->k}, &most, err);
+            : tiled_compare(self, &rows, (struct batch){&rows.set, columns, .k = self->k}, &most,
+                            err);
     hand_free(&rows);
     job_enter(join->job, PHASE_REDUCE);
     rc = team_max(&join->job->team, rc, &most, 1, err);
-    *overflows = fit_k(self, most);
+    *overflows = tiled_fit_k(self, most);
     return rc;
 }
 
@@ -132,7 +45,7 @@ static int expect(struct tiled *self, int rc, struct error *err)
     for (int64_t i = 0; i < count; i++)
         blocks[i] = range_from(hand_sampled_id(whole, i, count), 1, whole->count);
     for (int64_t first = 0; first < count && !rc;) {
-        const int64_t size = min64(count - first, fitting_rows(self));
+        const int64_t size = min64(count - first, tiled_fitting_rows(self));
         bool overflows = false;
         rc = try_rows(self, rc, blocks + first, size, &overflows, err);
         for (int64_t i = 0, row = first; i < self->count && !overflows && !rc; i++) {
@@ -153,23 +66,6 @@ static int expect(struct tiled *self, int rc, struct error *err)
     return listing_expect(self->join, rc, scale * sum, scale * (sum - 2 * error), err);
 }
 
-static int write_sorted(struct join *join, const struct pair *pairs, int64_t count, int64_t first,
-                        struct error *err)
-{
-    const uint64_t width = (uint64_t)join->experiment.train.dataset.shape.count;
-    uint64_t *keys = allocate(count, sizeof *keys, "pairs", err);
-    uint32_t *order = allocate(count, sizeof *order, "pairs", err);
-    int rc = keys && order ? 0 : ERR_RESOURCE;
-    for (int64_t i = 0; i < count && !rc; i++)
-        keys[i] = (uint64_t)(pairs[i].i - first) * width + (uint64_t)pairs[i].j;
-    rc = rc ? rc : radix_sort(keys, order, count, err);
-    for (int64_t i = 0; i < count && !rc; i++)
-        rc = listing_add_pairs(join, &pairs[order[i]], 1, err);
-    free(keys);
-    free(order);
-    return rc;
-}
-
 /* Collective. */
 static int keep_pairs(struct tiled *self, struct range rows, struct error *err)
 {
@@ -181,7 +77,7 @@ static int keep_pairs(struct tiled *self, struct range rows, struct error *err)
     int rc = team_collect(&job->team, 0, self->pairs, self->count, sizeof *self->pairs, &all,
                           &count, err);
     job_enter(job, PHASE_WRITE);
-    rc = rc ? rc : write_sorted(self->join, all, count, rows.begin, err);
+    rc = rc ? rc : listing_add_sorted(self->join, all, count, rows.begin, err);
     free(all);
     return team_agree(&job->team, rc, err);
 }
@@ -241,7 +137,7 @@ static int stream(struct tiled *self, int rc, struct error *err)
     while (join->reached.rows < count && !rc) {
         const struct range rows =
             experiment_take(experiment, experiment->queries,
-                            (struct range){join->reached.rows, count}, fitting_rows(self));
+                            (struct range){join->reached.rows, count}, tiled_fitting_rows(self));
         const uint64_t before = experiment->pairs;
         bool overflows = false;
         rc = try_rows(self, rc, &rows, 1, &overflows, err);
@@ -296,67 +192,6 @@ static int load_columns(struct join *join, struct error *err)
                                                   &experiment->metric, err);
 }
 
-/* Returns the pairs in `*found`. Every column's id is above every row's, so none is left out. */
-static int rehearse_rows(struct tiled *self, const struct series_set *rows, int64_t columns,
-                         int64_t *ids, double *found, struct error *err)
-{
-    const int64_t count = rows->shape.count;
-    int rc = 0;
-    for (int64_t first = 0; first < count && !rc;) {
-        const struct range some = range_from(first, fitting_rows(self), count);
-        struct hand hand = {.ids = ids};
-        double most = 0;
-        self->count = 0;
-        rc = series_set_copy(&hand.set, rows, some, err);
-        rc = rc ? rc
-                : compare(self, &hand, (struct batch){&hand.set, {0, columns}, .k = self->k}, &most,
-                          err);
-        series_set_free(&hand.set);
-        if (rc || fit_k(self, most))
-            continue;
-        if (listing_keeps_pairs(self->join))
-            rc = write_sorted(self->join, self->pairs, self->count, 0, err);
-        *found += (double)self->count;
-        first = some.end;
-    }
-    return rc;
-}
-
-/* For a dry run. The latest sample is the largest, so its share of pairs stands. */
-static int rehearse(void *context, const struct series_set *rows, int64_t columns,
-                    struct error *err)
-{
-    struct tiled *self = context;
-    struct experiment *experiment = &self->join->experiment;
-    const bool is_one_set = experiment_is_one_set(experiment);
-    const int64_t count = rows->shape.count;
-    int64_t *ids = allocate(count + columns, sizeof *ids, "a sample", err);
-    if (!ids)
-        return ERR_RESOURCE;
-    for (int64_t i = 0; i < count + columns; i++)
-        ids[i] = i;
-    self->columns = &(struct hand){.ids = ids + count};
-    self->most_rows = count;
-    double found = is_one_set ? -(double)min64(count, columns) : 0; /* each meets itself */
-    const int rc = rehearse_rows(self, rows, columns, ids, &found, err);
-    const double all = (double)experiment->queries->dataset.shape.count *
-                       (double)experiment->train.dataset.shape.count / (is_one_set ? 2 : 1);
-    experiment->outlook.table =
-        listing_size(self->join, all * fmax(found, 0) / (double)(count * columns));
-    self->columns = NULL;
-    free(ids);
-    return rc;
-}
-
-static int dry_run(struct tiled *self, int rc, struct error *err)
-{
-    struct experiment *experiment = &self->join->experiment;
-    experiment->outlook = (struct outlook){.k = 1, .meets_once = experiment_is_one_set(experiment)};
-    rc = dry_run_experiment(experiment, rc, &(struct rehearsal){rehearse, self}, err);
-    free(self->pairs);
-    return rc;
-}
-
 int join_by_tiles(struct join *join, int rc, struct error *err)
 {
     struct job *job = join->job;
@@ -366,7 +201,7 @@ int join_by_tiles(struct join *join, int rc, struct error *err)
     job_report(job, "index", "none");
     rc = experiment_open_device(experiment, rc, err);
     if (job->options.is_dry)
-        return dry_run(&self, rc, err);
+        return tiled_dry_run(&self, rc, err);
     rc = rc || join_sides(join) == 1 ? rc : list_rows(join, err);
     rc = rc ? rc : load_columns(join, err);
     rc = budget_report(job, rc, experiment->tile_count, err);

@@ -27,6 +27,7 @@ enum { MOST_TILES = 1024 };
 struct gridded {
     struct join *join;
     struct hand samples[2];
+    double sampling_seconds;
     struct lattice lattice;
     struct regions regions;
     struct tile *tiles; /* in order, and with all of this rank's first points */

@@ -148,6 +148,10 @@ int listing_expect(struct join *self, int rc, double pairs, double fewest, struc
 int listing_add_pairs(struct join *self, const struct pair *pairs, int64_t count,
                       struct error *err);
 
+/* The same by `i` and `j`. No `i` is below `first`. */
+int listing_add_sorted(struct join *self, const struct pair *pairs, int64_t count, int64_t first,
+                       struct error *err);
+
 /* Each rank has a part of some degrees: one number for each of its first hand. */
 int listing_add_degrees(struct join *self, int rc, const uint64_t *degrees, struct error *err);
 

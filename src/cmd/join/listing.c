@@ -1,8 +1,10 @@
 /* The result of a join: its pairs, or its degrees. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "cmd/join/join.h"
 #include "core/memory.h"
+#include "core/radix.h"
 
 int listing_open(struct join *self, struct error *err)
 {
@@ -62,6 +64,23 @@ int listing_add_pairs(struct join *self, const struct pair *pairs, int64_t count
 {
     _Static_assert(sizeof *pairs == 3 * sizeof(union cell), "a pair is a row of cells");
     return result_add_numbers(self->result, pairs, count, err);
+}
+
+int listing_add_sorted(struct join *self, const struct pair *pairs, int64_t count, int64_t first,
+                       struct error *err)
+{
+    const uint64_t width = (uint64_t)self->experiment.train.dataset.shape.count;
+    uint64_t *keys = allocate(count, sizeof *keys, "pairs", err);
+    uint32_t *order = allocate(count, sizeof *order, "pairs", err);
+    int rc = keys && order ? 0 : ERR_RESOURCE;
+    for (int64_t i = 0; i < count && !rc; i++)
+        keys[i] = (uint64_t)(pairs[i].i - first) * width + (uint64_t)pairs[i].j;
+    rc = rc ? rc : radix_sort(keys, order, count, err);
+    for (int64_t i = 0; i < count && !rc; i++)
+        rc = listing_add_pairs(self, &pairs[order[i]], 1, err);
+    free(keys);
+    free(order);
+    return rc;
 }
 
 static int add_degrees(void *result, struct range ids, const uint64_t *sums, struct error *err)

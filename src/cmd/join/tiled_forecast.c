@@ -1,0 +1,68 @@
+/* A dry run without a grid: a sample goes the way of a real batch. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cmd/join/tiled.h"
+#include "core/memory.h"
+
+/* Adds the pairs to `*found`. Every column's id is above every row's, so none is left out. */
+static int rehearse_rows(struct tiled *self, const struct series_set *rows, int64_t columns,
+                         struct hand hand, double *found, struct error *err)
+{
+    const int64_t count = rows->shape.count;
+    int rc = 0;
+    for (int64_t first = 0; first < count && !rc;) {
+        const struct range some = range_from(first, tiled_fitting_rows(self), count);
+        double most = 0;
+        self->count = 0;
+        rc = series_set_copy(&hand.set, rows, some, err);
+        rc = rc ? rc
+                : tiled_compare(self, &hand, (struct batch){&hand.set, {0, columns}, .k = self->k},
+                                &most, err);
+        series_set_free(&hand.set);
+        if (rc || tiled_fit_k(self, most))
+            continue;
+        if (listing_keeps_pairs(self->join))
+            rc = listing_add_sorted(self->join, self->pairs, self->count, 0, err);
+        *found += (double)self->count;
+        first = some.end;
+    }
+    return rc;
+}
+
+/* The latest sample is the largest, so its share of pairs stands. */
+static int rehearse(void *context, const struct series_set *rows, int64_t columns,
+                    struct error *err)
+{
+    struct tiled *self = context;
+    struct experiment *experiment = &self->join->experiment;
+    const bool is_one_set = experiment_is_one_set(experiment);
+    const int64_t count = rows->shape.count;
+    int64_t *ids = allocate(count + columns, sizeof *ids, "a sample", err);
+    if (!ids)
+        return ERR_RESOURCE;
+    for (int64_t i = 0; i < count + columns; i++)
+        ids[i] = i;
+    self->columns = &(struct hand){.ids = ids + count};
+    self->most_rows = count;
+    double found = is_one_set ? -(double)min64(count, columns) : 0; /* each meets itself */
+    const int rc = rehearse_rows(self, rows, columns, (struct hand){.ids = ids}, &found, err);
+    const double all = (double)experiment->queries->dataset.shape.count *
+                       (double)experiment->train.dataset.shape.count / (is_one_set ? 2 : 1);
+    experiment->outlook.pairs = all * fmax(found, 0) / (double)(count * columns);
+    experiment->outlook.table = listing_size(self->join, experiment->outlook.pairs);
+    self->columns = NULL;
+    free(ids);
+    return rc;
+}
+
+int tiled_dry_run(struct tiled *self, int rc, struct error *err)
+{
+    struct experiment *experiment = &self->join->experiment;
+    enum { USUAL_K = 128 }; /* it only shapes the sample */
+    experiment->outlook =
+        (struct outlook){.k = USUAL_K, .meets_once = experiment_is_one_set(experiment)};
+    rc = dry_run_experiment(experiment, rc, &(struct rehearsal){rehearse, self}, err);
+    free(self->pairs);
+    return rc;
+}
