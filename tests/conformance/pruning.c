@@ -58,17 +58,18 @@ static struct problem screened_problem(int number)
     return problem;
 }
 
-/* Noise makes bounds weak, and a twin gives a limit that any other pair soon passes. */
+/* Noise makes bounds weak, and a twin gives a limit that any other pair soon passes. Without
+ * a band the others come nearer, and a GPU looks only between strips, so there must be several. */
 static struct problem long_problem(int number)
 {
-    const int64_t length = between(1100, 1400);
+    const int64_t length = between(1100, 1400) + (number % 3 ? 0 : 1000);
     return (struct problem){{24, number % 2 ? length : length - 300, length},
                             {2, length, length},
                             1,
                             .radius = number % 3 ? 20 : NO_BAND,
                             .k = 1,
                             .pruning = PRUNING_BOUNDS,
-                            .noise = 1,
+                            .noise = number % 3 ? 1 : 0.6,
                             .texture = TWINS};
 }
 
