@@ -38,6 +38,11 @@ static void remove_on_signals(const char *path)
     }
 }
 
+bool disk_sync(int descriptor)
+{
+    return fsync(descriptor) == 0 || errno == EINVAL;
+}
+
 int atomic_write_failure(const char *path, struct error *err)
 {
     const char *remedy = "free some space or choose another place";
@@ -205,7 +210,7 @@ static int synchronise(const char *path)
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return -1;
-    int failed = fsync(descriptor) && errno != EINVAL, cause = errno;
+    int failed = !disk_sync(descriptor), cause = errno;
     if (close(descriptor))
         return -1;
     errno = cause;

@@ -30,6 +30,9 @@ int atomic_check_space(const struct atomic_file *file, double bytes, struct erro
 /* The same for any open file to take so many bytes in all. */
 int disk_check_space(int descriptor, const char *name, double bytes, struct error *err);
 
+/* Waits for the disk, where the file system can. The cause of a failure is in errno. */
+bool disk_sync(int descriptor);
+
 /* Whether an open file is on the same file system. */
 bool atomic_is_beside(const struct atomic_file *file, int descriptor);
 

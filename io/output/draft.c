@@ -107,17 +107,12 @@ bool draft_write(struct draft *self, int64_t offset, const void *bytes, int64_t 
     return true;
 }
 
-int draft_sync(const struct draft *self, struct error *err)
-{
-    return fsync(self->descriptor) == 0 || errno == EINVAL ? 0
-                                                           : atomic_write_failure(self->name, err);
-}
-
 int draft_save(struct draft *self, struct error *err)
 {
     /* An entry without bytes gives the file's size. */
-    return note_whole(self, self->size, NULL, 0) ? draft_sync(self, err)
-                                                 : atomic_write_failure(self->name, err);
+    return note_whole(self, self->size, NULL, 0) && disk_sync(self->descriptor)
+               ? 0
+               : atomic_write_failure(self->name, err);
 }
 
 static int check_final(const struct draft *self, struct ledger_entry entry, char *piece,

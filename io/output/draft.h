@@ -38,9 +38,6 @@ bool draft_write(struct draft *draft, int64_t offset, const void *bytes, int64_t
 bool draft_read(const struct draft *draft, int64_t offset, void *bytes, int64_t size);
 bool draft_resize(struct draft *draft, int64_t size);
 
-/* Waits for the disk. */
-int draft_sync(const struct draft *draft, struct error *err);
-
 /* Call before the vault's commit. */
 int draft_save(struct draft *draft, struct error *err);
 

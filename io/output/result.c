@@ -111,7 +111,9 @@ int result_save(struct result *result, struct error *err)
 int result_sync(struct result *result, struct error *err)
 {
     const int rc = result->writer->flush(result, err);
-    return rc ? rc : draft_sync(&result->draft, err);
+    return rc || disk_sync(result->draft.descriptor)
+               ? rc
+               : atomic_write_failure(result->draft.name, err);
 }
 
 static int hold_fact(struct result *result, const char *text, struct error *err)

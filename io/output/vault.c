@@ -68,7 +68,7 @@ static bool close_writer(FILE **stream)
 {
     FILE *own = *stream;
     *stream = NULL;
-    const bool is_safe = !own || (fflush(own) == 0 && (fsync(fileno(own)) == 0 || errno == EINVAL));
+    const bool is_safe = !own || (fflush(own) == 0 && disk_sync(fileno(own)));
     return (!own || fclose(own) == 0) && is_safe;
 }
 

@@ -197,10 +197,10 @@ static int classify(struct classifier *self, struct job *job, struct error *err)
         rc = prepare_leader(self, job, err);
     const double rows =
         (double)experiment->queries->dataset.shape.count * self->radii.count * self->k->count;
-    experiment->outlook = (struct outlook){
-        {rows, .integers = 7, .reals = 1},
-        self->largest_k,
-        .meets_once = neighbors_meet_once(experiment, experiment->queries, self->largest_k)};
+    experiment->outlook =
+        (struct outlook){{rows, .integers = 7, .reals = 1},
+                         self->largest_k,
+                         .meets_once = neighbors_meet_once(experiment, self->largest_k)};
     rc = experiment_start(experiment, rc, self->result, err);
     for (int i = 0; i < self->radii.count * self->k->count && self->truth && !rc; i++)
         rc = scores_track(&self->scores[i], job, err);

@@ -164,15 +164,16 @@ int dry_run_experiment(struct experiment *experiment, int rc, const struct rehea
     const int64_t series = max64(range_size(share), ceil_div(train->count, dry_run_ranks(job)));
     struct forecast forecast = {
         tiles_demand(experiment, series, shape_values(train, (struct range){0, series})),
+        .table = experiment->outlook.table,
         .is_upper_bound = job->options.radii.automatic || ((job->command->groups & TAKES_PRUNING) &&
                                                            device_pruning(job) != PRUNING_NONE)};
     struct sampling sampling = {
-        experiment,
-        .rehearsal = rehearsal ? *rehearsal : (struct rehearsal){list_nearest, experiment}};
+        experiment, .rehearsal = rehearsal
+                                     ? *rehearsal
+                                     : (struct rehearsal){list_nearest, .context = experiment}};
     rc = rc ? rc : measure(&sampling, &forecast, err);
-    forecast.table = experiment->outlook.table;
-    if (rehearsal)
-        job_report(job, "estimated_pairs", "%.0f", experiment->outlook.pairs);
+    if (sampling.rehearsal.conclude)
+        sampling.rehearsal.conclude(sampling.rehearsal.context, &forecast);
     series_set_free(&sampling.queries);
     return dry_run_report(job, rc, experiment->engine, &forecast, started, err);
 }

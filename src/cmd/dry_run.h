@@ -36,6 +36,7 @@ int dry_run_writing(const struct job *job, const struct table_size *table, doubl
 /* Sets rows against the first columns of the loaded shard, as the job would. */
 struct rehearsal {
     int (*compare)(void *context, const struct series_set *rows, int64_t columns, struct error *);
+    void (*conclude)(void *context, struct forecast *); /* optional; adds what the samples showed */
     void *context;
 };
 

@@ -24,7 +24,6 @@ struct outlook {
     struct table_size table;
     int64_t k;
     bool meets_once; /* each pair of one set */
-    double pairs;    /* of a join, as its rehearsal finds them */
 };
 
 struct experiment {

@@ -106,7 +106,7 @@ static struct outlook foresee(const struct listing *self)
     return (struct outlook){
         {(double)experiment->queries->dataset.shape.count * (double)self->k, 3, 1, text},
         self->k,
-        .meets_once = !has_paths && neighbors_meet_once(experiment, experiment->queries, self->k)};
+        .meets_once = !has_paths && neighbors_meet_once(experiment, self->k)};
 }
 
 static int run_knn(struct job *job, struct error *err)

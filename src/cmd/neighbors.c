@@ -118,13 +118,12 @@ static int stream(struct experiment *experiment, int rc, const struct neighbor_s
     return rc;
 }
 
-bool neighbors_meet_once(const struct experiment *experiment, const struct input *queries,
-                         int64_t k)
+bool neighbors_meet_once(const struct experiment *experiment, int64_t k)
 {
     /* Every slice of rows fills each series' list anew, at so much work for an entry. With long
      * lists of cheap pairs that is more than the other order would cost. */
     enum { SHORT_LIST = 16, ENTRY_WORK = 5000 };
-    const struct shape *shape = &queries->dataset.shape;
+    const struct shape *shape = &experiment->train.dataset.shape;
     const struct job *job = experiment->job;
     const double slice_work = metric_pair_work(&experiment->metric, shape, shape) *
                               (double)shape->count / job->team.size / DIAGONAL_SLICES;
@@ -141,8 +140,8 @@ bool neighbors_meet_once(const struct experiment *experiment, const struct input
 int neighbors_find(struct experiment *experiment, int rc, const struct neighbor_search *search,
                    struct error *err)
 {
-    const bool once = neighbors_meet_once(experiment, search->queries, search->k) &&
-                      !search->radii && !search->needs_queries && experiment->reached.queries == 0;
+    const bool once = neighbors_meet_once(experiment, search->k) && !search->radii &&
+                      !search->needs_queries && experiment->reached.queries == 0;
     if (experiment->pass == experiment->reached.pass) {
         rc = once || experiment->reached.is_touring
                  ? neighbors_find_once(experiment, rc, search, err)

@@ -28,8 +28,7 @@ int neighbors_check_k(const struct experiment *experiment, int64_t k, int64_t la
                       struct error *err);
 
 /* Whether each pair is best computed once, for the lists of both its series. Not collective. */
-bool neighbors_meet_once(const struct experiment *experiment, const struct input *queries,
-                         int64_t k);
+bool neighbors_meet_once(const struct experiment *experiment, int64_t k);
 
 int neighbors_find(struct experiment *experiment, int rc, const struct neighbor_search *search,
                    struct error *err);

@@ -5,6 +5,11 @@
 #include "cmd/join/tiled.h"
 #include "core/memory.h"
 
+struct tiled_sample {
+    struct tiled *tiled;
+    double share; /* of the pairs considered, those within the ceiling */
+};
+
 /* Adds the pairs to `*found`. Every column's id is above every row's, so none is left out. */
 static int rehearse_rows(struct tiled *self, const struct series_set *rows, int64_t columns,
                          struct hand hand, double *found, struct error *err)
@@ -34,9 +39,9 @@ static int rehearse_rows(struct tiled *self, const struct series_set *rows, int6
 static int rehearse(void *context, const struct series_set *rows, int64_t columns,
                     struct error *err)
 {
-    struct tiled *self = context;
-    struct experiment *experiment = &self->join->experiment;
-    const bool is_one_set = experiment_is_one_set(experiment);
+    struct tiled_sample *sample = context;
+    struct tiled *self = sample->tiled;
+    const bool is_one_set = experiment_is_one_set(&self->join->experiment);
     const int64_t count = rows->shape.count;
     int64_t *ids = allocate(count + columns, sizeof *ids, "a sample", err);
     if (!ids)
@@ -47,13 +52,22 @@ static int rehearse(void *context, const struct series_set *rows, int64_t column
     self->most_rows = count;
     double found = is_one_set ? -(double)min64(count, columns) : 0; /* each meets itself */
     const int rc = rehearse_rows(self, rows, columns, (struct hand){.ids = ids}, &found, err);
-    const double all = (double)experiment->queries->dataset.shape.count *
-                       (double)experiment->train.dataset.shape.count / (is_one_set ? 2 : 1);
-    experiment->outlook.pairs = all * fmax(found, 0) / (double)(count * columns);
-    experiment->outlook.table = listing_size(self->join, experiment->outlook.pairs);
+    sample->share = fmax(found, 0) / (double)(count * columns);
     self->columns = NULL;
     free(ids);
     return rc;
+}
+
+static void expect_pairs(void *context, struct forecast *forecast)
+{
+    const struct tiled_sample *sample = context;
+    const struct join *join = sample->tiled->join;
+    const struct experiment *experiment = &join->experiment;
+    const double pairs = sample->share * (double)experiment->queries->dataset.shape.count *
+                         (double)experiment->train.dataset.shape.count /
+                         (experiment_is_one_set(experiment) ? 2 : 1);
+    forecast->table = listing_size(join, pairs);
+    job_report(join->job, "estimated_pairs", "%.0f", pairs);
 }
 
 int tiled_dry_run(struct tiled *self, int rc, struct error *err)
@@ -62,7 +76,9 @@ int tiled_dry_run(struct tiled *self, int rc, struct error *err)
     enum { USUAL_K = 128 }; /* it only shapes the sample */
     experiment->outlook =
         (struct outlook){.k = USUAL_K, .meets_once = experiment_is_one_set(experiment)};
-    rc = dry_run_experiment(experiment, rc, &(struct rehearsal){rehearse, self}, err);
+    struct tiled_sample sample = {.tiled = self};
+    rc = dry_run_experiment(experiment, rc, &(struct rehearsal){rehearse, expect_pairs, &sample},
+                            err);
     free(self->pairs);
     return rc;
 }

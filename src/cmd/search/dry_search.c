@@ -52,14 +52,13 @@ static int scan_sample(void *context, double wanted, double *done, struct error 
 /* Of one query on one rank. */
 struct grading_load {
     int64_t sampled, graded;
-    int32_t last_grade;
 };
 
 /* Work is counted in queries. The costs are made up, since their values do not change the time. */
 static int grade_sample(void *context, double wanted, double *done, struct error *err)
 {
     (void)err;
-    struct grading_load *load = context;
+    const struct grading_load *load = context;
     struct random random = random_start(0, 0);
     double costs[FULL_SAMPLE];
     for (int64_t query = 0; (*done = (double)query) < wanted; query++) {
@@ -67,7 +66,7 @@ static int grade_sample(void *context, double wanted, double *done, struct error
             costs[i] = random_uniform(&random);
         const struct yardstick yardstick = yardstick_of(costs, load->sampled);
         for (int64_t i = 0; i < load->graded; i++)
-            load->last_grade = grade_of(yardstick, random_uniform(&random));
+            (void)grade_of(yardstick, random_uniform(&random));
     }
     return 0;
 }
