@@ -6,6 +6,7 @@
 
 #include "cmd/checkpoint.h"
 #include "cmd/device.h"
+#include "cmd/dry_run.h"
 #include "cmd/neighbor_lists.h"
 #include "core/memory.h"
 
@@ -125,11 +126,12 @@ bool neighbors_meet_once(const struct experiment *experiment, int64_t k)
     enum { SHORT_LIST = 16, ENTRY_WORK = 5000 };
     const struct shape *shape = &experiment->train.dataset.shape;
     const struct job *job = experiment->job;
+    const double ranks = (double)dry_run_ranks(job);
     const double slice_work = metric_pair_work(&experiment->metric, shape, shape) *
-                              (double)shape->count / job->team.size / DIAGONAL_SLICES;
+                              (double)shape->count / ranks / DIAGONAL_SLICES;
     /* Half of what a shard takes is also within a rank's promised memory. */
-    double spare = (double)shape_values(shape, (struct range){0, shape->count}) / job->team.size *
-                   sizeof(float) / 2;
+    double spare =
+        (double)shape_values(shape, (struct range){0, shape->count}) / ranks * sizeof(float) / 2;
     if (job->options.memory > 0)
         spare = fmin(spare, job->options.memory / 8);
     return experiment_is_symmetric(experiment) &&
