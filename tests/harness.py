@@ -87,9 +87,6 @@ class Warpkin:
 
     def attempt(self, words, *more, ranks=None, env=None, through=(), **options):
         """Each rank is started `through` a command."""
-        if "--checkpoint-every" in words:
-            # Batches grow with the threads, so on a large host a small job would be done in one.
-            words = words.replace(" ", f" --threads {1 if ranks else 2} ", 1)
         command = [*through, *self.command(words, *more)]
         if ranks is None:
             return execute(command, env, **options)

@@ -11,7 +11,8 @@ import numpy as np
 from harness import save, walks
 from planting import plant
 
-CHECKPOINTS = "--checkpoint saved --checkpoint-every 0"
+# Batches grow with the threads, so on a large host a small job would be done in one.
+CHECKPOINTS = "--checkpoint saved --checkpoint-every 0 --threads 1"
 
 JOBS = {
     "classify": "classify --train a.h5 --test b.h5 -k 1,3 --radius 2,none",

@@ -181,16 +181,17 @@ int disk_check_space(int descriptor, const char *name, double bytes, struct erro
 {
     struct statvfs disk;
     struct stat status;
-    if (fstatvfs(descriptor, &disk) || disk.f_blocks == 0 || fstat(descriptor, &status))
+    if (fstatvfs(descriptor, &disk) || disk.f_blocks == 0 || fstat(descriptor, &status) ||
+        !S_ISREG(status.st_mode))
         return 0; /* it does not say, so the writes will tell */
     bytes -= (double)status.st_blocks * S_BLKSIZE;
     double available = (double)disk.f_bavail * (double)disk.f_frsize;
     if (bytes <= available)
         return 0;
+    char texts[2][SIZE_TEXT_SIZE];
     return fail(err, ERR_RESOURCE,
-                "%s: needs %.3g GB, and its disk has %.3g GB free; free some space or choose "
-                "another place",
-                name, bytes / 1e9, available / 1e9);
+                "%s: needs %s, and its disk has %s free; free some space or choose another place",
+                name, size_text(bytes, texts[0]), size_text(available, texts[1]));
 }
 
 int atomic_check_space(const struct atomic_file *file, double bytes, struct error *err)

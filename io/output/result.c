@@ -1,5 +1,6 @@
 #include "io/output/result.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -62,6 +63,16 @@ int result_open(const char *path, const struct column *columns, int column_count
     (*result)->column_count = column_count;
     memcpy((*result)->columns, columns, (size_t)column_count * sizeof *columns);
     return 0;
+}
+
+int result_mute(struct result *result, struct error *err)
+{
+    if (!result || result->file.path)
+        return 0;
+    struct draft *draft = &result->draft;
+    snprintf(draft->path, sizeof draft->path, "/dev/null");
+    draft->descriptor = open(draft->path, O_WRONLY | O_CLOEXEC);
+    return draft->descriptor < 0 ? atomic_write_failure(draft->path, err) : 0;
 }
 
 int result_start(struct result *result, struct error *err)

@@ -73,6 +73,9 @@ int result_open(const char *path, const struct column *columns, int column_count
 int result_open_with(const struct result_writer *writer, const char *path, struct result **result,
                      struct error *err);
 
+/* What would go to standard output goes nowhere. Such a result is not to be committed. */
+int result_mute(struct result *result, struct error *err);
+
 /* For messages. Not for NULL. */
 const char *result_name(const struct result *result);
 
@@ -91,7 +94,7 @@ int result_add_numbers(struct result *result, const void *cells, int64_t rows, s
 /* Makes the rows so far part of the vault's next commit. */
 int result_save(struct result *result, struct error *err);
 
-/* Waits until the rows so far are on the disk. Only for a file. */
+/* Waits until the rows so far are on the disk. Not for standard output, unless muted. */
 int result_sync(struct result *result, struct error *err);
 
 /* Records a fact about the run, where the format has a place for it. */

@@ -133,9 +133,15 @@ int checkpoint_resume(struct job *job, int rc, const struct input *first,
     job->checkpoint->result = result;
     if (!rc && vault_of(job))
         rc = take_up(&(struct identity){job, {first, second}, result}, job->checkpoint, err);
-    rc = team_agree(&job->team, rc, err);
+    bool *has_resumed = &job->checkpoint->has_resumed;
+    rc = team_share(&job->team, rc, has_resumed, sizeof *has_resumed, err);
     set_due(job, 0);
     return rc;
+}
+
+bool checkpoint_has_resumed(const struct job *job)
+{
+    return job->checkpoint && job->checkpoint->has_resumed;
 }
 
 int checkpoint_track(struct job *job, void *bytes, int64_t size, struct error *err)

@@ -17,6 +17,9 @@ int checkpoint_open(struct job *job, int rc, struct error *err);
 int checkpoint_resume(struct job *job, int rc, const struct input *first,
                       const struct input *second, struct result *result, struct error *err);
 
+/* The same on every rank, once that has succeeded. */
+bool checkpoint_has_resumed(const struct job *job);
+
 /* Rank 0's bytes get their saved value now, and are saved from now on, so they must last. Calls
  * come in the same order in every run. */
 int checkpoint_track(struct job *job, void *bytes, int64_t size, struct error *err);

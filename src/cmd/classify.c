@@ -198,7 +198,7 @@ static int classify(struct classifier *self, struct job *job, struct error *err)
     const double rows =
         (double)experiment->queries->dataset.shape.count * self->radii.count * self->k->count;
     experiment->outlook =
-        (struct outlook){{rows, .integers = 7, .reals = 1},
+        (struct outlook){{self->result, .rows = rows},
                          self->largest_k,
                          .meets_once = neighbors_meet_once(experiment, self->largest_k)};
     rc = experiment_start(experiment, rc, self->result, err);

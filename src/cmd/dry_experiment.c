@@ -87,22 +87,44 @@ static int trace_sample(void *context, double wanted, double *done, struct error
     return rc;
 }
 
-/* Of all ranks, in the units of metric_pair_work. */
-static double all_work(const struct experiment *self)
+/* Adds this rank's time for so many rows against the whole training set. A cell's time depends on
+ * the radius, so each has its own sample. */
+static int add_pass(struct sampling *self, int64_t radius, double rows, double *seconds,
+                    struct error *err)
 {
-    const struct options *options = &self->job->options;
-    const struct shape *train = &self->train.dataset.shape,
-                       *queries = &self->queries->dataset.shape;
-    const double share = self->outlook.meets_once ? TRIANGLE_SHARE : 1;
-    double work = 0;
-    for (int i = 0; i < max64(options->radii.count, 1); i++) {
-        const struct metric metric = options_metric(options, i, train->max_length);
-        work += metric_pair_work(&metric, train, queries) * (double)queries->count * share;
+    struct experiment *experiment = self->experiment;
+    const struct shape *train = &experiment->train.dataset.shape;
+    experiment->metric.radius = radius;
+    const double work =
+        metric_pair_work(&experiment->metric, train, &experiment->queries->dataset.shape) * rows *
+        (double)train->count * (experiment->metric.rotate ? (double)train->max_length : 1) /
+        (double)dry_run_ranks(experiment->job);
+    double rate = INFINITY;
+    const int rc = dry_run_rate(compare_sample, self, experiment->engine->work_per_second / 20,
+                                work, &rate, err);
+    *seconds += work / rate;
+    return rc;
+}
+
+static int add_passes(struct sampling *self, double *seconds, struct error *err)
+{
+    enum { RADII_FOR_EACH_SAMPLED = 3 };
+    const struct experiment *experiment = self->experiment;
+    const struct options *options = &experiment->job->options;
+    const struct shape *train = &experiment->train.dataset.shape;
+    const double rows = (double)experiment->queries->dataset.shape.count *
+                        (experiment->outlook.meets_once ? TRIANGLE_SHARE : 1);
+    int rc = 0;
+    /* Of the radii that are tried, the widest of a group stands for it. */
+    for (int64_t end = train->max_length; options->radii.automatic && end > 0 && !rc;
+         end /= RADII_FOR_EACH_SAMPLED) {
+        const int64_t radii = end - end / RADII_FOR_EACH_SAMPLED;
+        rc = add_pass(self, end - 1, (double)radii * (double)train->count, seconds, err);
     }
-    for (struct metric metric = {.kind = self->metric.kind};
-         options->radii.automatic && metric.radius < train->max_length; metric.radius++)
-        work += metric_pair_work(&metric, train, train) * (double)train->count;
-    return work * (double)train->count * (self->metric.rotate ? (double)train->max_length : 1);
+    for (int i = 0; i < max64(options->radii.count, 1) && !rc; i++)
+        rc = add_pass(self, options_metric(options, i, train->max_length).radius, rows, seconds,
+                      err);
+    return rc;
 }
 
 static int read_first(struct experiment *self, struct input *input, int64_t most,
@@ -144,13 +166,12 @@ static int measure(struct sampling *self, struct forecast *forecast, struct erro
         (clock_seconds() - started) *
         (values_in(train) / ranks + values_in(queries) * again * experiment->passes) /
         (values_in(&experiment->shard.shape) + values_in(&self->queries.shape));
-    double rate = 0, path_rate = INFINITY;
-    const double work = all_work(experiment) / ranks,
-                 paths = (double)queries->count * (double)job->options.k.values[0];
-    rc = dry_run_rate(compare_sample, self, engine->work_per_second / 20, work, &rate, err);
+    double path_rate = INFINITY;
+    const double paths = (double)queries->count * (double)job->options.k.values[0];
+    rc = add_passes(self, &forecast->computing, err);
     rc = rc || !job->options.paths ? rc
                                    : dry_run_rate(trace_sample, self, 1, paths, &path_rate, err);
-    forecast->computing = work / rate + paths / path_rate / ranks / job->threads;
+    forecast->computing += paths / path_rate / ranks / job->threads;
     return rc;
 }
 

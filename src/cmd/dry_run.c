@@ -5,24 +5,32 @@
 
 #include "core/clock.h"
 
-static const double TELLING_SECONDS = 0.2;
+static const double TELLING_SECONDS = 0.2, REPEATABLE_SECONDS = 2;
+
+static int time_sample(work_sampler *sample, void *context, double wanted, double *done,
+                       double *seconds, struct error *err)
+{
+    const double started = clock_seconds();
+    const int rc = sample(context, wanted, done, err);
+    *seconds = clock_seconds() - started;
+    return rc;
+}
 
 int dry_run_rate(work_sampler *sample, void *context, double first, double all, double *per_second,
                  struct error *err)
 {
     /* The first sample also pays for the first use of each kernel, so it never tells. */
-    double wanted = first, done = 0, before = 0, seconds = 0;
+    double wanted = fmin(first, all), done = 0, seconds = 0;
     int rc = sample(context, 0, &done, err);
-    for (done = 0;
-         !rc && seconds < TELLING_SECONDS && done < all && (done == 0 || done > before);) {
-        const double started = clock_seconds();
-        before = done;
-        rc = sample(context, fmin(wanted, all), &done, err);
-        seconds = clock_seconds() - started;
-        wanted = done * fmin(8, fmax(2, 1.5 * TELLING_SECONDS / seconds));
-        if (done == 0)
+    for (double before = 0; !rc; before = done) {
+        rc = time_sample(sample, context, wanted, &done, &seconds, err);
+        if (seconds >= TELLING_SECONDS || done >= all || done <= before)
             break;
+        wanted = fmin(done * fmin(8, fmax(2, 1.5 * TELLING_SECONDS / seconds)), all);
     }
+    /* So does the first of a size, for growing buffers and lists. */
+    if (!rc && done > 0 && seconds < REPEATABLE_SECONDS)
+        rc = time_sample(sample, context, wanted, &done, &seconds, err);
     *per_second = done > 0 ? done / seconds : INFINITY;
     return rc;
 }
@@ -33,7 +41,7 @@ int dry_run_report(struct job *job, int rc, const struct engine *engine,
     struct budget budget = {0};
     double writing = 0;
     rc = rc ? rc : budget_plan(job, engine, &forecast->demand, &budget, err);
-    rc = rc ? rc : dry_run_writing(job, &forecast->table, &writing, err);
+    rc = rc ? rc : dry_run_writing(forecast->table, &writing, err);
     job_report(job, "planned_ranks", "%" PRId64, dry_run_ranks(job));
     const int64_t fewest = budget.values ? ceil_div(forecast->demand.values, budget.values) : 1;
     rc = budget_report(job, rc, forecast->tiles ? forecast->tiles : fewest, err);

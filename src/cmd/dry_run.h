@@ -3,12 +3,13 @@
 #define CMD_DRY_RUN_H
 #include "cmd/budget.h"
 #include "cmd/experiment.h"
+#include "core/random.h"
 
 /* Of one rank, besides what has passed already. */
 struct forecast {
     struct demand demand;
     double reading, computing; /* seconds */
-    struct table_size table;
+    struct table_outlook table;
     bool is_upper_bound;
     int64_t tiles; /* if they overlap, and so are more than the demand says; else 0 */
 };
@@ -18,8 +19,11 @@ static inline int64_t dry_run_ranks(const struct job *job)
     return job->options.planned_ranks ? job->options.planned_ranks : job->team.size;
 }
 
-/* Does about `wanted` of some work, and says how much that was. */
-typedef int work_sampler(void *context, double wanted, double *done, struct error *);
+/* A made-up one, with as many digits as a real one. */
+static inline double dry_run_distance(struct random *random)
+{
+    return 100 * random_uniform(random);
+}
 
 /* Times ever larger samples, from `first` on, until one takes long enough to tell or is `all`. */
 int dry_run_rate(work_sampler *sample, void *context, double first, double all, double *per_second,
@@ -29,9 +33,8 @@ int dry_run_rate(work_sampler *sample, void *context, double first, double all, 
 int dry_run_report(struct job *job, int rc, const struct engine *engine,
                    const struct forecast *forecast, double started, struct error *err);
 
-/* Rank 0's time to write such a table. */
-int dry_run_writing(const struct job *job, const struct table_size *table, double *seconds,
-                    struct error *err);
+/* The time to write such a table. */
+int dry_run_writing(struct table_outlook table, double *seconds, struct error *err);
 
 /* Sets rows against the first columns of the loaded shard, as the job would. */
 struct rehearsal {

@@ -1,4 +1,4 @@
-/* Times the writer and the disk with made-up rows, in a result that is never published. */
+/* Times the writer and the disk with made-up rows. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,92 +6,94 @@
 #include "cmd/dry_run.h"
 #include "core/memory.h"
 #include "core/number.h"
-#include "core/random.h"
 
-enum { BLOCK_ROWS = 1 << 12, LONGEST_TEXT = 1 << 16 };
+enum { BLOCK_ROWS = 1 << 12, FIRST_ROWS = 16, LONGEST_TEXT = 1 << 16 };
 
-/* Standard output cannot be tried. These are of a file on a local disk. */
-static const double PRINTED_REALS_PER_SECOND = 1.5e6, PRINTED_BYTES_PER_SECOND = 2e8;
+/* A typical path has little more than half of the most steps. */
+static const double USUAL_TEXT_SHARE = 0.6;
 
 struct scribble {
     struct result *result;
     union cell *block;
-    char *text; /* or NULL */
-    int64_t text_size;
+    bool has_text;
+    char *long_text;
+    double long_size, written_share; /* of a row's long text, what a made-up row has */
+    int64_t next_row;
 };
 
-/* It is composed anew for each row, as a path is. */
-static int add_row_with_text(const struct scribble *self, struct error *err)
+/* A long text is composed anew for each row, as a path is. */
+static int add_row_with_text(struct scribble *self, struct error *err)
 {
-    for (char *end = self->text; end < self->text + self->text_size;)
-        end = number_write_integer(end - self->text, stpcpy(end, " "));
-    self->block[self->result->column_count - 1].text = self->text;
-    return result_add_row(self->result, self->block, err);
+    const char *last = self->long_text + (int64_t)(self->long_size * self->written_share);
+    for (char *end = self->long_text; end < last;)
+        end = number_write_integer(end - self->long_text, stpcpy(end, " "));
+    return result_add_row(self->result,
+                          self->block + self->next_row++ % BLOCK_ROWS * self->result->column_count,
+                          err);
 }
 
-static int write_sample(void *context, double wanted, double *done, struct error *err)
+static int add_rows(void *context, double wanted, double *done, struct error *err)
 {
-    const struct scribble *self = context;
+    struct scribble *self = context;
     int rc = 0;
     for (*done = 0; *done < wanted && !rc;) {
-        const int64_t rows = self->text ? 1 : (int64_t)fmin(ceil(wanted - *done), BLOCK_ROWS);
-        rc = self->text ? add_row_with_text(self, err)
-                        : result_add_numbers(self->result, self->block, rows, err);
-        *done += (double)rows;
+        const int64_t rows = self->has_text ? 1 : (int64_t)fmin(ceil(wanted - *done), BLOCK_ROWS);
+        rc = self->has_text ? add_row_with_text(self, err)
+                            : result_add_numbers(self->result, self->block, rows, err);
+        *done += (double)rows * self->written_share;
     }
-    return rc || *done == 0 ? rc : result_sync(self->result, err);
+    return rc;
 }
 
-static int open_scribble(struct scribble *self, const char *path, const struct table_size *table,
-                         struct error *err)
+static int open_scribble(struct scribble *self, struct error *err)
 {
-    struct column columns[MAX_COLUMNS];
-    static const char names[][2] = {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j"};
-    int count = 0;
-    for (; count < table->integers + table->reals; count++)
-        columns[count] = (struct column){
-            names[count], .type = count < table->integers ? COLUMN_INTEGER : COLUMN_REAL};
-    if (self->text_size > 0) {
-        const int64_t room = self->text_size + NUMBER_TEXT_SIZE;
-        columns[count++] = (struct column){"text", COLUMN_LONG_TEXT, (size_t)room};
-        if (!(self->text = allocate(room, 1, "a sample", err)))
-            return ERR_RESOURCE;
+    const struct column *columns = self->result->columns;
+    const int count = self->result->column_count;
+    for (const struct column *column = columns; column < columns + count; column++) {
+        self->has_text |= column->type == COLUMN_TEXT || column->type == COLUMN_LONG_TEXT;
+        if (column->type == COLUMN_LONG_TEXT)
+            self->long_size = USUAL_TEXT_SHARE * (double)column->text_size;
     }
-    const int64_t cells = (int64_t)BLOCK_ROWS * count;
-    if (!(self->block = allocate(cells, sizeof *self->block, "a sample", err)))
+    self->written_share = self->long_size > LONGEST_TEXT ? LONGEST_TEXT / self->long_size : 1;
+    self->long_text = allocate(LONGEST_TEXT + 2 * NUMBER_TEXT_SIZE, 1, "a sample", err);
+    self->block = allocate((int64_t)BLOCK_ROWS * count, sizeof *self->block, "a sample", err);
+    if (!self->long_text || !self->block)
         return ERR_RESOURCE;
     struct random random = random_start(0, 0);
-    for (int64_t i = 0; i < cells; i++)
-        self->block[i] = i % count < table->integers
-                             ? (union cell){.integer = i}
-                             : (union cell){.real = random_uniform(&random)};
-    const int rc = result_open(path, columns, count, &self->result, err);
-    return rc ? rc : result_start(self->result, err);
+    for (int64_t i = 0; i < (int64_t)BLOCK_ROWS * count; i++) {
+        const enum column_type type = columns[i % count].type;
+        if (type == COLUMN_INTEGER)
+            self->block[i].integer = i;
+        else if (type == COLUMN_REAL)
+            self->block[i].real = dry_run_distance(&random);
+        else
+            self->block[i].text = type == COLUMN_TEXT ? "a" : self->long_text;
+    }
+    return 0;
 }
 
-int dry_run_writing(const struct job *job, const struct table_size *table, double *seconds,
-                    struct error *err)
+static int write_to_disk(void *context, double wanted, double *done, struct error *err)
 {
-    const char *path = job->options.output;
+    const struct table_outlook *table = context;
+    const int rc = table->write(table->context, wanted, done, err);
+    return rc || *done == 0 ? rc : result_sync(table->result, err);
+}
+
+int dry_run_writing(struct table_outlook table, double *seconds, struct error *err)
+{
     *seconds = 0;
-    if (!path || !job_leads(job) || table->rows < 1)
+    if (!table.result || table.rows < 1)
         return 0;
-    if (path_is_standard_output(path)) {
-        const double bytes = table->text_bytes + 8.0 * table->integers;
-        *seconds = table->rows *
-                   (table->reals / PRINTED_REALS_PER_SECOND + bytes / PRINTED_BYTES_PER_SECOND);
-        return 0;
+    struct scribble scribble = {.result = table.result};
+    int rc = 0;
+    if (!table.write) {
+        table = (struct table_outlook){table.result, table.rows, add_rows, &scribble};
+        rc = open_scribble(&scribble, err);
     }
-    struct scribble scribble = {.text_size = (int64_t)fmin(table->text_bytes, LONGEST_TEXT)};
-    const double rows = table->rows * fmax(1, table->text_bytes / LONGEST_TEXT);
     double rate = INFINITY;
-    int rc = open_scribble(&scribble, path, table, err);
-    rc = rc ? rc
-            : dry_run_rate(write_sample, &scribble, scribble.text ? 16 : BLOCK_ROWS, rows, &rate,
-                           err);
-    *seconds = rows / rate;
-    result_close(scribble.result);
+    rc = rc ? rc : dry_run_rate(write_to_disk, &table, FIRST_ROWS, table.rows, &rate, err);
+    *seconds = table.rows / rate;
     free(scribble.block);
-    free(scribble.text);
+    free(scribble.long_text);
     return rc;
 }

@@ -4,6 +4,7 @@
 #ifndef CMD_EXPERIMENT_H
 #define CMD_EXPERIMENT_H
 #include "cmd/input.h"
+#include "cmd/outlook.h"
 #include "kernels/backend.h"
 
 /* Within one set, a shard meets itself in so many slices of rows. */
@@ -11,19 +12,6 @@ enum { DIAGONAL_SLICES = 32 };
 
 struct tile_of_shard {
     struct range ids, columns;
-};
-
-struct table_size {
-    double rows;
-    int integers, reals; /* columns; at most ten together */
-    double text_bytes;   /* of a row */
-};
-
-/* What a command tells a dry run of its work. */
-struct outlook {
-    struct table_size table;
-    int64_t k;
-    bool meets_once; /* each pair of one set */
 };
 
 struct experiment {

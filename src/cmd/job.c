@@ -166,8 +166,8 @@ int job_begin_result(struct job *job, struct result *result, struct error *err)
 int job_open_result(struct job *job, const struct column *columns, int count,
                     struct result **result, struct error *err)
 {
-    int rc = result_open(job_leads(job) && !job->options.is_dry ? job->options.output : NULL,
-                         columns, count, result, err);
+    int rc = result_open(job_leads(job) ? job->options.output : NULL, columns, count, result, err);
+    rc = rc || !job->options.is_dry ? rc : result_mute(*result, err);
     return rc ? rc : job_begin_result(job, *result, err);
 }
 

@@ -100,13 +100,11 @@ static int open_result(struct listing *self, struct job *job, struct error *err)
 static struct outlook foresee(const struct listing *self)
 {
     const struct experiment *experiment = &self->experiment;
-    const bool has_paths = experiment->job->options.paths;
-    /* A typical path has little more than half of the most steps. */
-    const double text = has_paths ? 0.6 * (double)paths_text_size(path_sizes(experiment)) : 0;
-    return (struct outlook){
-        {(double)experiment->queries->dataset.shape.count * (double)self->k, 3, 1, text},
-        self->k,
-        .meets_once = !has_paths && neighbors_meet_once(experiment, self->k)};
+    const double rows = (double)experiment->queries->dataset.shape.count * (double)self->k;
+    return (struct outlook){{self->result, .rows = rows},
+                            self->k,
+                            .meets_once = !experiment->job->options.paths &&
+                                          neighbors_meet_once(experiment, self->k)};
 }
 
 static int run_knn(struct job *job, struct error *err)

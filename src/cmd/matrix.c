@@ -1,15 +1,18 @@
 /* All distances. Ranks hold the columns; in each round every rank computes a tile, and rank 0
  * stores them. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "cmd/checkpoint.h"
 #include "cmd/commands.h"
+#include "cmd/dry_run.h"
 #include "cmd/tour.h"
 #include "core/memory.h"
+#include "core/number.h"
 #include "io/output/matrix_file.h"
 
-enum { TILE_SIDE = 2048, TILE_VALUES = 1 << 21 };
+enum { TILE_SIDE = 2048, TILE_VALUES = 1 << 21, CACHED_ROWS = 8 };
 
 /* As it travels to rank 0. */
 struct tile {
@@ -28,6 +31,8 @@ struct matrix {
     int next_block;
     struct area piece;
     struct series_set queries;
+
+    int64_t samples_written; /* by a dry run */
 };
 
 static int64_t tile_bytes(const struct tile *tile)
@@ -87,10 +92,41 @@ static int write_tile(void *context, struct error *err)
     int rc = matrix_file_write(self->file, area.rows, area.columns, tile->distances, err);
     if (rc || !experiment_is_symmetric(&self->experiment))
         return rc;
-    for (int64_t j = 0; j < width; j++)
-        for (int64_t i = 0; i < height; i++)
-            self->mirrored[j * height + i] = tile->distances[i * width + j];
+    for (int64_t strip = 0; strip < height; strip += CACHED_ROWS)
+        for (int64_t j = 0; j < width; j++)
+            for (int64_t i = strip; i < min64(strip + CACHED_ROWS, height); i++)
+                self->mirrored[j * height + i] = tile->distances[i * width + j];
     return matrix_file_write(self->file, area.columns, area.rows, self->mirrored, err);
+}
+
+/* For a dry run: made-up tiles, one after another. Text is composed, as at the
+ * commit. */
+static int write_sample(void *context, double wanted, double *done, struct error *err)
+{
+    struct matrix *self = context;
+    const struct experiment *experiment = &self->experiment;
+    const int64_t rows = experiment->queries->dataset.shape.count,
+                  columns = experiment->train.dataset.shape.count,
+                  copies = 1 + experiment_is_symmetric(experiment);
+    const int64_t side = (int64_t)ceil(sqrt(fmin(wanted / (double)copies, TILE_VALUES)));
+    const int64_t height = clamp64(side, 1, min64(rows, TILE_SIDE)),
+                  width = clamp64(side * side / height, 1,
+                                  min64(TILE_VALUES / height,
+                                        ceil_div(columns, dry_run_ranks(experiment->job))));
+    const bool is_printed = matrix_file_result(self->file)->is_printed;
+    struct random random = random_start(0, 0);
+    char text[NUMBER_TEXT_SIZE];
+    int rc = 0;
+    for (*done = 0; *done < wanted && !rc; *done += (double)(copies * height * width)) {
+        const int64_t turn = self->samples_written++, across = columns / width;
+        self->tile->area =
+            (struct area){range_from(turn / across % (rows / height) * height, height, rows),
+                          range_from(turn % across * width, width, columns)};
+        for (int64_t i = 0; i < copies * height * width && is_printed; i++)
+            (void)number_text(dry_run_distance(&random), text);
+        rc = write_tile(self, err);
+    }
+    return rc;
 }
 
 static int save(void *context, struct error *err)
@@ -126,23 +162,28 @@ static int prepare(struct matrix *self, struct job *job, struct error *err)
     job_report_metric(job, &self->experiment.metric, NULL);
     job_report(job, "rows", "%" PRId64, rows);
     job_report(job, "columns", "%" PRId64, columns);
-    self->experiment.outlook =
-        (struct outlook){{(double)rows * (double)columns, .reals = 1},
-                         1,
-                         .meets_once = experiment_is_symmetric(&self->experiment)};
     job_report(job, "disk_mb", "%.0f", bytes / 1e6);
     self->tile = allocate(1, sizeof *self->tile + TILE_VALUES * sizeof(double), "a tile", err);
     self->mirrored = allocate(TILE_VALUES, sizeof(double), "a tile", err);
     if (!self->tile || !self->mirrored)
         return ERR_RESOURCE;
-    if (!job_leads(job) || job->options.is_dry)
+    if (!job_leads(job))
         return 0;
     if (!job->options.quiet)
-        fprintf(stderr,
-                "warpkin: the matrix of %" PRId64 " x %" PRId64 " takes up to %.3g GB of disk\n",
-                rows, columns, bytes / 1e9);
+        fprintf(stderr, "warpkin: the matrix of %" PRId64 " x %" PRId64 " takes up to %s of disk\n",
+                rows, columns, size_text(bytes, (char[SIZE_TEXT_SIZE]){0}));
     int rc = matrix_file_open(job->options.output, rows, columns, &self->file, err);
     return rc ? rc : job_begin_result(job, matrix_file_result(self->file), err);
+}
+
+static struct outlook foresee(struct matrix *self)
+{
+    const struct experiment *experiment = &self->experiment;
+    const double cells = (double)experiment->queries->dataset.shape.count *
+                         (double)experiment->train.dataset.shape.count;
+    return (struct outlook){{matrix_file_result(self->file), cells, write_sample, self},
+                            .k = 1,
+                            .meets_once = experiment_is_symmetric(experiment)};
 }
 
 static int run_matrix(struct job *job, struct error *err)
@@ -154,6 +195,7 @@ static int run_matrix(struct job *job, struct error *err)
     int rc = experiment_open_operands(&self.experiment, job, err);
     if (!rc) {
         rc = prepare(&self, job, err);
+        self.experiment.outlook = foresee(&self);
         rc = experiment_start(&self.experiment, rc, matrix_file_result(self.file), err);
         rc = compute_tiles(&self, rc, err);
         rc = experiment_finish(&self.experiment, rc, err);

@@ -72,6 +72,16 @@ char *print_to_memory(void (*print)(const void *context, FILE *), const void *co
 }
 
 /* getrusage is only the fallback, since it also counts what the process held before its exec. */
+const char *size_text(double bytes, char text[SIZE_TEXT_SIZE])
+{
+    static const char *const units[] = {"bytes", "kB", "MB", "GB", "TB", "PB"};
+    int unit = 0;
+    for (; bytes >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1000;
+    snprintf(text, SIZE_TEXT_SIZE, "%.3g %s", bytes, units[unit]);
+    return text;
+}
+
 double memory_peak_bytes(void)
 {
     static const char name[] = "VmHWM:";

@@ -27,6 +27,11 @@ char *copy_text(const char *text, size_t length, struct error *err);
 char *print_to_memory(void (*print)(const void *context, FILE *), const void *context,
                       const char *what, struct error *err);
 
+enum { SIZE_TEXT_SIZE = 24 };
+
+/* Three digits and a decimal unit, such as "1.25 GB". */
+const char *size_text(double bytes, char text[SIZE_TEXT_SIZE]);
+
 /* The most that this program has held. */
 double memory_peak_bytes(void);
 

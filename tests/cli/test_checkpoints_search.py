@@ -49,7 +49,7 @@ def limp(words, launch=lambda _: (CPU, "--threads 1", None)):
     for stops in itertools.count():
         warpkin, more, ranks = launch(stops)
         run = warpkin.attempt(
-            f"{words} {more} {CHECKPOINTS} -o r.csv", through=signalled(), ranks=ranks
+            f"{words} {CHECKPOINTS} {more} -o r.csv", through=signalled(), ranks=ranks
         )
         if run.code == 0:
             return
@@ -131,7 +131,7 @@ def test_a_batch_of_many_queries_resumes_in_other_batches(warpkin, options):
 def test_a_resumed_query_repeats_little(warpkin):
     save_search(125_000, [64])
     whole = int(warpkin(SEARCH).summary["cells"])
-    stop(CPU, f"{SEARCH} --threads 1", times=6)
+    stop(CPU, SEARCH, times=6)
     assert 0 < int(warpkin(f"{SEARCH} {CHECKPOINTS}", ranks=3).summary["cells"]) < whole / 3
 
 

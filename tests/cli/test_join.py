@@ -203,17 +203,35 @@ def test_a_result_larger_than_memory(warpkin):
         "join x.h5 --eps 9999 --precision f64 --backend cpu --threads 2 -o pairs.h5",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)),
     )
-    assert "12497500 pairs will take about 0.300 GB" in run.err
+    assert "12497500 pairs will take about 300 MB" in run.err
     with h5py.File("pairs.h5") as file:
         np.testing.assert_array_equal(file["j"][:] - file["i"][:], file["distance"])
         assert np.bincount(file["i"][:]).tolist() == list(range(count - 1, 0, -1))
     Path("pairs.h5").unlink()
 
 
+@pytest.mark.parametrize(("count", "size"), [(2, "24 bytes"), (10, "1.08 kB"), (289, "999 kB")])
+def test_a_small_result_s_size_is_in_a_small_unit(warpkin, count, size):
+    save("x.h5", np.zeros((count, 1)))
+    assert f"will take about {size}\n" in warpkin("join x.h5 --eps 1 -o p.h5").err
+
+
+def test_a_share_for_a_gpu_that_is_not_used_gets_a_warning(warpkin):
+    save("x.h5", np.zeros((9, 1)))
+    for share, warnings in ((0, 0), (0.5, 1)):
+        run = warpkin(f"join x.h5 --eps 1 --count --backend cpu --gpu-share {share}")
+        assert sum("--gpu-share" in text for text in run.messages("warning")) == warnings
+
+
 @pytest.mark.parametrize("index", ["grid", "none"])
 def test_pairs_too_many_for_the_disk_are_refused_first(warpkin, index):
     save("x.h5", np.zeros((1_000_000, 1), "i1"))
-    warpkin.refuses(4, ["p.h5", "GB free"], f"join x.h5 --eps 1 --index {index} -o p.h5", ranks=2)
+    warpkin.refuses(
+        4,
+        ["p.h5: needs", "TB, and its disk has"],
+        f"join x.h5 --eps 1 --index {index} -o p.h5",
+        ranks=2,
+    )
     assert not list(Path().glob(".*"))
 
 

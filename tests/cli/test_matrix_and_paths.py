@@ -82,7 +82,7 @@ def test_a_matrix_larger_than_memory_takes_one_triangle(warpkin):
         "matrix x.h5 --squared --precision f64 --backend cpu --threads 2 -o m.h5",
         preexec_fn=limit_memory,
     )
-    assert "5000 x 5000 takes up to 0.2 GB" in run.err
+    assert "5000 x 5000 takes up to 200 MB" in run.err
     assert int(run.summary["pairs"]) < 0.52 * 5000**2
     with h5py.File("m.h5") as file:
         np.testing.assert_array_equal(file["distance"], (points[:, None] - points) ** 2)
@@ -92,7 +92,8 @@ def test_a_matrix_larger_than_memory_takes_one_triangle(warpkin):
 @pytest.mark.parametrize("name", ["m.h5", "m.csv"])
 def test_a_matrix_too_large_for_the_disk_is_refused_first(warpkin, name):
     save("x.h5", np.zeros((20_000_000, 1), "i1"))
-    warpkin.refuses(4, [name, "GB free"], f"matrix x.h5 -o {name}", ranks=2)
+    for more in ("", "--dry-run"):
+        warpkin.refuses(4, [name, "PB, and its disk has"], f"matrix x.h5 -o {name} {more}", ranks=2)
     assert not list(Path().glob(".*"))
 
 

@@ -1,4 +1,4 @@
-"""A shard that is too large goes in tiles, with the same result; a dry run says so beforehand."""
+"""A shard that is too large goes in tiles, with the same result."""
 
 import resource
 import sys
@@ -8,7 +8,7 @@ import pytest
 
 from harness import EMULATED, SANITIZED, Warpkin, save, walks
 from planting import plant
-from stopping import CHECKPOINTS, JOBS, files_here, save_inputs, stop
+from stopping import CHECKPOINTS, JOBS, save_inputs, stop
 
 SEARCH = "search --subject subject.h5 --query queries.h5"
 TILED = {name: words for name, words in JOBS.items() if "points.h5" not in words} | {
@@ -104,56 +104,6 @@ def test_too_little_memory_is_refused_with_what_would_do(warpkin, job, mention):
 @pytest.mark.parametrize("size", ["16", "-1G", "0M", "G", "1.5.1G", "3X", "2GBs"])
 def test_a_size_needs_its_unit(warpkin, size):
     warpkin.refuses(2, ["--memory", "16G"], f"{JOBS['knn']} --memory={size}")
-
-
-@pytest.mark.parametrize("job", JOBS)
-def test_a_dry_run_writes_nothing(warpkin, job):
-    before = files_here()
-    for output in ("-", "r.h5"):
-        run = warpkin(
-            f"{JOBS[job]} --dry-run --ranks 3 --memory 1GiB --checkpoint saved -o {output}"
-        )
-        assert all(": " in line for line in run.out.splitlines())
-        assert (run.summary["planned_ranks"], "pairs" in run.summary) == ("3", False)
-        assert 0 < float(run.summary["estimated_total"]) < np.inf
-    assert files_here() == before
-
-
-def test_a_dry_run_plans_the_memory(warpkin):
-    warpkin("generate walk --count 40000 --length 250 -o x.h5")
-    words = "knn --train x.h5 --test b.h5 --backend cpu"
-
-    def plan(options):
-        return warpkin(f"{words} --dry-run {options}").summary
-
-    alone, real = plan(""), warpkin(words).summary
-    assert float(real["peak_memory_mb"]) < int(alone["memory_mb"]) == 381
-    assert (plan("--ranks 8")["memory_mb"], alone["estimate"]) == ("311", "upper bound")
-    assert (
-        plan("--memory 300M")["tiles"] == warpkin(f"{words} --memory 300M").summary["tiles"] == "6"
-    )
-    assert plan("--no-prune")["estimate"] == "about"
-    warpkin.refuses(2, ["--dry-run"], f"{words} --ranks 2")
-
-
-def test_a_dry_run_expects_a_join_s_pairs(warpkin):
-    warpkin("generate expo --count 200000 --length 2 -o x.h5")
-    words = "join x.h5 --eps 0.002 --count"
-    expected = float(warpkin(f"{words} --dry-run").summary["estimated_pairs"])
-    assert expected == pytest.approx(int(warpkin(words).summary["pairs"]), rel=0.05)
-
-
-def test_a_dry_run_tries_the_result_s_folder(warpkin):
-    words = f"{JOBS['knn']} --dry-run"
-    assert float(warpkin(words).summary["estimated_write"]) == 0
-    warpkin.refuses(4, ["absent/r.h5"], f"{words} -o absent/r.h5")
-
-
-@pytest.mark.parametrize("sets", ["a.h5", "a.h5 b.h5"])
-def test_a_dry_run_expects_the_pairs_of_a_join_without_a_grid(warpkin, sets):
-    words = f"join {sets} --metric dtw --eps 5"
-    expected = float(warpkin(f"{words} --dry-run").summary["estimated_pairs"])
-    assert expected == pytest.approx(int(warpkin(words).summary["pairs"]), rel=0.1)
 
 
 def test_the_peak_memory_is_not_that_of_whatever_started_the_program(warpkin):

@@ -120,9 +120,8 @@ static int report_findings(struct job *job, struct chart *charts,
     job_report(job, "failed", "%s", failed.count > 0 ? failed.text : "none");
     job_report(job, "verdict", "%s", verdict(failed.count == 0 && rules_are_right));
     if (failed.count > 0)
-        error_set(complaint, "%s failed%s: %s; run the job elsewhere, or mend the device",
-                  failed.text, failed.count > 1 ? ", and on the first" : "",
-                  charts[failed.first].fault);
+        error_set(complaint, "%s failed%s: %s; mend that, or run the job elsewhere", failed.text,
+                  failed.count > 1 ? ", and on the first" : "", charts[failed.first].fault);
     else if (!rules_are_right)
         error_set(complaint, "devices and CPUs agree on a wrong integral; rebuild warpkin without "
                              "flags that change arithmetic, and run 'make test'");

@@ -87,6 +87,9 @@ static int find_pairs(struct gridded *self, struct error *err)
                             : self->lattice.share * experiment_work(experiment);
     int rc = team_agree(&job->team, gridded_check_disk(self, err), err);
     rc = device_open(job, rc, work, &experiment->engine, err);
+    if (!rc && job_leads(job) && job->options.join.gpu_share > 0 &&
+        experiment->engine->backend != &backend_cuda)
+        job_warn("--gpu-share has no effect, since rank 0 uses no GPU");
     if (job->options.is_dry)
         return gridded_dry_run(self, rc, err);
     job_enter(job, PHASE_LOAD);

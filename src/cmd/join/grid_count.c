@@ -46,7 +46,9 @@ static void enter(const struct gridded *self)
 {
     const struct crew *crew = &self->crew;
     const struct ledger *ledger = &self->ledger;
-    for (int64_t at = 0; at < self->grid.a.count && ledger->seconds; at++) {
+    const int64_t count = ledger->seconds ? self->grid.a.count : 0;
+#pragma omp parallel for num_threads(gridded_threads(self, count))
+    for (int64_t at = 0; at < count; at++) {
         const int64_t entry = gridded_entry(self, at);
         ledger->seconds[entry] += crew->counts.as_second[at];
         if (!ledger->firsts)
@@ -68,7 +70,9 @@ static int save(void *context, struct error *err)
     rc = hand_save(join->job, rc, &join->hands[0], count, FIRSTS, self->ledger.firsts, err);
     rc = hand_save(join->job, rc, &join->hands[0], count, SECONDS, self->ledger.seconds, err);
     /* The crew still has these, and they will be entered again. */
-    for (int64_t at = 0; at < self->grid.a.count && is_midway && !rc; at++)
+    const int64_t entered = is_midway && !rc ? self->grid.a.count : 0;
+#pragma omp parallel for num_threads(gridded_threads(self, entered))
+    for (int64_t at = 0; at < entered; at++)
         self->ledger.seconds[gridded_entry(self, at)] -= self->crew.counts.as_second[at];
     return rc;
 }
@@ -110,7 +114,9 @@ static int count_step(void *context, bool *found_work, struct error *err)
 static int list_degrees(const struct gridded *self, int rc, struct error *err)
 {
     const struct ledger *ledger = &self->ledger;
-    for (int64_t i = 0; i < self->join->hands[0].set.shape.count && ledger->firsts && !rc; i++)
+    const int64_t count = ledger->firsts && !rc ? self->join->hands[0].set.shape.count : 0;
+#pragma omp parallel for num_threads(gridded_threads(self, count))
+    for (int64_t i = 0; i < count; i++)
         ledger->seconds[i] += ledger->firsts[i] - (ledger->firsts[i] > 0);
     return listing_add_degrees(self->join, rc, ledger->seconds, err);
 }
@@ -119,7 +125,7 @@ int gridded_count(struct gridded *self, int rc, struct error *err)
 {
     struct job *job = self->join->job;
     rc = team_agree(&job->team, rc ? rc : open_ledger(self, err), err);
-    rc = rc || !job->checkpoint ? rc : restore(self, err);
+    rc = rc || !checkpoint_has_resumed(job) ? rc : restore(self, err);
     rc = checkpoint_run(job, rc, count_step, save, self, err);
     job_enter(job, PHASE_COMPUTE);
     if (job->options.join.only_counts)

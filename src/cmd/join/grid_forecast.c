@@ -153,8 +153,7 @@ int gridded_dry_run(struct gridded *self, int rc, struct error *err)
         join->job->options.join.only_counts
             ? once
             : 2 * once + pairs / LISTED_PAIRS_PER_SECOND * listing_keeps_pairs(join),
-        listing_size(join, pairs), .tiles = layout.tiles};
-    job_report(join->job, "estimated_pairs", "%.0f", pairs);
+        listing_foresee(join, pairs), .tiles = layout.tiles};
     /* A job that holds its points does not read the samples one by one. */
     const double spared = layout.is_whole ? self->sampling_seconds : 0;
     return dry_run_report(join->job, rc, join->experiment.engine, &forecast, started - spared, err);

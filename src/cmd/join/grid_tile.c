@@ -2,10 +2,11 @@
  * Otherwise each sifts the whole input, a block at a time, for each of its tiles. */
 #include <stdlib.h>
 
+#include "cmd/checkpoint.h"
 #include "cmd/join/gridded.h"
 #include "core/memory.h"
 
-enum { BLOCK_VALUES = 1 << 20, POINTS_WORTH_THREADS = 1 << 12 };
+enum { BLOCK_VALUES = 1 << 20 };
 
 static const uint64_t UNNEEDED = UINT64_MAX;
 
@@ -62,7 +63,7 @@ static int sift_block(struct sifting *self, const struct series_set *block, uint
     const struct shape *kept = &self->kept.hand.set.shape;
     const int64_t count = block->shape.count;
     int64_t needed = 0;
-#pragma omp parallel for num_threads(gridded->join->job->threads) if (count > POINTS_WORTH_THREADS) reduction(+ : needed)
+#pragma omp parallel for num_threads(gridded_threads(gridded, count)) reduction(+ : needed)
     for (int64_t i = 0; i < count; i++) {
         keys[i] = key_if_needed(self, slab, block, i);
         needed += keys[i] != UNNEEDED;
@@ -142,7 +143,7 @@ static int settle_by_reading(struct gridded *self, struct error *err)
     if (self->is_whole)
         return gather(self, own, err);
     struct sifting ids = {self, own, 0, hand_start(join, false),
-                          .notes_tiles = join->job->checkpoint};
+                          .notes_tiles = checkpoint_has_resumed(join->job)};
     return gridded_ledger_bytes(self) > 0
                ? sift(&ids, join_input(join, 0)->dataset.shape.count, &join->hands[0], err)
                : 0;
@@ -152,9 +153,12 @@ static int note_only_tile(struct gridded *self, struct error *err)
 {
     const struct hand *hand = &self->join->hands[0];
     const int rc = reserve_notes(self, &(int64_t){0}, hand->set.shape.count, err);
-    for (int64_t i = 0; i < hand->set.shape.count && !rc; i++)
+    if (rc)
+        return rc;
+#pragma omp parallel for num_threads(gridded_threads(self, hand->set.shape.count))
+    for (int64_t i = 0; i < hand->set.shape.count; i++)
         self->ledger.tiles[i] = tile_of(self, mark_in_hand(&self->regions, hand, i));
-    return rc;
+    return 0;
 }
 
 int gridded_settle(struct gridded *self, int rc, struct error *err)
@@ -169,7 +173,8 @@ int gridded_settle(struct gridded *self, int rc, struct error *err)
     if ((rc = team_min(&join->job->team, rc, &all_fit, err)))
         return rc;
     rc = all_fit > 0 ? exchange(self, err) : settle_by_reading(self, err);
-    return rc || !self->is_whole || !join->job->checkpoint ? rc : note_only_tile(self, err);
+    return rc || !self->is_whole || !checkpoint_has_resumed(join->job) ? rc
+                                                                       : note_only_tile(self, err);
 }
 
 static int find_entries(struct gridded *self, struct error *err)
@@ -187,6 +192,16 @@ static int find_entries(struct gridded *self, struct error *err)
     return 0;
 }
 
+static void recall_counts(struct gridded *self)
+{
+#pragma omp parallel for num_threads(gridded_threads(self, self->owned))
+    for (int64_t at = 0; at < self->owned; at++) {
+        const uint64_t first = self->ledger.firsts[gridded_entry(self, at)];
+        self->crew.is_counted[at] = first > 0;
+        self->crew.counts.as_first[at] = (uint32_t)(first - (first > 0));
+    }
+}
+
 int gridded_open_tile(struct gridded *self, struct tile *tile, struct error *err)
 {
     const struct join *join = self->join;
@@ -200,11 +215,8 @@ int gridded_open_tile(struct gridded *self, struct tile *tile, struct error *err
     rc = rc ? rc : grid_create(&self->grid, &self->lattice, join->ceiling, a, b, err);
     rc = rc ? rc
             : crew_open(&self->crew, join->experiment.engine, self->helper, &self->grid, a, b, err);
-    for (int64_t at = 0; at < self->owned && self->ledger.firsts && !rc; at++) {
-        const uint64_t first = self->ledger.firsts[gridded_entry(self, at)];
-        self->crew.is_counted[at] = first > 0;
-        self->crew.counts.as_first[at] = (uint32_t)(first - (first > 0));
-    }
+    if (!rc && self->ledger.firsts && (tile->is_counted || checkpoint_has_resumed(join->job)))
+        recall_counts(self);
     job_enter(join->job, PHASE_COMPUTE);
     return rc ? rc : crew_plan(&self->crew, self->owned, err);
 }

@@ -19,7 +19,7 @@ struct ledger {
     uint64_t
         *firsts; /* for checkpoints: pairs as the first plus one, or 0 until they are counted */
     uint64_t *seconds; /* pairs as the second so far; without `firsts`, all pairs */
-    int16_t *tiles;    /* for checkpoints: the one that owns it, or -1 in the halo */
+    int16_t *tiles;    /* for resuming: the one that owns it, or -1 in the halo */
 };
 
 enum { MOST_TILES = 1024 };
@@ -49,6 +49,13 @@ struct gridded {
 static inline struct hand *gridded_hands(struct gridded *self)
 {
     return self->is_whole ? self->join->hands : self->hands;
+}
+
+/* For a little work on each of so many points. */
+static inline int gridded_threads(const struct gridded *self, int64_t points)
+{
+    enum { POINTS_WORTH_THREADS = 1 << 12 };
+    return points > POINTS_WORTH_THREADS ? self->join->job->threads : 1;
 }
 
 /* In the ledger, of a position in the grid. */

@@ -92,7 +92,8 @@ static int run_join(struct job *job, struct error *err)
         self.ceiling = metric_ceiling(&self.experiment.metric, options->join.eps);
         job_report_metric(job, &self.experiment.metric, NULL);
         job_report(job, "eps", "%s", number_text(options->join.eps, text));
-        rc = options->is_dry ? 0 : deal(&self, listing_open(&self, err), err);
+        rc = listing_open(&self, err);
+        rc = options->is_dry ? team_agree(&job->team, rc, err) : deal(&self, rc, err);
         if (!rc && !options->is_dry)
             doubt_precision(&self);
         rc = join_by_grid(&self, rc, &is_done, err);

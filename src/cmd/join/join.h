@@ -131,7 +131,8 @@ int join_by_tiles(struct join *self, int rc, struct error *err);
 
 int listing_open(struct join *self, struct error *err);
 
-struct table_size listing_size(const struct join *self, double pairs);
+/* For a dry run that expects so many. It reports them. */
+struct table_outlook listing_foresee(const struct join *self, double pairs);
 
 /* Whether pairs are to be written. */
 static inline bool listing_keeps_pairs(const struct join *self)

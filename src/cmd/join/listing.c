@@ -6,6 +6,8 @@
 #include "core/memory.h"
 #include "core/radix.h"
 
+enum { PAIRS_AT_A_TIME = 1 << 10 };
+
 int listing_open(struct join *self, struct error *err)
 {
     static const struct column pairs[] = {{"i", .type = COLUMN_INTEGER},
@@ -21,14 +23,6 @@ int listing_open(struct join *self, struct error *err)
     return job_open_result(self->job, pairs, COUNT_OF(pairs), &self->result, err);
 }
 
-struct table_size listing_size(const struct join *self, double pairs)
-{
-    return self->job->options.join.only_counts
-               ? (struct table_size){(double)self->experiment.queries->dataset.shape.count,
-                                     .integers = 2}
-               : (struct table_size){pairs, .integers = 2, .reals = 1};
-}
-
 static double pair_bytes(const struct join *self)
 {
     const double distance_and_commas = 23;
@@ -37,6 +31,15 @@ static double pair_bytes(const struct join *self)
     return distance_and_commas +
            ceil(log10((double)self->experiment.train.dataset.shape.count + 1)) +
            ceil(log10((double)self->experiment.queries->dataset.shape.count + 1));
+}
+
+struct table_outlook listing_foresee(const struct join *self, double pairs)
+{
+    const double points = (double)self->experiment.queries->dataset.shape.count;
+    job_report(self->job, "estimated_pairs", "%.0f", pairs);
+    if (listing_keeps_pairs(self))
+        job_report(self->job, "disk_mb", "%.0f", pairs * pair_bytes(self) / 1e6);
+    return (struct table_outlook){self->result, .rows = listing_keeps_pairs(self) ? pairs : points};
 }
 
 int listing_check_disk(const struct join *self, double pairs, struct error *err)
@@ -53,8 +56,9 @@ int listing_expect(struct join *self, int rc, double pairs, double fewest, struc
         job_report(job, "disk_mb", "%.0f", bytes / 1e6);
         progress_clear(&self->experiment.progress);
         if (!job->options.quiet)
-            fprintf(stderr, "warpkin: %s%.0f pair%s will take about %.3f GB\n",
-                    fewest < pairs ? "about " : "", pairs, pairs == 1 ? "" : "s", bytes / 1e9);
+            fprintf(stderr, "warpkin: %s%.0f pair%s will take about %s\n",
+                    fewest < pairs ? "about " : "", pairs, pairs == 1 ? "" : "s",
+                    size_text(bytes, (char[SIZE_TEXT_SIZE]){0}));
         rc = listing_check_disk(self, fewest, err);
     }
     return team_agree(&job->team, rc, err);
@@ -76,8 +80,13 @@ int listing_add_sorted(struct join *self, const struct pair *pairs, int64_t coun
     for (int64_t i = 0; i < count && !rc; i++)
         keys[i] = (uint64_t)(pairs[i].i - first) * width + (uint64_t)pairs[i].j;
     rc = rc ? rc : radix_sort(keys, order, count, err);
-    for (int64_t i = 0; i < count && !rc; i++)
-        rc = listing_add_pairs(self, &pairs[order[i]], 1, err);
+    for (int64_t done = 0; done < count && !rc; done += PAIRS_AT_A_TIME) {
+        struct pair block[PAIRS_AT_A_TIME];
+        const int64_t size = min64(count - done, PAIRS_AT_A_TIME);
+        for (int64_t i = 0; i < size; i++)
+            block[i] = pairs[order[done + i]];
+        rc = listing_add_pairs(self, block, size, err);
+    }
     free(keys);
     free(order);
     return rc;

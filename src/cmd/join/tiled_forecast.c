@@ -27,8 +27,6 @@ static int rehearse_rows(struct tiled *self, const struct series_set *rows, int6
         series_set_free(&hand.set);
         if (rc || tiled_fit_k(self, most))
             continue;
-        if (listing_keeps_pairs(self->join))
-            rc = listing_add_sorted(self->join, self->pairs, self->count, 0, err);
         *found += (double)self->count;
         first = some.end;
     }
@@ -58,6 +56,27 @@ static int rehearse(void *context, const struct series_set *rows, int64_t column
     return rc;
 }
 
+/* Rank 0 sorts a batch's pairs before it writes them. */
+static int write_sample(void *context, double wanted, double *done, struct error *err)
+{
+    enum { MOST_PAIRS = 1 << 20 };
+    const struct tiled_sample *sample = context;
+    struct join *join = sample->tiled->join;
+    const int64_t count = (int64_t)fmin(ceil(wanted), MOST_PAIRS),
+                  columns = join->experiment.train.dataset.shape.count;
+    const int64_t for_a_row = max64((int64_t)(sample->share * (double)columns), 1);
+    struct pair *pairs = allocate(count, sizeof *pairs, "a sample", err);
+    struct random random = random_start(0, 0);
+    for (int64_t i = 0; i < count && pairs; i++)
+        pairs[i] = (struct pair){i / for_a_row, random_between(&random, 0, columns - 1),
+                                 dry_run_distance(&random)};
+    int rc = pairs ? 0 : ERR_RESOURCE;
+    for (*done = 0; *done < wanted && !rc; *done += (double)count)
+        rc = listing_add_sorted(join, pairs, count, 0, err);
+    free(pairs);
+    return rc;
+}
+
 static void expect_pairs(void *context, struct forecast *forecast)
 {
     const struct tiled_sample *sample = context;
@@ -66,8 +85,9 @@ static void expect_pairs(void *context, struct forecast *forecast)
     const double pairs = sample->share * (double)experiment->queries->dataset.shape.count *
                          (double)experiment->train.dataset.shape.count /
                          (experiment_is_one_set(experiment) ? 2 : 1);
-    forecast->table = listing_size(join, pairs);
-    job_report(join->job, "estimated_pairs", "%.0f", pairs);
+    forecast->table = listing_foresee(join, pairs);
+    forecast->table.write = listing_keeps_pairs(join) ? write_sample : NULL;
+    forecast->table.context = context;
 }
 
 int tiled_dry_run(struct tiled *self, int rc, struct error *err)

@@ -9,6 +9,7 @@
 
 #include "cmd/checkpoint.h"
 #include "cmd/search/unfinished.h"
+#include "core/clock.h"
 #include "core/memory.h"
 #include "core/parallel.h"
 
@@ -234,18 +235,17 @@ static int start_batch(struct ranking *self, struct error *err)
     return 0;
 }
 
-int search_by_distance(struct search *search, int rc, struct error *err)
+int search_rank_queries(struct search *search, int rc, struct error *err)
 {
     struct ranking self = {{.search = search}, .places = places_needed(search)};
-    rc = subject_load(search, rc, &search->subject, err);
-    rc = search_resume(search, rc, &search->subject, err);
-    rc = match_table_resume(search, rc, err);
     while (search->reached.queries < search->queries.shape.count && !rc) {
         job_enter(search->job, PHASE_COMPUTE);
         sweep_choose_batch(&self.sweep, 1, 3 * self.places);
         rc = unfinished_restore_sweep(&self.sweep, start_batch(&self, err), err);
+        const double started = clock_seconds();
         if (unfinished_leg(search) <= LEG_TILES)
             rc = scan_tiles(&self, rc, err);
+        search->scanning_seconds += clock_seconds() - started;
         rc = self.places == 1 ? take_best(&self, rc, err) : find_matches(&self, rc, err);
         if (!rc)
             sweep_finish(&self.sweep);
@@ -256,4 +256,11 @@ int search_by_distance(struct search *search, int rc, struct error *err)
     }
     sweep_close(&self.sweep);
     return rc;
+}
+
+int search_by_distance(struct search *search, int rc, struct error *err)
+{
+    rc = subject_load(search, rc, &search->subject, err);
+    rc = search_resume(search, rc, &search->subject, err);
+    return search_rank_queries(search, match_table_resume(search, rc, err), err);
 }

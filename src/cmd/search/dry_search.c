@@ -1,51 +1,168 @@
-/* A dry run of a search. It times the first queries on the start of the subject, without bounds. */
+/* A dry run of a search. It times the first queries on the start of the subject. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "cmd/dry_run.h"
 #include "cmd/search/sweep.h"
 #include "core/clock.h"
+#include "core/memory.h"
 #include "core/random.h"
 #include "core/significance.h"
 
-enum { SAMPLED_VALUES = 1 << 24, MOST_SAMPLED_QUERIES = 1 << 12 };
+enum { SAMPLED_VALUES = 1 << 24, MOST_SAMPLED_QUERIES = 1 << 12, FEWEST_WINDOWS = 16 };
 
 /* Work is counted in positions times query samples. */
-static int scan_sample(void *context, double wanted, double *done, struct error *err)
+static const double FIRST_WORK = 1e7;
+
+struct sampling {
+    struct search *search; /* as a lone rank's */
+    double ranks;
+    int64_t samples; /* of the subject, in which a tile may begin */
+
+    /* What the latest ranking foretells for each query. */
+    double finding, choosing, matches;
+};
+
+/* Shortens the share to suit the work, and returns how many queries go with it. */
+static int64_t choose_sample(const struct sampling *self, double wanted)
 {
-    struct search *search = context;
-    const struct shape *shape = &search->queries.shape;
-    const bool windows = search->matching.windows;
+    const struct shape *shape = &self->search->queries.shape;
+    const bool windows = self->search->matching.windows;
     const double positions = wanted / shape_mean_length(shape);
-    const int64_t held =
-        range_size(search->whole.recording.held) - shape->max_length * 2 * (TILE_LENGTHS + 2);
     const int64_t samples =
-        clamp64((int64_t)positions, 1, windows ? min64(held, DETAIL_HITS) : held);
+        clamp64((int64_t)positions, 1, windows ? min64(self->samples, DETAIL_HITS) : self->samples);
     const int64_t most =
         min64(shape->count, windows ? DETAIL_HITS / samples : MOST_SAMPLED_QUERIES);
+    self->search->allotment.share = (struct range){0, samples};
+    return clamp64((int64_t)(positions / (double)samples), 1, most);
+}
+
+/* That a rank scans, for all queries. */
+static double all_positions(const struct sampling *self)
+{
+    const struct search *search = self->search;
+    return search_share(search) / self->ranks * search->due /
+           shape_mean_length(&search->queries.shape);
+}
+
+/* With free ends every stretch repeats a halo, which counts for less in the job's longer ones. */
+static double halo_factor(const struct sampling *self)
+{
+    const struct search *search = self->search;
+    const struct scanner *scanner = search->whole.scanner;
+    const double length = shape_mean_length(&search->queries.shape);
+    const double stretch =
+        fmin(fmin((double)scanner->longest_stretch, search_share(search) / self->ranks),
+             all_positions(self) / (double)scanner->lanes_of_work);
+    return search->matching.windows ? 1 : 1 + 2 * length / fmax(stretch, TILE_LENGTHS * length);
+}
+
+/* A long query's sample has too few tiles to fill the device, so they are repeated; and a whole
+ * tile of its windows could take minutes, so they are cut short. Free the new stretches. */
+static int fit_to_device(const struct sampling *self, double wanted, struct scan *scan,
+                         struct stretch **stretches, struct error *err)
+{
+    const struct search *search = self->search;
+    const double length = shape_mean_length(&search->queries.shape);
+    const double tiles = all_positions(self) / (TILE_LENGTHS * length);
+    const int64_t lanes = wanted > 0 ? search->whole.scanner->lanes_of_work : 1;
+    const int64_t count = max64(scan->count, (int64_t)fmin((double)lanes, tiles));
+    if (!(*stretches = allocate(count, sizeof **stretches, "a sample", err)))
+        return ERR_RESOURCE;
+    const int64_t windows = max64((int64_t)(wanted / length / (double)count), FEWEST_WINDOWS);
+    for (int64_t i = 0, hits = 0; i < count; i++) {
+        struct stretch *stretch = *stretches + i;
+        *stretch = scan->stretches[i * scan->count / count];
+        if (search->matching.windows)
+            stretch->positions =
+                range_from(stretch->positions.begin, windows, stretch->positions.end);
+        stretch->first_hit = hits;
+        hits += stretch_hits(stretch, scan->in_detail);
+    }
+    scan->stretches = *stretches;
+    scan->count = count;
+    return 0;
+}
+
+/* Windows go in detail and without a ceiling, so that no bound spares one. */
+static int scan_sample(void *context, double wanted, double *done, struct error *err)
+{
+    const struct sampling *self = context;
+    struct search *search = self->search;
+    struct scanner *scanner = search->whole.scanner;
     struct sweep sweep = {.search = search};
+    const struct view view = {scanner, &sweep.queries, .in_detail = search->matching.windows};
     struct series_set queries = {0};
     struct scan scan = {0};
+    struct stretch *stretches = NULL;
     const struct hit *hits = NULL;
-    search->allotment.share = (struct range){0, samples};
-    int rc = series_set_copy(
-        &queries, &search->queries,
-        (struct range){0, clamp64((int64_t)(positions / (double)samples), 1, most)}, err);
+    int rc = series_set_copy(&queries, &search->queries,
+                             (struct range){0, choose_sample(self, wanted)}, err);
     rc = rc ? rc : sweep_start(&sweep, &queries, err);
-    rc =
-        rc ? rc
-           : stretches_plan(
-                 &sweep, (struct view){search->whole.scanner, &sweep.queries, .in_detail = windows},
-                 &scan, err);
-    rc = rc || scan.count == 0
-             ? rc
-             : search->whole.scanner->scan(search->whole.scanner, &scan, &hits, err);
+    rc = rc ? rc : stretches_plan(&sweep, view, &scan, err);
+    if (!rc && scan.count > 0 && !(rc = fit_to_device(self, wanted, &scan, &stretches, err)))
+        rc = scanner->scan(scanner, &scan, &hits, err);
     *done = 0;
-    for (const struct stretch *stretch = scan.stretches;
-         !rc && stretch < scan.stretches + scan.count; stretch++)
-        *done +=
-            (double)range_size(stretch->positions) * (double)shape_length(shape, stretch->query);
+    for (int64_t i = 0; i < scan.count && !rc; i++)
+        *done += (double)(scan.stretches[i].positions.end - scan.stretches[i].from) *
+                 (double)shape_length(&search->queries.shape, scan.stretches[i].query);
+    free(stretches);
     series_set_free(&queries);
     sweep_close(&sweep);
+    return rc;
+}
+
+/* A real search of the sample, for what follows the scan. If --top would crowd the sample, it is
+ * lowered in proportion. */
+static int rank_sample(void *context, double wanted, double *done, struct error *err)
+{
+    enum { TILES_FOR_A_MATCH = 8 };
+    struct sampling *self = context;
+    *done = 0;
+    if (wanted == 0) /* even one match of a long query takes seconds */
+        return 0;
+    const int64_t count = choose_sample(self, wanted);
+    struct search trial = *self->search;
+    struct search_request request = *trial.request;
+    const double top = (double)request.top, queries = (double)count;
+    const double tile = TILE_LENGTHS * shape_mean_length(&trial.queries.shape);
+    const double samples = fmax((double)range_size(trial.allotment.share), tile);
+    const double whole = fmax(search_share(&trial) / samples, 1);
+    const double fitting = fmax(2, fmax(top / whole, samples / tile / TILES_FOR_A_MATCH));
+    request.top = fitting < top ? (int64_t)fitting : request.top;
+    request.method = request.method == METHOD_SEEDED ? METHOD_FREE : request.method;
+    trial.request = &request;
+    trial.result = NULL;
+    trial.queries.shape.count = count;
+
+    double *seconds = trial.job->phase_seconds;
+    job_enter(trial.job, PHASE_COMPUTE);
+    seconds[PHASE_COMPUTE] = seconds[PHASE_REDUCE] = 0;
+    const int rc = search_rank_queries(&trial, 0, err);
+    job_enter(trial.job, PHASE_COMPUTE);
+    const double scale = fmin(whole / queries, top / fmax((double)trial.reported, queries));
+    self->finding = scale * fmax(seconds[PHASE_COMPUTE] - trial.scanning_seconds, 0) / self->ranks;
+    self->choosing = scale * seconds[PHASE_REDUCE];
+    self->matches = scale * (double)trial.reported;
+    *done = samples * (double)shape_start(&trial.queries.shape, count);
+    return rc;
+}
+
+static int add_ranking(struct sampling *self, double scan_rate, struct forecast *forecast,
+                       struct error *err)
+{
+    const struct search *search = self->search;
+    const double queries = (double)search->queries.shape.count,
+                 length = (double)search->queries.shape.max_length;
+    const double tile_seconds =
+        TILE_LENGTHS * length * length * (double)search->whole.scanner->lanes_of_work / scan_rate;
+    if (search->matching.windows && tile_seconds > 1) /* then the scan is all that counts */
+        return 0;
+    double rate = 0;
+    const int rc =
+        dry_run_rate(rank_sample, self, FIRST_WORK, search->due * search_share(search), &rate, err);
+    forecast->computing += queries * (self->finding + self->choosing);
+    forecast->table = (struct table_outlook){search->result, .rows = queries * self->matches};
     return rc;
 }
 
@@ -72,46 +189,69 @@ static int grade_sample(void *context, double wanted, double *done, struct error
 }
 
 /* Beside a GPU, grading the tiles of short queries takes as long as scanning them. */
-static int add_grading(const struct search *self, struct forecast *forecast, struct error *err)
+static int add_grading(const struct sampling *self, struct forecast *forecast, struct error *err)
 {
-    const struct shape *records = self->allotment.records;
-    const double length = shape_mean_length(&self->queries.shape), queries = self->due / length;
-    const int64_t tiles =
-        ceil_div(shape_start(records, records->count), TILE_LENGTHS * (int64_t)length);
+    const struct search *search = self->search;
+    const double length = shape_mean_length(&search->queries.shape), queries = search->due / length;
+    const int64_t tiles = ceil_div((int64_t)search_share(search), TILE_LENGTHS * (int64_t)length);
     struct grading_load load = {min64(tiles, FULL_SAMPLE),
-                                .graded = ceil_div(tiles, dry_run_ranks(self->job))};
+                                .graded = ceil_div(tiles, (int64_t)self->ranks)};
     double rate = 0;
     const int rc = dry_run_rate(grade_sample, &load, 1, queries, &rate, err);
-    forecast->computing += queries / rate / fmin(self->job->threads, queries);
+    forecast->computing += queries / rate / fmin(search->job->threads, queries);
     return rc;
+}
+
+/* For so many in its share. */
+static int64_t samples_held(const struct search *search, int64_t share)
+{
+    const struct shape *records = search->allotment.records;
+    return min64(shape_start(records, records->count),
+                 share + 30 * search->queries.shape.max_length);
+}
+
+static int measure(struct search *search, int64_t ranks, struct forecast *forecast,
+                   struct error *err)
+{
+    const struct search_request *request = search->request;
+    const int64_t share = ceil_div((int64_t)search_share(search), ranks);
+    struct sampling sampling = {
+        search, (double)ranks,
+        .samples = min64(share, SAMPLED_VALUES / search->allotment.records->channels)};
+    const struct range read = {0, samples_held(search, sampling.samples)};
+    const double started = clock_seconds();
+    search->allotment.share = read;
+    search->allotment.with_neighbors = false;
+    int rc = subject_choose(search, &search->subject, err);
+    rc = rc ? rc : subject_survey(search, read, read.end, err);
+    rc = rc ? rc : loaded_open(search, &search->whole, err);
+    forecast->reading = (clock_seconds() - started) * (request->decoys == DECOYS_SUBJECT ? 2 : 1) *
+                        (double)samples_held(search, share) / (double)read.end;
+    double rate = 0;
+    const double work = search->due * (double)share;
+    rc = rc ? rc : dry_run_rate(scan_sample, &sampling, FIRST_WORK, work, &rate, err);
+    forecast->computing = rc ? 0 : work * halo_factor(&sampling) / rate;
+    return rc                       ? rc
+           : request_tests(request) ? add_grading(&sampling, forecast, err)
+                                    : add_ranking(&sampling, rate, forecast, err);
 }
 
 int search_dry_run(struct search *self, struct error *err)
 {
-    const struct search_request *request = self->request;
     const struct shape *records = self->allotment.records;
-    const int64_t total = shape_start(records, records->count),
-                  longest = self->queries.shape.max_length;
+    const int64_t ranks = dry_run_ranks(self->job), total = shape_start(records, records->count);
     const double started = clock_seconds();
-    self->allotment.share = allotment_share(records, 0, dry_run_ranks(self->job));
-    const int64_t share = ceil_div(total, dry_run_ranks(self->job));
-    const int64_t held = min64(total, share + 30 * longest);
-    const int64_t sampled =
-        min64(total, min64(share, SAMPLED_VALUES / records->channels) + 30 * longest);
-    struct forecast forecast = {subject_demand(self, held),
-                                .is_upper_bound = request->method != METHOD_FREE};
-    self->allotment.with_neighbors = false;
-    int rc = subject_choose(self, &self->subject, err);
-    rc = rc ? rc : subject_read(self, (struct range){0, sampled}, &self->whole.recording, err);
-    rc = rc ? rc : loaded_open(self, &self->whole, err);
-    const double readings = (request->subject_norm == SUBJECT_NORM_NONE ? 1 : 1.5) *
-                            (request->decoys == DECOYS_SUBJECT ? 2 : 1);
-    forecast.reading = (clock_seconds() - started) * readings * (double)held / (double)sampled;
-    double rate = 0;
-    const double work = self->due * (double)share;
-    rc = rc ? rc : dry_run_rate(scan_sample, self, 1e7, work, &rate, err);
-    forecast.computing = work / rate;
-    rc = rc || !request_tests(request) ? rc : add_grading(self, &forecast, err);
+    self->allotment.share = allotment_share(records, 0, ranks);
+    struct forecast forecast = {subject_demand(self, samples_held(self, ceil_div(total, ranks))),
+                                .is_upper_bound = self->request->method != METHOD_FREE};
+    /* Each rank sizes its samples by its own clock, so none may wait for another. */
+    struct job *job = self->job, alone = *job;
+    alone.team = (struct team){.size = 1, .local_size = 1};
+    self->job = &alone;
+    const int rc = measure(self, ranks, &forecast, err);
     subject_unload(self);
-    return dry_run_report(self->job, rc, self->engine, &forecast, started, err);
+    self->job = job;
+    if (forecast.table.rows > 0)
+        job_report(job, "estimated_matches", "%.0f", forecast.table.rows);
+    return dry_run_report(job, rc, self->engine, &forecast, started, err);
 }

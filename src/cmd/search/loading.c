@@ -83,11 +83,12 @@ int subject_plan(struct search *self, int rc, struct error *err)
 
 int subject_load(struct search *self, int rc, struct input *subject, struct error *err)
 {
+    const struct shape *records = &subject->dataset.shape;
     job_enter(self->job, PHASE_READ);
     rc = team_agree(&self->job->team, rc ? rc : subject_choose(self, subject, err), err);
     rc = rc ? rc
             : subject_survey(self, allotment_held(&self->allotment, self->queries.shape.max_length),
-                             err);
+                             shape_start(records, records->count), err);
     job_enter(self->job, PHASE_LOAD);
     return team_agree(&self->job->team, rc ? rc : open_scanners(self, err), err);
 }

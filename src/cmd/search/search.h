@@ -65,6 +65,7 @@ struct search {
     const double *p, *q; /* by grade, when testing */
     int64_t reported;
     uint64_t cells, windows, measured; /* that this rank has covered; has computed */
+    double scanning_seconds;           /* in tiles, by distance; a dry run times that apart */
     struct progress progress;
     double done, due; /* query samples that have been searched for, and will have been */
 };
@@ -104,9 +105,9 @@ int subject_load(struct search *self, int rc, struct input *subject, struct erro
 int search_resume(struct search *self, int rc, const struct input *subject, struct error *err);
 
 /* Its steps: gives the source a scaling that changes nothing, not collectively; sets the real one
- * and checks the samples, keeping them unless there are pages. */
+ * from the samples before `end`, and checks those held, keeping them unless there are pages. */
 int subject_choose(struct search *self, struct input *subject, struct error *err);
-int subject_survey(struct search *self, struct range held, struct error *err);
+int subject_survey(struct search *self, struct range held, int64_t end, struct error *err);
 
 /* Not collective. Reads some of that again, normalised. Free the values even on failure. */
 int subject_read(struct search *self, struct range samples, struct recording *into,
@@ -138,6 +139,9 @@ int search_dry_run(struct search *self, struct error *err);
 /* The two ways to find and report matches: by distance alone, or by significance. */
 int search_by_distance(struct search *self, int rc, struct error *err);
 int search_by_significance(struct search *self, int rc, struct error *err);
+
+/* The former, once the subject is loaded. */
+int search_rank_queries(struct search *self, int rc, struct error *err);
 
 /* Not collective. */
 int match_table_open(struct search *self, struct error *err);

@@ -263,9 +263,10 @@ int subject_read(struct search *self, struct range samples, struct recording *in
     return read_samples(&reading, samples, err);
 }
 
-int subject_survey(struct search *self, struct range held, struct error *err)
+int subject_survey(struct search *self, struct range held, int64_t end, struct error *err)
 {
     struct reading reading = reading_of(self);
+    reading.total = end;
     struct input *subject = self->source;
     struct scaling *scalings = self->scalings;
     const struct shape *records = reading.records;

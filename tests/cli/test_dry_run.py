@@ -1,0 +1,94 @@
+"""A dry run foretells a job's memory and the size of its result, and leaves nothing behind."""
+
+import numpy as np
+import pytest
+
+from harness import SANITIZED, save, walks
+from stopping import JOBS, files_here, save_inputs
+
+
+@pytest.fixture(autouse=True)
+def _inputs(warpkin):
+    save_inputs()
+    save("b.h5", walks(1, 45, 12), np.arange(45) % 3)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_dry_run_writes_nothing(warpkin, job):
+    before = files_here()
+    for output in ("-", "r.h5"):
+        run = warpkin(
+            f"{JOBS[job]} --dry-run --ranks 3 --memory 1GiB --checkpoint saved -o {output}"
+        )
+        assert all(": " in line for line in run.out.splitlines())
+        assert (run.summary["planned_ranks"], "pairs" in run.summary) == ("3", False)
+        assert 0 < float(run.summary["estimated_total"]) < np.inf
+    assert files_here() == before
+
+
+@pytest.mark.parametrize("job", ["knn", "matrix", "top", "fdr", "grid", "tiles"])
+def test_a_dry_run_plans_for_the_ranks_that_run_it(warpkin, job):
+    summary = warpkin(f"{JOBS[job]} --dry-run -o r.csv", ranks=2).summary
+    assert (summary["planned_ranks"], "r.csv" in files_here()) == ("2", False)
+
+
+def test_a_dry_run_plans_the_memory(warpkin):
+    warpkin("generate walk --count 40000 --length 250 -o x.h5")
+    words = "knn --train x.h5 --test b.h5 --backend cpu"
+
+    def plan(options):
+        return warpkin(f"{words} --dry-run {options}").summary
+
+    alone, real = plan(""), warpkin(words).summary
+    assert float(real["peak_memory_mb"]) < int(alone["memory_mb"]) == 381
+    assert (plan("--ranks 8")["memory_mb"], alone["estimate"]) == ("311", "upper bound")
+    assert (
+        plan("--memory 300M")["tiles"] == warpkin(f"{words} --memory 300M").summary["tiles"] == "6"
+    )
+    assert plan("--no-prune")["estimate"] == "about"
+    warpkin.refuses(2, ["--dry-run"], f"{words} --ranks 2")
+
+
+def test_a_dry_run_expects_a_join_s_pairs(warpkin):
+    warpkin("generate expo --count 200000 --length 2 -o x.h5")
+    words = "join x.h5 --eps 0.002"
+    plan = warpkin(f"{words} --dry-run -o r.h5").summary
+    pairs = warpkin(f"{words} --count").summary["pairs"]
+    assert float(plan["estimated_pairs"]) == pytest.approx(int(pairs), rel=0.05)
+    assert float(plan["disk_mb"]) == pytest.approx(24e-6 * int(pairs), rel=0.05)
+
+
+def test_a_dry_run_tries_the_result_s_folder(warpkin):
+    words = f"{JOBS['knn']} --dry-run"
+    assert float(warpkin(words).summary["estimated_write"]) == 0
+    warpkin.refuses(4, ["absent/r.h5"], f"{words} -o absent/r.h5")
+
+
+@pytest.mark.parametrize("sets", ["a.h5", "a.h5 b.h5"])
+def test_a_dry_run_expects_the_pairs_of_a_join_without_a_grid(warpkin, sets):
+    words = f"join {sets} --metric dtw --eps 5"
+    expected = float(warpkin(f"{words} --dry-run").summary["estimated_pairs"])
+    assert expected == pytest.approx(int(warpkin(words).summary["pairs"]), rel=0.1)
+
+
+@pytest.mark.parametrize("ranks", [1, 4])
+@pytest.mark.parametrize(
+    "limit", ["--top 3", "--top 400", "--max-distance 2.6", "--max-distance 2.6 --top 5"]
+)
+def test_a_dry_run_expects_a_search_s_matches(warpkin, limit, ranks):
+    """The subject is far from normalised, so a sample as it is stored would have no match."""
+    noise = np.random.default_rng(0).standard_normal
+    save("s.h5", 100 + 7 * noise((1, 40_000)))
+    save("q.h5", noise((4, 24)))
+    words = f"search --subject s.h5 --query q.h5 {limit} -o r.paf"
+    expected = float(warpkin(f"{words} --dry-run --ranks {ranks}").summary["estimated_matches"])
+    assert expected == pytest.approx(int(warpkin(words).summary["matches"]), rel=0.2)
+
+
+@pytest.mark.skipif(SANITIZED, reason="its least sample is 10^10 cells")
+def test_a_dry_run_samples_less_than_a_tile_of_long_windows(warpkin):
+    """A tile would be 10^13 cells for one thread."""
+    save("s.h5", walks(0, 1, 500_000))
+    save("q.h5", walks(1, 1, 30_000))
+    words = "search --subject s.h5 --query q.h5 --method window --radius 5% --dry-run"
+    assert 0 < float(warpkin(words).summary["estimated_compute"]) < np.inf
