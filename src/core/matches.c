@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/parallel.h"
 
 enum { WORD_BITS = 64 };
 
@@ -33,15 +34,12 @@ void matches_shrink(struct matches *list)
 static int by_place(const void *left, const void *right)
 {
     const struct match *a = left, *b = right;
-    return a->query != b->query ? compare64(a->query, b->query)
-                                : compare64(a->span.begin, b->span.begin);
+    return compare64(a->span.begin, b->span.begin);
 }
 
 static int by_merit(const void *left, const void *right)
 {
     const struct match *a = left, *b = right;
-    if (a->query != b->query)
-        return compare64(a->query, b->query);
     return a->cost != b->cost ? (a->cost > b->cost ? 1 : -1) : compare64(a->span.end, b->span.end);
 }
 
@@ -103,29 +101,79 @@ int matches_thin(struct matches *list, struct range alone, struct error *err)
     int rc = 0;
     for (int64_t first = 0, end = 0; first < count && !rc; first = end) {
         struct range extent = items[first].span;
-        for (; end < count && items[end].query == items[first].query &&
-               items[end].span.begin < extent.end;
-             end++)
+        for (; end < count && items[end].span.begin < extent.end; end++)
             extent.end = max64(extent.end, items[end].span.end);
         rc = thin_group(items + first, end - first, extent, alone, list, err);
     }
     return rc;
 }
 
-int matches_choose(struct matches *list, int64_t most, struct error *err)
+struct sifting {
+    struct matches *lists; /* for each query, a part of the whole one */
+    struct range alone;
+    int64_t most; /* 0 if they are only thinned */
+};
+
+static int sift_query(void *context, int64_t index, struct error *err)
 {
-    int rc = matches_thin(list, (struct range){0, INT64_MAX}, err);
-    if (rc || list->count == 0)
+    const struct sifting *self = context;
+    struct matches *list = &self->lists[index];
+    const int rc = matches_thin(list, self->alone, err);
+    if (rc || self->most == 0)
         return rc;
     qsort(list->items, (size_t)list->count, sizeof *list->items, by_merit);
-    int64_t kept = 0;
-    for (int64_t i = 0; i < list->count; i++) {
-        struct match match = list->items[i];
-        bool follows = kept > 0 && list->items[kept - 1].query == match.query;
-        match.rank = follows ? list->items[kept - 1].rank + 1 : 1;
-        if (match.rank <= most)
-            list->items[kept++] = match;
-    }
-    list->count = kept;
+    list->count = min64(list->count, self->most);
+    for (int64_t i = 0; i < list->count; i++)
+        list->items[i].rank = i + 1;
     return 0;
+}
+
+/* Moves every match into its query's part, in place. */
+static void deal(const struct matches *whole, struct range queries, struct matches *lists)
+{
+    for (int64_t i = 0; i < whole->count; i++)
+        lists[whole->items[i].query - queries.begin].capacity++;
+    for (int64_t i = 0; i < range_size(queries); i++)
+        lists[i].items = i ? lists[i - 1].items + lists[i - 1].capacity : whole->items;
+    for (struct matches *list = lists; list < lists + range_size(queries); list++) {
+        while (list->count < list->capacity) {
+            struct match *next = &list->items[list->count];
+            struct matches *home = &lists[next->query - queries.begin];
+            const struct match moved = *next;
+            *next = home->items[home->count];
+            home->items[home->count++] = moved;
+        }
+    }
+}
+
+static int sift(struct matches *list, struct sifting *sifting, int threads, struct error *err)
+{
+    if (list->count == 0)
+        return 0;
+    struct range queries = {INT64_MAX, 0};
+    for (const struct match *match = list->items; match < list->items + list->count; match++)
+        queries = (struct range){min64(queries.begin, match->query),
+                                 max64(queries.end, match->query + 1)};
+    struct matches *lists = sifting->lists =
+        allocate(range_size(queries), sizeof *lists, "matches", err);
+    if (!lists)
+        return ERR_RESOURCE;
+    deal(list, queries, lists);
+    const int rc = in_parallel(threads, range_size(queries), sift_query, sifting, err);
+    list->count = 0;
+    for (int64_t i = 0; i < range_size(queries); list->count += lists[i++].count)
+        memmove(list->items + list->count, lists[i].items,
+                (size_t)lists[i].count * sizeof *list->items);
+    free(lists);
+    return rc;
+}
+
+int matches_thin_each(struct matches *list, struct range alone, int threads, struct error *err)
+{
+    return sift(list, &(struct sifting){.alone = alone}, threads, err);
+}
+
+int matches_choose(struct matches *list, int64_t most, int threads, struct error *err)
+{
+    return sift(list, &(struct sifting){.alone = {0, INT64_MAX}, .most = most}, threads, err);
 }

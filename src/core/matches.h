@@ -26,12 +26,15 @@ int matches_append(struct matches *list, const struct match *more, int64_t count
 /* Gives back the memory that the list does not use, if it can. */
 void matches_shrink(struct matches *list);
 
-/* Drops those that are certain to be dropped, given that no match outside the list has a sample in
- * `alone`. */
+/* Of one query. Drops those that are certain to be dropped, given that no match outside the list
+ * has a sample in `alone`. */
 int matches_thin(struct matches *list, struct range alone, struct error *err);
 
-/* Makes the choice for each query, keeps at most `most` of each, and orders them by query and
- * rank. */
-int matches_choose(struct matches *list, int64_t most, struct error *err);
+/* The same for any queries. */
+int matches_thin_each(struct matches *list, struct range alone, int threads, struct error *err);
+
+/* Makes the choice for each query, keeps at most `most` (1 or more) of each, and orders them by
+ * query and rank. */
+int matches_choose(struct matches *list, int64_t most, int threads, struct error *err);
 
 #endif

@@ -116,13 +116,41 @@ TEST(thinning_parts_does_not_change_the_choice)
             part.count = 0;
         }
         assert_true(reach < 3 || reach > 10 || thinned.count < whole.count);
-        assert_int_equal(matches_choose(&whole, INT64_MAX, &err), 0);
-        assert_int_equal(matches_choose(&thinned, INT64_MAX, &err), 0);
+        assert_int_equal(matches_choose(&whole, INT64_MAX, 1, &err), 0);
+        assert_int_equal(matches_choose(&thinned, INT64_MAX, 1, &err), 0);
         assert_int_equal(thinned.count, whole.count);
         assert_memory_equal(thinned.items, whole.items, (size_t)whole.count * sizeof *whole.items);
         free(whole.items);
         free(thinned.items);
         free(part.items);
+    }
+}
+
+TEST(each_query_s_choice_is_the_one_that_it_gets_alone)
+{
+    enum { QUERIES = 7, FIRST = 40, MOST = 5 };
+    struct random random = random_start(5, 0);
+    for (int trial = 0; trial < 100; trial++) {
+        struct matches mixed = {0}, own[QUERIES] = {{0}};
+        for (int64_t end = 9; end < 9 + 3 * trial; end++) {
+            const int64_t query = random_between(&random, 0, QUERIES - 1);
+            const struct match match = {FIRST + query * query,
+                                        .span = {end - random_between(&random, 1, 9), end},
+                                        .cost = (double)random_between(&random, 0, 9)};
+            assert_int_equal(matches_append(&mixed, &match, 1, &err), 0);
+            assert_int_equal(matches_append(&own[query], &match, 1, &err), 0);
+        }
+        assert_int_equal(matches_thin_each(&mixed, (struct range){50, 200}, 2, &err), 0);
+        assert_int_equal(matches_choose(&mixed, MOST, 3, &err), 0);
+        int64_t place = 0;
+        for (struct matches *list = own; list < own + QUERIES; list++) {
+            assert_int_equal(matches_choose(list, INT64_MAX, 1, &err), 0);
+            for (int64_t i = 0; i < min64(list->count, MOST); i++)
+                assert_memory_equal(&mixed.items[place++], &list->items[i], sizeof *list->items);
+            free(list->items);
+        }
+        assert_int_equal(place, mixed.count);
+        free(mixed.items);
     }
 }
 
@@ -162,4 +190,5 @@ RUN_TESTS(cmocka_unit_test(an_exact_sum_loses_nothing),
           cmocka_unit_test(the_transform_follows_its_definition),
           cmocka_unit_test(a_surrogate_keeps_smoothness_and_correlation_but_not_shape),
           cmocka_unit_test(thinning_parts_does_not_change_the_choice),
+          cmocka_unit_test(each_query_s_choice_is_the_one_that_it_gets_alone),
           cmocka_unit_test(ranks_own_each_tile_once_and_hold_its_samples))

@@ -160,11 +160,11 @@ static int thin_found(struct ranking *self, int64_t frontier, struct error *err)
     const int64_t length = self->sweep.queries.shape.max_length;
     const int64_t reach = matching_reach(&search->matching, length);
     const struct range share = search->allotment.share;
-    return matches_thin(
+    return matches_thin_each(
         &self->sweep.found,
         (struct range){share.begin ? share.begin + TILE_LENGTHS * length + reach : 0,
                        min64(frontier, share.end) - reach},
-        err);
+        search->job->threads, err);
 }
 
 static int scan_slice(void *context, struct view view, int64_t end, struct error *err)

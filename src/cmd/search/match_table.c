@@ -298,7 +298,7 @@ int match_table_add(struct search *search, int rc, struct matches *own, struct e
                       &all->count, err);
     all->items = gathered;
     own->count = 0;
-    rc = rc ? rc : matches_choose(all, search->request->top, err);
+    rc = rc ? rc : matches_choose(all, search->request->top, job->threads, err);
     if (!rc && all->count > 0 && request_tests(search->request))
         qsort(all->items, (size_t)all->count, sizeof *all->items, by_grade);
     job_enter(job, PHASE_WRITE);
