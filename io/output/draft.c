@@ -12,9 +12,9 @@
 #include "io/output/atomic.h"
 #include "io/output/checksum.h"
 
-enum { MOST_IN_A_PIECE = MIB, SENT_AT_A_TIME = 16 * MIB };
+enum { SENT_AT_A_TIME = 16 * MIB };
 
-static const char ROWS[] = "rows", LEDGER[] = "ledger";
+static const char ROWS[] = "rows";
 
 /* A negative offset means the descriptor's own, for a pipe has none. */
 static bool write_all(int descriptor, int64_t offset, const char *bytes, int64_t size)
@@ -47,39 +47,9 @@ bool draft_resize(struct draft *self, int64_t size)
     return ftruncate(self->descriptor, size) == 0;
 }
 
-static bool note(struct draft *self, const void *bytes, int64_t size)
+static bool open_ledger(struct draft *self)
 {
-    struct error also_in_errno;
-    return vault_append(self->vault, LEDGER, bytes, size, &also_in_errno) == 0;
-}
-
-static bool close_entry(struct draft *self)
-{
-    const struct ledger_entry entry = self->open_entry;
-    self->open_entry = (struct ledger_entry){0};
-    return entry.count == 0 || note(self, &entry, sizeof entry);
-}
-
-/* The rows of a matrix's tile, or a table's chunks, share an entry. */
-static bool note_final(struct draft *self, int64_t offset, const char *bytes, int64_t size)
-{
-    struct ledger_entry *entry = &self->open_entry;
-    if (entry->count == 1)
-        entry->stride = offset - entry->offset;
-    if (size != entry->size || offset != entry->offset + entry->count * entry->stride) {
-        if (!close_entry(self))
-            return false;
-        *entry = (struct ledger_entry){offset, .size = size};
-    }
-    entry->count++;
-    entry->checksum = checksum_add(entry->checksum, bytes, size);
-    return true;
-}
-
-static bool note_whole(struct draft *self, int64_t offset, const char *bytes, int64_t size)
-{
-    const struct ledger_entry entry = {offset, .size = size};
-    return close_entry(self) && note(self, &entry, sizeof entry) && note(self, bytes, size);
+    return self->ledger || (self->ledger = ledger_open(self));
 }
 
 /* The disk works meanwhile, so little is left to wait for at a checkpoint or at the end. */
@@ -97,9 +67,9 @@ bool draft_write(struct draft *self, int64_t offset, const void *bytes, int64_t 
     for (int64_t done = 0; done < size; done += MOST_IN_A_PIECE) {
         const char *piece = (const char *)bytes + done;
         const int64_t length = min64(size - done, MOST_IN_A_PIECE);
-        if ((self->vault &&
-             !(is_final ? note_final : note_whole)(self, offset + done, piece, length)) ||
-            !write_all(self->descriptor, offset + done, piece, length))
+        if (!write_all(self->descriptor, offset + done, piece, length) ||
+            (self->vault && !(open_ledger(self) &&
+                              ledger_note(self->ledger, offset + done, piece, length, is_final))))
             return false;
     }
     self->size = max64(self->size, offset + size);
@@ -109,10 +79,16 @@ bool draft_write(struct draft *self, int64_t offset, const void *bytes, int64_t 
 
 int draft_save(struct draft *self, struct error *err)
 {
-    /* An entry without bytes gives the file's size. */
-    return note_whole(self, self->size, NULL, 0) && disk_sync(self->descriptor)
+    return open_ledger(self) && ledger_settle(self->ledger) && disk_sync(self->descriptor)
                ? 0
                : atomic_write_failure(self->name, err);
+}
+
+void draft_end_ledger(struct draft *self)
+{
+    ledger_close(self->ledger);
+    self->ledger = NULL;
+    self->vault = NULL;
 }
 
 static int check_final(const struct draft *self, struct ledger_entry entry, char *piece,
@@ -131,14 +107,14 @@ static int check_final(const struct draft *self, struct ledger_entry entry, char
 static int follow_entry(struct draft *self, char *piece, bool *is_whole, struct error *err)
 {
     struct ledger_entry entry = {0};
-    int rc = vault_read(self->vault, LEDGER, &entry, sizeof entry, err);
+    int rc = vault_read(self->vault, LEDGER_PART, &entry, sizeof entry, err);
     *is_whole = entry.offset >= 0 && entry.size >= 0 && entry.size <= MOST_IN_A_PIECE;
     if (rc || !*is_whole)
         return rc;
     if (entry.count > 0)
         return check_final(self, entry, piece, is_whole, err);
     self->size = entry.size == 0 ? entry.offset : self->size;
-    rc = vault_read(self->vault, LEDGER, piece, entry.size, err);
+    rc = vault_read(self->vault, LEDGER_PART, piece, entry.size, err);
     return rc || write_all(self->descriptor, entry.offset, piece, entry.size)
                ? rc
                : atomic_write_failure(self->name, err);
@@ -163,7 +139,7 @@ static int copy_back(const struct draft *self, struct error *err)
 static int open_kept(struct draft *self, struct error *err)
 {
     const bool is_gone =
-        vault_unread(self->vault, LEDGER) > 0 && access(self->path, F_OK) && errno == ENOENT;
+        vault_unread(self->vault, LEDGER_PART) > 0 && access(self->path, F_OK) && errno == ENOENT;
     if ((self->descriptor = open(self->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
         return atomic_write_failure(self->name, err);
     return is_gone && self->target ? copy_back(self, err) : 0;
@@ -179,7 +155,7 @@ int draft_recover(void *draft, struct vault *vault, bool *is_whole, struct error
     rc = rc ? rc : open_kept(self, err);
     char *piece = rc ? NULL : allocate(MOST_IN_A_PIECE, 1, "a checkpoint", err);
     rc = rc || piece ? rc : ERR_RESOURCE;
-    for (*is_whole = true; !rc && *is_whole && vault_unread(vault, LEDGER) > 0;)
+    for (*is_whole = true; !rc && *is_whole && vault_unread(vault, LEDGER_PART) > 0;)
         rc = follow_entry(self, piece, is_whole, err);
     free(piece);
     return rc || !*is_whole || draft_resize(self, self->size)
@@ -207,6 +183,7 @@ int draft_copy(const struct draft *self, int descriptor, const char *name, struc
 
 void draft_close(struct draft *self)
 {
+    draft_end_ledger(self);
     if (*self->path && self->descriptor >= 0)
         close(self->descriptor);
 }

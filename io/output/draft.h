@@ -7,13 +7,7 @@
 #define IO_OUTPUT_DRAFT_H
 #include <limits.h>
 
-#include "io/output/vault.h"
-
-/* Final bytes: `count` pieces of `size`, `stride` apart. With a count of 0, the bytes follow. */
-struct ledger_entry {
-    int64_t offset, size, stride, count;
-    uint64_t checksum;
-};
+#include "io/output/ledger.h"
 
 /* One that is not kept needs only its first two members, and borrows the descriptor. */
 struct draft {
@@ -21,10 +15,10 @@ struct draft {
     int descriptor;
     int64_t size, size_sent; /* the latter is on its way to the disk */
 
-    const char *target;  /* the result's place; may be NULL */
-    char path[PATH_MAX]; /* empty unless it is kept */
-    struct vault *vault; /* while the ledger is written */
-    struct ledger_entry open_entry;
+    const char *target;           /* the result's place; may be NULL */
+    char path[PATH_MAX];          /* empty unless it is kept */
+    struct vault *vault;          /* while the ledger is written */
+    struct ledger_writer *ledger; /* from the first write on */
 };
 
 /* Makes it the vault's file, as the state that is taken up left it; or finds that state damaged.
@@ -40,6 +34,9 @@ bool draft_resize(struct draft *draft, int64_t size);
 
 /* Call before the vault's commit. */
 int draft_save(struct draft *draft, struct error *err);
+
+/* Call when no commit will follow. */
+void draft_end_ledger(struct draft *draft);
 
 /* It may end in ERR_STOPPED. */
 int draft_copy(const struct draft *draft, int descriptor, const char *name, struct error *err);

@@ -176,7 +176,7 @@ int result_commit(struct result *result, struct error *err)
 {
     if (!result)
         return 0;
-    result->draft.vault = NULL; /* no checkpoint follows */
+    draft_end_ledger(&result->draft);
     int rc = 0;
     for (int64_t i = 0; i < result->fact_count && !rc; i += 2)
         rc = result->writer->describe(result, result->facts[i], result->facts[i + 1], err);
@@ -188,7 +188,7 @@ void result_close(struct result *result)
 {
     if (!result)
         return;
-    result->draft.vault = NULL;
+    draft_end_ledger(&result->draft);
     result->writer->release(result);
     draft_close(&result->draft);
     atomic_end(&result->file);

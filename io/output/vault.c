@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -298,8 +299,11 @@ int vault_reserve(struct vault *self, const char *name, char path[PATH_MAX], str
 static int add_bytes(struct vault *self, const char *name, bool starts_anew, const void *bytes,
                      int64_t size, struct error *err)
 {
+    static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER; /* a default one cannot fail */
     int index = 0;
+    (void)pthread_mutex_lock(&listing);
     const int rc = list_part(self, name, starts_anew, &index, err);
+    (void)pthread_mutex_unlock(&listing);
     if (rc)
         return rc;
     struct listed_part *part = &self->next.parts[index];

@@ -41,7 +41,7 @@ int64_t vault_unread(const struct vault *vault, const char *name);
 
 int vault_read(struct vault *vault, const char *name, void *bytes, int64_t size, struct error *err);
 
-/* Adds to a part's end. */
+/* Adds to a part's end. Between commits, another thread may do so for a part that exists. */
 int vault_append(struct vault *vault, const char *name, const void *bytes, int64_t size,
                  struct error *err);
 

@@ -4,9 +4,13 @@
 
 #include "cmd/checkpoint.h"
 #include "cmd/join/gridded.h"
+#include "core/clock.h"
 #include "core/memory.h"
 
 static const char FIRSTS[] = "firsts", SECONDS[] = "seconds";
+
+/* Of counting, for each point: about a hundred times what saving its numbers takes. */
+static const double SECONDS_WORTH_SAVING = 3e-6;
 
 static int open_ledger(struct gridded *self, struct error *err)
 {
@@ -126,10 +130,17 @@ int gridded_count(struct gridded *self, int rc, struct error *err)
     struct job *job = self->join->job;
     rc = team_agree(&job->team, rc ? rc : open_ledger(self, err), err);
     rc = rc || !checkpoint_has_resumed(job) ? rc : restore(self, err);
+    const double started = clock_seconds();
     rc = checkpoint_run(job, rc, count_step, save, self, err);
     job_enter(job, PHASE_COMPUTE);
     if (job->options.join.only_counts)
         return rc || !job->options.output ? rc : list_degrees(self, rc, err);
-    /* While pairs are listed rank 0 saves alone, so it needs the last counts now. */
-    return rc || !job->checkpoint ? rc : save(self, err);
+    if (rc || !job->checkpoint)
+        return rc;
+    /* While pairs are listed rank 0 saves alone, so it needs the last counts now, unless they are
+     * soon counted again. */
+    double seconds = clock_seconds() - started;
+    rc = team_max(&job->team, rc, &seconds, 1, err);
+    const double points = (double)join_input(self->join, 0)->dataset.shape.count;
+    return rc || seconds < points * SECONDS_WORTH_SAVING ? rc : save(self, err);
 }
