@@ -155,6 +155,6 @@ int gridded_dry_run(struct gridded *self, int rc, struct error *err)
             : 2 * once + pairs / LISTED_PAIRS_PER_SECOND * listing_keeps_pairs(join),
         listing_foresee(join, pairs), .tiles = layout.tiles};
     /* A job that holds its points does not read the samples one by one. */
-    const double spared = layout.is_whole ? self->sampling_seconds : 0;
+    const double spared = join_hands_fit(join, 0) ? self->sampling_seconds : 0;
     return dry_run_report(join->job, rc, join->experiment.engine, &forecast, started - spared, err);
 }

@@ -10,10 +10,9 @@
 #include "core/memory.h"
 #include "core/number.h"
 
-/* Whether the hands from that side on can be held. Every rank finds the same. */
-static bool hands_fit(struct join *self, int side)
+bool join_hands_fit(struct join *self, int side)
 {
-    const int ranks = self->job->team.size;
+    const int64_t ranks = dry_run_ranks(self->job);
     int64_t series = 0, values = 0;
     for (; side < join_sides(self); side++) {
         const struct shape *whole = &join_input(self, side)->dataset.shape;
@@ -32,7 +31,7 @@ static int deal(struct join *self, int rc, struct error *err)
     for (int side = 0; side < join_sides(self) && !rc; side++) {
         struct input *input = join_input(self, side);
         const bool keeps =
-            (side == join_sides(self) - 1 || join_may_use_grid(self)) && hands_fit(self, side);
+            (side == join_sides(self) - 1 || join_may_use_grid(self)) && join_hands_fit(self, side);
         struct range blocks[HAND_ROUNDS];
         hand_blocks(&input->dataset.shape, team, blocks);
         if (keeps)

@@ -59,6 +59,9 @@ static inline int64_t join_share(struct join *self)
     return points;
 }
 
+/* Whether the hands from that side on can be held. Every rank finds the same. */
+bool join_hands_fit(struct join *self, int side);
+
 /* hand.c: ranks are dealt blocks of a file in turn, so that any range of ids is spread over all. */
 
 enum { HAND_ROUNDS = 16 };

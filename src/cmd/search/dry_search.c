@@ -24,17 +24,19 @@ struct sampling {
 };
 
 /* Shortens the share to suit the work, and returns how many queries go with it. */
-static int64_t choose_sample(const struct sampling *self, double wanted)
+static int64_t choose_sample(const struct sampling *self, double wanted, int64_t fewest)
 {
     const struct shape *shape = &self->search->queries.shape;
     const bool windows = self->search->matching.windows;
     const double positions = wanted / shape_mean_length(shape);
+    fewest = min64(fewest, shape->count);
     const int64_t samples =
-        clamp64((int64_t)positions, 1, windows ? min64(self->samples, DETAIL_HITS) : self->samples);
+        clamp64((int64_t)positions / fewest, 1,
+                windows ? min64(self->samples, DETAIL_HITS / fewest) : self->samples);
     const int64_t most =
         min64(shape->count, windows ? DETAIL_HITS / samples : MOST_SAMPLED_QUERIES);
     self->search->allotment.share = (struct range){0, samples};
-    return clamp64((int64_t)(positions / (double)samples), 1, most);
+    return clamp64((int64_t)(positions / (double)samples), fewest, max64(most, fewest));
 }
 
 /* That a rank scans, for all queries. */
@@ -97,7 +99,7 @@ static int scan_sample(void *context, double wanted, double *done, struct error 
     struct stretch *stretches = NULL;
     const struct hit *hits = NULL;
     int rc = series_set_copy(&queries, &search->queries,
-                             (struct range){0, choose_sample(self, wanted)}, err);
+                             (struct range){0, choose_sample(self, wanted, 1)}, err);
     rc = rc ? rc : sweep_start(&sweep, &queries, err);
     rc = rc ? rc : stretches_plan(&sweep, view, &scan, err);
     if (!rc && scan.count > 0 && !(rc = fit_to_device(self, wanted, &scan, &stretches, err)))
@@ -121,7 +123,8 @@ static int rank_sample(void *context, double wanted, double *done, struct error 
     *done = 0;
     if (wanted == 0) /* even one match of a long query takes seconds */
         return 0;
-    const int64_t count = choose_sample(self, wanted);
+    const int64_t count =
+        choose_sample(self, wanted, self->search->job->threads); /* they share by query */
     struct search trial = *self->search;
     struct search_request request = *trial.request;
     const double top = (double)request.top, queries = (double)count;
@@ -210,6 +213,51 @@ static int64_t samples_held(const struct search *search, int64_t share)
                  share + 30 * search->queries.shape.max_length);
 }
 
+/* Work is counted in samples, of which it takes one page. */
+static int turn_page(void *context, double wanted, double *done, struct error *err)
+{
+    const struct sampling *self = context;
+    const struct range samples = {0, wanted > 0 ? min64((int64_t)wanted, self->samples) : 1};
+    struct loaded page = {0};
+    int rc = subject_read(self->search, samples, &page.recording, err);
+    rc = rc ? rc : loaded_open(self->search, &page, err);
+    loaded_close(&page);
+    *done = (double)range_size(samples);
+    return rc;
+}
+
+/* Of one pass over the queries. */
+static double count_batches(const struct sampling *self)
+{
+    struct job planned = *self->search->job;
+    struct search search = *self->search;
+    struct sweep sweep = {.search = &search};
+    planned.team.size = (int)self->ranks;
+    search.job = &planned;
+    double batches = 0;
+    for (; search.reached.queries < search.queries.shape.count; batches++) {
+        sweep_choose_batch(&sweep, 1, 0);
+        search.reached.queries = sweep.batch.end;
+    }
+    return batches;
+}
+
+/* A subject in pages is read for each batch's tiles, and again as far as those have matches. */
+static int add_paging(struct sampling *self, const struct budget *budget, struct forecast *forecast,
+                      struct error *err)
+{
+    const struct search *search = self->search;
+    const struct shape *queries = &search->queries.shape;
+    const double page = floor((double)budget->values / (double)queries->channels),
+                 share = search_share(search) / self->ranks, batches = count_batches(self),
+                 passes = search->due / (double)shape_start(queries, queries->count);
+    const double again = fmin(batches, forecast->table.rows / self->ranks * page / share / 2);
+    double rate = INFINITY;
+    const int rc = dry_run_rate(turn_page, self, page, page, &rate, err);
+    forecast->reading += (batches * passes + again) * share / rate;
+    return rc;
+}
+
 static int measure(struct search *search, int64_t ranks, struct forecast *forecast,
                    struct error *err)
 {
@@ -231,9 +279,14 @@ static int measure(struct search *search, int64_t ranks, struct forecast *foreca
     const double work = search->due * (double)share;
     rc = rc ? rc : dry_run_rate(scan_sample, &sampling, FIRST_WORK, work, &rate, err);
     forecast->computing = rc ? 0 : work * halo_factor(&sampling) / rate;
-    return rc                       ? rc
-           : request_tests(request) ? add_grading(&sampling, forecast, err)
+    if (!rc)
+        rc = request_tests(request) ? add_grading(&sampling, forecast, err)
                                     : add_ranking(&sampling, rate, forecast, err);
+    struct budget budget = {0};
+    rc = rc ? rc : budget_plan(search->job, search->engine, &forecast->demand, &budget, err);
+    return rc || budget.values >= forecast->demand.values
+               ? rc
+               : add_paging(&sampling, &budget, forecast, err);
 }
 
 int search_dry_run(struct search *self, struct error *err)
