@@ -172,18 +172,17 @@ def test_a_stopped_job_leaves_the_earlier_result(warpkin):
     command = warpkin.command("knn --train slow.h5 --backend reference -o result.h5")
     with subprocess.Popen(command) as job:
         try:
-            wait_for(lambda: has_begun_writing(job))
+            wait_for(lambda: has_opened_its_result(job))
         finally:
             job.terminate()
     assert job.returncode == -signal.SIGTERM
     assert_nothing_changed()
 
 
-def has_begun_writing(job):
+def has_opened_its_result(job):
+    """Before it opens its input, a job only tries the result's folder."""
     try:
-        return any(
-            path.stat().st_size and re.search(r"/#\d+ |/.warpkin-partial-", os.readlink(path))
-            for path in Path(f"/proc/{job.pid}/fd").iterdir()
-        )
+        files = " ".join(os.readlink(path) for path in Path(f"/proc/{job.pid}/fd").iterdir())
     except FileNotFoundError:  # a file that was closed meanwhile
         return False
+    return "slow.h5" in files and re.search(r"/#\d+ |/.warpkin-partial-", files)
