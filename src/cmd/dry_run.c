@@ -22,11 +22,13 @@ int dry_run_rate(work_sampler *sample, void *context, double first, double all, 
     /* The first sample also pays for the first use of each kernel, so it never tells. */
     double wanted = fmin(first, all), done = 0, seconds = 0;
     int rc = sample(context, 0, &done, err);
-    for (double before = 0; !rc; before = done) {
+    for (done = 0; !rc;) {
+        const double before = done;
         rc = time_sample(sample, context, wanted, &done, &seconds, err);
-        if (seconds >= TELLING_SECONDS || done >= all || done <= before)
+        if (seconds >= TELLING_SECONDS || done >= all ||
+            (done > 0 ? done <= before : wanted >= all))
             break;
-        wanted = fmin(done * fmin(8, fmax(2, 1.5 * TELLING_SECONDS / seconds)), all);
+        wanted = fmin(fmax(done, wanted) * fmin(8, fmax(2, 1.5 * TELLING_SECONDS / seconds)), all);
     }
     /* So does the first of a size, for growing buffers and lists. */
     if (!rc && done > 0 && seconds < REPEATABLE_SECONDS)

@@ -117,7 +117,8 @@ static int write_sample(void *context, double wanted, double *done, struct error
     struct random random = random_start(0, 0);
     char text[NUMBER_TEXT_SIZE];
     int rc = 0;
-    for (*done = 0; *done < wanted && !rc; *done += (double)(copies * height * width)) {
+    for (int64_t cells = 0; (*done = (double)cells) < wanted && !rc;
+         cells += copies * height * width) {
         const int64_t turn = self->samples_written++, across = columns / width;
         self->tile->area =
             (struct area){range_from(turn / across % (rows / height) * height, height, rows),

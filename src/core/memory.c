@@ -71,7 +71,6 @@ char *print_to_memory(void (*print)(const void *context, FILE *), const void *co
     return NULL;
 }
 
-/* getrusage is only the fallback, since it also counts what the process held before its exec. */
 const char *size_text(double bytes, char text[SIZE_TEXT_SIZE])
 {
     static const char *const units[] = {"bytes", "kB", "MB", "GB", "TB", "PB"};
@@ -82,6 +81,7 @@ const char *size_text(double bytes, char text[SIZE_TEXT_SIZE])
     return text;
 }
 
+/* getrusage is only the fallback, since it also counts what the process held before its exec. */
 double memory_peak_bytes(void)
 {
     static const char name[] = "VmHWM:";

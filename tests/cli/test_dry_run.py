@@ -85,6 +85,22 @@ def test_a_dry_run_expects_a_search_s_matches(warpkin, limit, ranks):
     assert expected == pytest.approx(int(warpkin(words).summary["matches"]), rel=0.2)
 
 
+@pytest.mark.parametrize("obstacle", ["a long query", "short records"])
+def test_a_dry_run_finds_windows_though_the_first_series_have_none(warpkin, obstacle):
+    records = [60] * 3000 + [20_000] if obstacle == "short records" else [1000] * 30
+    lengths = [5000] * (obstacle == "a long query") + [70] * 9
+    save("s.h5", [walks(i, 1, size) for i, size in enumerate(records)])
+    save("q.h5", [walks(i, 1, size) for i, size in enumerate(lengths)])
+    words = "search --subject s.h5 --query q.h5 --method window --radius 5 --dry-run"
+    assert float(warpkin(words).summary["estimated_matches"]) == pytest.approx(9, abs=1)
+
+
+@pytest.mark.parametrize("seeds", ["coarse", "block"])
+def test_a_dry_run_of_a_seeded_search_expects_its_matches(warpkin, seeds):
+    words = f"{JOBS['top']} --method seeded --seeds {seeds}"
+    assert warpkin(f"{words} --dry-run").summary["estimated_matches"] == "18"
+
+
 @pytest.mark.skipif(SANITIZED, reason="its least sample is 10^10 cells")
 def test_a_dry_run_samples_less_than_a_tile_of_long_windows(warpkin):
     """A tile would be 10^13 cells for one thread."""

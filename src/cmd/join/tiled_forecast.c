@@ -71,7 +71,7 @@ static int write_sample(void *context, double wanted, double *done, struct error
         pairs[i] = (struct pair){i / for_a_row, random_between(&random, 0, columns - 1),
                                  dry_run_distance(&random)};
     int rc = pairs ? 0 : ERR_RESOURCE;
-    for (*done = 0; *done < wanted && !rc; *done += (double)count)
+    for (int64_t turn = 0; (*done = (double)(turn * count)) < wanted && !rc; turn++)
         rc = listing_add_sorted(join, pairs, count, 0, err);
     free(pairs);
     return rc;

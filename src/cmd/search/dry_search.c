@@ -1,4 +1,4 @@
-/* A dry run of a search. It times the first queries on the start of the subject. */
+/* A dry run of a search. It times some queries on the start of the subject. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -18,25 +18,56 @@ struct sampling {
     struct search *search; /* as a lone rank's */
     double ranks;
     int64_t samples; /* of the subject, in which a tile may begin */
+    int64_t typical; /* query */
+    struct shape one_record;
 
     /* What the latest ranking foretells for each query. */
-    double finding, choosing, matches;
+    double seconds, matches;
 };
 
-/* Shortens the share to suit the work, and returns how many queries go with it. */
-static int64_t choose_sample(const struct sampling *self, double wanted, int64_t fewest)
+/* With windows, the longest that has any, since the estimate is a bound. Otherwise the one in the
+ * middle of the work. */
+static int64_t typical_query(const struct search *search)
 {
-    const struct shape *shape = &self->search->queries.shape;
-    const bool windows = self->search->matching.windows;
-    const double positions = wanted / shape_mean_length(shape);
+    const struct shape *shape = &search->queries.shape;
+    if (!search->matching.windows)
+        return shape_find(shape, shape_start(shape, shape->count) / 2);
+    int64_t typical = 0;
+    for (int64_t query = 0, longest = 0; query < shape->count; query++) {
+        const int64_t length = shape_length(shape, query);
+        if (length > longest && length <= search->allotment.records->max_length) {
+            typical = query;
+            longest = length;
+        }
+    }
+    return typical;
+}
+
+/* Shortens the share to suit the work, and returns the queries that go with it. Windows need a
+ * record that is long enough, and seeds a whole subject, so for these the sample poses as both. */
+static struct range choose_sample(struct sampling *self, double wanted, int64_t fewest)
+{
+    struct search *search = self->search;
+    const struct shape *shape = &search->queries.shape;
+    const bool windows = search->matching.windows;
+    const int64_t length = shape_length(shape, self->typical);
+    const double positions = wanted / (double)length;
     fewest = min64(fewest, shape->count);
     const int64_t samples =
         clamp64((int64_t)positions / fewest, 1,
                 windows ? min64(self->samples, DETAIL_HITS / fewest) : self->samples);
     const int64_t most =
         min64(shape->count, windows ? DETAIL_HITS / samples : MOST_SAMPLED_QUERIES);
-    self->search->allotment.share = (struct range){0, samples};
-    return clamp64((int64_t)(positions / (double)samples), fewest, max64(most, fewest));
+    const int64_t count =
+        clamp64((int64_t)(positions / (double)samples), fewest, max64(most, fewest));
+    search->allotment.share = (struct range){0, samples};
+    if (search->request->method != METHOD_FREE) {
+        const int64_t size = min64(search->whole.recording.held.end, samples + shape->max_length);
+        self->one_record = (struct shape){1, shape->channels, size, size, NULL};
+        search->allotment.records = &self->one_record;
+        search->allotment.share.end = size;
+    }
+    return range_from(min64(self->typical, shape->count - count), count, shape->count);
 }
 
 /* That a rank scans, for all queries. */
@@ -65,7 +96,7 @@ static int fit_to_device(const struct sampling *self, double wanted, struct scan
                          struct stretch **stretches, struct error *err)
 {
     const struct search *search = self->search;
-    const double length = shape_mean_length(&search->queries.shape);
+    const double length = (double)shape_length(&search->queries.shape, self->typical);
     const double tiles = all_positions(self) / (TILE_LENGTHS * length);
     const int64_t lanes = wanted > 0 ? search->whole.scanner->lanes_of_work : 1;
     const int64_t count = max64(scan->count, (int64_t)fmin((double)lanes, tiles));
@@ -89,7 +120,7 @@ static int fit_to_device(const struct sampling *self, double wanted, struct scan
 /* Windows go in detail and without a ceiling, so that no bound spares one. */
 static int scan_sample(void *context, double wanted, double *done, struct error *err)
 {
-    const struct sampling *self = context;
+    struct sampling *self = context;
     struct search *search = self->search;
     struct scanner *scanner = search->whole.scanner;
     struct sweep sweep = {.search = search};
@@ -98,8 +129,7 @@ static int scan_sample(void *context, double wanted, double *done, struct error 
     struct scan scan = {0};
     struct stretch *stretches = NULL;
     const struct hit *hits = NULL;
-    int rc = series_set_copy(&queries, &search->queries,
-                             (struct range){0, choose_sample(self, wanted, 1)}, err);
+    int rc = series_set_copy(&queries, &search->queries, choose_sample(self, wanted, 1), err);
     rc = rc ? rc : sweep_start(&sweep, &queries, err);
     rc = rc ? rc : stretches_plan(&sweep, view, &scan, err);
     if (!rc && scan.count > 0 && !(rc = fit_to_device(self, wanted, &scan, &stretches, err)))
@@ -107,7 +137,7 @@ static int scan_sample(void *context, double wanted, double *done, struct error 
     *done = 0;
     for (int64_t i = 0; i < scan.count && !rc; i++)
         *done += (double)(scan.stretches[i].positions.end - scan.stretches[i].from) *
-                 (double)shape_length(&search->queries.shape, scan.stretches[i].query);
+                 (double)shape_length(&sweep.queries.shape, scan.stretches[i].query);
     free(stretches);
     series_set_free(&queries);
     sweep_close(&sweep);
@@ -115,7 +145,7 @@ static int scan_sample(void *context, double wanted, double *done, struct error 
 }
 
 /* A real search of the sample, for what follows the scan. If --top would crowd the sample, it is
- * lowered in proportion. */
+ * lowered in proportion. Matches are chosen by one thread for each query, so each gets one. */
 static int rank_sample(void *context, double wanted, double *done, struct error *err)
 {
     enum { TILES_FOR_A_MATCH = 8 };
@@ -123,20 +153,22 @@ static int rank_sample(void *context, double wanted, double *done, struct error 
     *done = 0;
     if (wanted == 0) /* even one match of a long query takes seconds */
         return 0;
-    const int64_t count =
-        choose_sample(self, wanted, self->search->job->threads); /* they share by query */
+    const struct range chosen = choose_sample(self, wanted, self->search->job->threads);
     struct search trial = *self->search;
     struct search_request request = *trial.request;
-    const double top = (double)request.top, queries = (double)count;
-    const double tile = TILE_LENGTHS * shape_mean_length(&trial.queries.shape);
+    const struct shape *shape = &self->search->queries.shape;
+    const double top = (double)request.top, queries = (double)range_size(chosen);
+    const double length =
+        (double)(shape_start(shape, chosen.end) - shape_start(shape, chosen.begin)) / queries;
+    const double tile = TILE_LENGTHS * length;
     const double samples = fmax((double)range_size(trial.allotment.share), tile);
     const double whole = fmax(search_share(&trial) / samples, 1);
     const double fitting = fmax(2, fmax(top / whole, samples / tile / TILES_FOR_A_MATCH));
     request.top = fitting < top ? (int64_t)fitting : request.top;
-    request.method = request.method == METHOD_SEEDED ? METHOD_FREE : request.method;
     trial.request = &request;
     trial.result = NULL;
-    trial.queries.shape.count = count;
+    trial.reached.queries = chosen.begin;
+    trial.queries.shape.count = chosen.end;
 
     double *seconds = trial.job->phase_seconds;
     job_enter(trial.job, PHASE_COMPUTE);
@@ -144,10 +176,11 @@ static int rank_sample(void *context, double wanted, double *done, struct error 
     const int rc = search_rank_queries(&trial, 0, err);
     job_enter(trial.job, PHASE_COMPUTE);
     const double scale = fmin(whole / queries, top / fmax((double)trial.reported, queries));
-    self->finding = scale * fmax(seconds[PHASE_COMPUTE] - trial.scanning_seconds, 0) / self->ranks;
-    self->choosing = scale * seconds[PHASE_REDUCE];
+    const double finding = fmax(seconds[PHASE_COMPUTE] - trial.scanning_seconds, 0);
+    self->seconds =
+        scale * (finding / self->ranks + seconds[PHASE_REDUCE]) * shape_mean_length(shape) / length;
     self->matches = scale * (double)trial.reported;
-    *done = samples * (double)shape_start(&trial.queries.shape, count);
+    *done = samples * length * queries;
     return rc;
 }
 
@@ -164,7 +197,8 @@ static int add_ranking(struct sampling *self, double scan_rate, struct forecast 
     double rate = 0;
     const int rc =
         dry_run_rate(rank_sample, self, FIRST_WORK, search->due * search_share(search), &rate, err);
-    forecast->computing += queries * (self->finding + self->choosing);
+    /* No pruning spares this part, so a bound needs a margin on it. */
+    forecast->computing += queries * self->seconds * (forecast->is_upper_bound ? 2 : 1);
     forecast->table = (struct table_outlook){search->result, .rows = queries * self->matches};
     return rc;
 }
@@ -227,14 +261,14 @@ static int turn_page(void *context, double wanted, double *done, struct error *e
 }
 
 /* Of one pass over the queries. */
-static double count_batches(const struct sampling *self)
+static int64_t count_batches(const struct sampling *self)
 {
     struct job planned = *self->search->job;
     struct search search = *self->search;
     struct sweep sweep = {.search = &search};
     planned.team.size = (int)self->ranks;
     search.job = &planned;
-    double batches = 0;
+    int64_t batches = 0;
     for (; search.reached.queries < search.queries.shape.count; batches++) {
         sweep_choose_batch(&sweep, 1, 0);
         search.reached.queries = sweep.batch.end;
@@ -249,7 +283,7 @@ static int add_paging(struct sampling *self, const struct budget *budget, struct
     const struct search *search = self->search;
     const struct shape *queries = &search->queries.shape;
     const double page = floor((double)budget->values / (double)queries->channels),
-                 share = search_share(search) / self->ranks, batches = count_batches(self),
+                 share = search_share(search) / self->ranks, batches = (double)count_batches(self),
                  passes = search->due / (double)shape_start(queries, queries->count);
     const double again = fmin(batches, forecast->table.rows / self->ranks * page / share / 2);
     double rate = INFINITY;
@@ -265,23 +299,27 @@ static int measure(struct search *search, int64_t ranks, struct forecast *foreca
     const int64_t share = ceil_div((int64_t)search_share(search), ranks);
     struct sampling sampling = {
         search, (double)ranks,
-        .samples = min64(share, SAMPLED_VALUES / search->allotment.records->channels)};
+        .samples = min64(share, SAMPLED_VALUES / search->allotment.records->channels),
+        .typical = typical_query(search)};
     const struct range read = {0, samples_held(search, sampling.samples)};
     const double started = clock_seconds();
     search->allotment.share = read;
     search->allotment.with_neighbors = false;
     int rc = subject_choose(search, &search->subject, err);
     rc = rc ? rc : subject_survey(search, read, read.end, err);
-    rc = rc ? rc : loaded_open(search, &search->whole, err);
+    rc = rc ? rc : subject_open_scanners(search, err);
     forecast->reading = (clock_seconds() - started) * (request->decoys == DECOYS_SUBJECT ? 2 : 1) *
                         (double)samples_held(search, share) / (double)read.end;
     double rate = 0;
     const double work = search->due * (double)share;
     rc = rc ? rc : dry_run_rate(scan_sample, &sampling, FIRST_WORK, work, &rate, err);
-    forecast->computing = rc ? 0 : work * halo_factor(&sampling) / rate;
+    forecast->computing = rc ? 0
+                             : (request->method == METHOD_SEEDED ? 1 + SEEDS_WORK : 1) * work *
+                                   halo_factor(&sampling) / rate;
     if (!rc)
         rc = request_tests(request) ? add_grading(&sampling, forecast, err)
                                     : add_ranking(&sampling, rate, forecast, err);
+    search->allotment.records = &search->subject.dataset.shape;
     struct budget budget = {0};
     rc = rc ? rc : budget_plan(search->job, search->engine, &forecast->demand, &budget, err);
     return rc || budget.values >= forecast->demand.values

@@ -50,7 +50,7 @@ int subject_choose(struct search *self, struct input *subject, struct error *err
     return self->scalings ? 0 : ERR_RESOURCE;
 }
 
-static int open_scanners(struct search *self, struct error *err)
+int subject_open_scanners(struct search *self, struct error *err)
 {
     if (self->page_samples) {
         const int rc = paging_open(self, false, &self->whole.scanner, err);
@@ -90,7 +90,7 @@ int subject_load(struct search *self, int rc, struct input *subject, struct erro
             : subject_survey(self, allotment_held(&self->allotment, self->queries.shape.max_length),
                              shape_start(records, records->count), err);
     job_enter(self->job, PHASE_LOAD);
-    return team_agree(&self->job->team, rc ? rc : open_scanners(self, err), err);
+    return team_agree(&self->job->team, rc ? rc : subject_open_scanners(self, err), err);
 }
 
 void subject_unload(struct search *self)

@@ -145,6 +145,8 @@ static int write_match(void *context, int64_t entry, const char *path, struct er
     if (search->observer)
         search->observer->matched(search->observer->context, start_of(context, entry),
                                   metric_distance(&search->matching.metric, match->cost));
+    if (!search->result)
+        return 0;
     struct row row;
     fill_row(search, match, path, &row);
     return result_add_row(search->result, row.cells, err);

@@ -109,6 +109,9 @@ int search_resume(struct search *self, int rc, const struct input *subject, stru
 int subject_choose(struct search *self, struct input *subject, struct error *err);
 int subject_survey(struct search *self, struct range held, int64_t end, struct error *err);
 
+/* Not collective. Its last step. */
+int subject_open_scanners(struct search *self, struct error *err);
+
 /* Not collective. Reads some of that again, normalised. Free the values even on failure. */
 int subject_read(struct search *self, struct range samples, struct recording *into,
                  struct error *err);

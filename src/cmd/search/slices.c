@@ -154,7 +154,9 @@ int slices_scan(struct sweep *self, int rc, struct view view, slice_scan *scan, 
 {
     const struct search *search = self->search;
     struct slicing slicing = {self, view, scan, .context = context};
-    const double share = view.in_detail ? search_detail_work(search) : view.of_seeds ? 0.25 : 1;
+    const double share = view.in_detail  ? search_detail_work(search)
+                         : view.of_seeds ? SEEDS_WORK
+                                         : 1;
     const double work = search_share(search) * (share * self->most_work + search->reading_work);
     return pace_run(self->search, rc,
                     &(struct paced){leg_of(view), work, scan_slice, save, &slicing}, err);

@@ -96,6 +96,9 @@ static inline double view_work(const struct search *search, struct view view, in
 /* In detail, the hits that are held at a time. */
 enum { DETAIL_HITS = 1 << 22 };
 
+/* Of a scan without seeds. */
+static const double SEEDS_WORK = 0.25;
+
 /* Scans the tiles to take. After that none is left that begins before `end`. */
 typedef int slice_scan(void *context, struct view view, int64_t end, struct error *);
 
