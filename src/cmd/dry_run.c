@@ -5,7 +5,7 @@
 
 #include "core/clock.h"
 
-static const double TELLING_SECONDS = 0.2, REPEATABLE_SECONDS = 2;
+static const double USUAL_SECONDS = 0.2, REPEATABLE_SECONDS = 2;
 
 static int time_sample(work_sampler *sample, void *context, double wanted, double *done,
                        double *seconds, struct error *err)
@@ -16,8 +16,8 @@ static int time_sample(work_sampler *sample, void *context, double wanted, doubl
     return rc;
 }
 
-int dry_run_rate(work_sampler *sample, void *context, double first, double all, double *per_second,
-                 struct error *err)
+int dry_run_rate_over(double telling_seconds, work_sampler *sample, void *context, double first,
+                      double all, double *per_second, struct error *err)
 {
     /* The first sample also pays for the first use of each kernel, so it never tells. */
     double wanted = fmin(first, all), done = 0, seconds = 0;
@@ -25,16 +25,22 @@ int dry_run_rate(work_sampler *sample, void *context, double first, double all, 
     for (done = 0; !rc;) {
         const double before = done;
         rc = time_sample(sample, context, wanted, &done, &seconds, err);
-        if (seconds >= TELLING_SECONDS || done >= all ||
+        if (seconds >= telling_seconds || done >= all ||
             (done > 0 ? done <= before : wanted >= all))
             break;
-        wanted = fmin(fmax(done, wanted) * fmin(8, fmax(2, 1.5 * TELLING_SECONDS / seconds)), all);
+        wanted = fmin(fmax(done, wanted) * fmin(8, fmax(2, 1.5 * telling_seconds / seconds)), all);
     }
     /* So does the first of a size, for growing buffers and lists. */
     if (!rc && done > 0 && seconds < REPEATABLE_SECONDS)
         rc = time_sample(sample, context, wanted, &done, &seconds, err);
     *per_second = done > 0 ? done / seconds : INFINITY;
     return rc;
+}
+
+int dry_run_rate(work_sampler *sample, void *context, double first, double all, double *per_second,
+                 struct error *err)
+{
+    return dry_run_rate_over(USUAL_SECONDS, sample, context, first, all, per_second, err);
 }
 
 int dry_run_report(struct job *job, int rc, const struct engine *engine,

@@ -29,6 +29,10 @@ static inline double dry_run_distance(struct random *random)
 int dry_run_rate(work_sampler *sample, void *context, double first, double all, double *per_second,
                  struct error *err);
 
+/* The same for work that needs a longer sample. */
+int dry_run_rate_over(double telling_seconds, work_sampler *sample, void *context, double first,
+                      double all, double *per_second, struct error *err);
+
 /* Collective. Reports the forecast, and returns ERR_PLANNED. It was begun at `started`. */
 int dry_run_report(struct job *job, int rc, const struct engine *engine,
                    const struct forecast *forecast, double started, struct error *err);

@@ -14,6 +14,9 @@ enum { SAMPLED_VALUES = 1 << 24, MOST_SAMPLED_QUERIES = 1 << 12, FEWEST_WINDOWS 
 /* Work is counted in positions times query samples. */
 static const double FIRST_WORK = 1e7;
 
+/* In a shorter sample many threads are unevenly loaded, which can double the time for a match. */
+static const double RANKING_SECONDS = 1;
+
 struct sampling {
     struct search *search; /* as a lone rank's */
     double ranks;
@@ -195,8 +198,8 @@ static int add_ranking(struct sampling *self, double scan_rate, struct forecast 
     if (search->matching.windows && tile_seconds > 1) /* then the scan is all that counts */
         return 0;
     double rate = 0;
-    const int rc =
-        dry_run_rate(rank_sample, self, FIRST_WORK, search->due * search_share(search), &rate, err);
+    const int rc = dry_run_rate_over(RANKING_SECONDS, rank_sample, self, FIRST_WORK,
+                                     search->due * search_share(search), &rate, err);
     /* No pruning spares this part, so a bound needs a margin on it. */
     forecast->computing += queries * self->seconds * (forecast->is_upper_bound ? 2 : 1);
     forecast->table = (struct table_outlook){search->result, .rows = queries * self->matches};
