@@ -99,8 +99,7 @@ static int write_tile(void *context, struct error *err)
     return matrix_file_write(self->file, area.columns, area.rows, self->mirrored, err);
 }
 
-/* For a dry run: made-up tiles, one after another. Text is composed, as at the
- * commit. */
+/* For a dry run: made-up tiles, one after another. Text is composed, as at the commit. */
 static int write_sample(void *context, double wanted, double *done, struct error *err)
 {
     struct matrix *self = context;
