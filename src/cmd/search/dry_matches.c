@@ -58,7 +58,7 @@ int sampling_add_ranking(struct search_sampling *self, double scan_rate, struct 
 {
     const struct search *search = self->search;
     const double queries = (double)search->queries.shape.count,
-                 length = (double)search->queries.shape.max_length;
+                 length = (double)shape_length(&search->queries.shape, self->typical);
     const double tile_seconds =
         TILE_LENGTHS * length * length * (double)search->whole.scanner->lanes_of_work / scan_rate;
     if (search->matching.windows && tile_seconds > 1) /* then the scan is all that counts */

@@ -31,7 +31,16 @@ struct range sampling_choose(struct search_sampling *self, double wanted, int64_
         search->allotment.records = &self->one_record;
         search->allotment.share.end = size;
     }
-    return range_from(min64(self->typical, shape->count - count), count, shape->count);
+    /* With windows, a query that is longer than the typical one has none. */
+    const int64_t longest = windows ? length : shape->max_length;
+    struct range queries = {self->typical, self->typical + 1};
+    while (range_size(queries) < count && queries.end < shape->count &&
+           shape_length(shape, queries.end) <= longest)
+        queries.end++;
+    while (range_size(queries) < count && queries.begin > 0 &&
+           shape_length(shape, queries.begin - 1) <= longest)
+        queries.begin--;
+    return queries;
 }
 
 /* That a rank scans, for all queries. */
