@@ -63,12 +63,12 @@ static int64_t count_batches(const struct search_sampling *self)
 }
 
 /* A subject in pages is read for each batch's tiles, and again as far as those have matches. */
-static int add_paging(struct search_sampling *self, const struct budget *budget,
-                      struct forecast *forecast, struct error *err)
+static int add_paging(struct search_sampling *self, int64_t page_values, struct forecast *forecast,
+                      struct error *err)
 {
     const struct search *search = self->search;
     const struct shape *queries = &search->queries.shape;
-    const double page = floor((double)budget->values / (double)queries->channels),
+    const double page = floor((double)page_values / (double)queries->channels),
                  share = search_share(search) / self->ranks, batches = (double)count_batches(self),
                  passes = search->due / (double)shape_start(queries, queries->count);
     const double again = fmin(batches, forecast->table.rows / self->ranks * page / share / 2);
@@ -102,11 +102,9 @@ static int measure(struct search *search, int64_t ranks, struct forecast *foreca
         rc = request_tests(request) ? sampling_add_grading(&sampling, forecast, err)
                                     : sampling_add_ranking(&sampling, rate, forecast, err);
     search->allotment.records = &search->subject.dataset.shape;
-    struct budget budget = {0};
-    rc = rc ? rc : budget_plan(search->job, search->engine, &forecast->demand, &budget, err);
-    return rc || budget.values >= forecast->demand.values
-               ? rc
-               : add_paging(&sampling, &budget, forecast, err);
+    const int64_t values = budget_values(search->job, search->engine, &forecast->demand);
+    const bool has_pages = values > 0 && values < forecast->demand.values;
+    return rc || !has_pages ? rc : add_paging(&sampling, values, forecast, err);
 }
 
 int search_dry_run(struct search *self, struct error *err)
