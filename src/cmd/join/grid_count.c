@@ -45,6 +45,12 @@ static int restore(struct gridded *self, struct error *err)
     return rc;
 }
 
+/* A whole region stays open, so its counts are entered only when they are needed. */
+static bool has_unentered(const struct gridded *self)
+{
+    return self->open && (self->is_whole || !self->open->is_counted);
+}
+
 /* Puts the open tile's counts into the ledger. */
 static void enter(const struct gridded *self)
 {
@@ -67,14 +73,14 @@ static int save(void *context, struct error *err)
     struct gridded *self = context;
     struct join *join = self->join;
     const int64_t count = join_input(join, 0)->dataset.shape.count;
-    const bool is_midway = self->open && !self->open->is_counted;
-    int rc = is_midway ? crew_gather(&self->crew, err) : 0;
-    if (is_midway && !rc)
+    const bool enters = has_unentered(self);
+    int rc = enters && !self->open->is_counted ? crew_gather(&self->crew, err) : 0;
+    if (enters && !rc)
         enter(self);
     rc = hand_save(join->job, rc, &join->hands[0], count, FIRSTS, self->ledger.firsts, err);
     rc = hand_save(join->job, rc, &join->hands[0], count, SECONDS, self->ledger.seconds, err);
     /* The crew still has these, and they will be entered again. */
-    const int64_t entered = is_midway && !rc ? self->grid.a.count : 0;
+    const int64_t entered = enters && !rc ? self->grid.a.count : 0;
 #pragma omp parallel for num_threads(gridded_threads(self, entered))
     for (int64_t at = 0; at < entered; at++)
         self->ledger.seconds[gridded_entry(self, at)] -= self->crew.counts.as_second[at];
@@ -91,7 +97,8 @@ static int finish_tile(struct gridded *self, struct error *err)
     self->open->pairs = crew->pairs;
     self->join->load += crew->candidates;
     self->gpu_load += crew->gpu ? crew->gpu->counted : 0;
-    enter(self);
+    if (!has_unentered(self))
+        enter(self);
     return 0;
 }
 
@@ -115,9 +122,14 @@ static int count_step(void *context, bool *found_work, struct error *err)
     return rc || found_round ? rc : finish_tile(self, err);
 }
 
-static int list_degrees(const struct gridded *self, int rc, struct error *err)
+static int list_degrees(struct gridded *self, int rc, struct error *err)
 {
-    const struct ledger *ledger = &self->ledger;
+    struct ledger *ledger = &self->ledger;
+    if (has_unentered(self)) { /* the crew has recalled any firsts that were saved */
+        free(ledger->firsts);
+        ledger->firsts = NULL;
+        enter(self);
+    }
     const int64_t count = ledger->firsts && !rc ? self->join->hands[0].set.shape.count : 0;
 #pragma omp parallel for num_threads(gridded_threads(self, count))
     for (int64_t i = 0; i < count; i++)
