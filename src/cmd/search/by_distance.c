@@ -21,6 +21,7 @@ struct ranking {
     int64_t places;         /* tiles to keep for each query; 0 if --top can rule none out */
     struct neighbor *heaps; /* this rank's, then room for every rank's merged */
     int64_t thinned;        /* matches that the last thinning left */
+    int64_t matched;        /* tiles for each query, on all ranks, when they were last counted */
 };
 
 /* A scan in detail, being read. */
@@ -109,6 +110,36 @@ static int want_reaching(void *context, int64_t query, struct error *err)
     return 0;
 }
 
+/* Collective. Rank 0 holds all of a batch's matches, so this keeps only the queries that fit. */
+static int fit_batch(struct ranking *self, int rc, struct error *err)
+{
+    enum { MOST_MATCHED = BATCH_HITS / HITS_FOR_A_MATCHED_TILE };
+    struct sweep *sweep = &self->sweep;
+    const int64_t count = range_size(sweep->batch);
+    if (self->places && self->places * count <= MOST_MATCHED)
+        return rc;
+    uint64_t *tiles = allocate(count, sizeof *tiles, "a batch of queries", err);
+    rc = rc ? rc : tiles ? 0 : ERR_RESOURCE;
+    for (int64_t q = 0; q < count && !rc; q++) {
+        const struct track *track = &sweep->tracks[q];
+        for (int64_t tile = track->tiling->own.begin; tile < track->tiling->own.end; tile++)
+            tiles[q] += track->states[tile] == TILE_WANTED;
+    }
+    job_enter(sweep->search->job, PHASE_REDUCE);
+    rc = team_sum(&sweep->search->job->team, rc, tiles, (int)count, err);
+    job_enter(sweep->search->job, PHASE_COMPUTE);
+    if (!rc && tiles) {
+        uint64_t matched = tiles[0];
+        int64_t kept = 1;
+        while (kept < count && matched + tiles[kept] <= MOST_MATCHED)
+            matched += tiles[kept++];
+        sweep_cut(sweep, kept);
+        self->matched = (int64_t)matched / kept;
+    }
+    free(tiles);
+    return rc;
+}
+
 static int list_matches(void *context, int64_t index, struct error *err)
 {
     const struct details *self = context;
@@ -192,9 +223,11 @@ static int find_matches(struct ranking *self, int rc, struct error *err)
     struct sweep *sweep = &self->sweep;
     const struct search *search = sweep->search;
     const struct view view = {search->whole.scanner, &sweep->queries, .in_detail = true};
-    if (!rc && unfinished_leg(search) < LEG_DETAIL)
-        rc =
-            in_parallel(search->job->threads, sweep->queries.shape.count, want_reaching, self, err);
+    if (unfinished_leg(search) < LEG_DETAIL) {
+        const int64_t count = range_size(sweep->batch);
+        rc = rc ? rc : in_parallel(search->job->threads, count, want_reaching, self, err);
+        rc = fit_batch(self, rc, err);
+    }
     for (int64_t q = 0; q < sweep->queries.shape.count && !rc; q++) {
         sweep->tracks[q].chosen = (struct range){0, sweep->tracks[q].tiling->count};
         sweep->terms[q].ceiling = sweep->limits[q].cost;
@@ -240,7 +273,8 @@ int search_rank_queries(struct search *search, int rc, struct error *err)
     struct ranking self = {{.search = search}, .places = places_needed(search)};
     while (search->reached.queries < search->queries.shape.count && !rc) {
         job_enter(search->job, PHASE_COMPUTE);
-        sweep_choose_batch(&self.sweep, 1, 3 * self.places);
+        sweep_choose_batch(&self.sweep, 1,
+                           3 * self.places + HITS_FOR_A_MATCHED_TILE * self.matched);
         rc = unfinished_restore_sweep(&self.sweep, start_batch(&self, err), err);
         const double started = clock_seconds();
         if (unfinished_leg(search) <= LEG_TILES)

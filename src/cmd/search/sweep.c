@@ -8,9 +8,6 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 
-/* With what else a tile needs, about 100 MB. */
-enum { BATCH_HITS = 1 << 21 };
-
 void *room_for(struct room *room, int64_t count, size_t size, struct error *err)
 {
     void *items = grow(room->items, &room->capacity, count, size, "a batch of queries", err);
@@ -147,6 +144,12 @@ int sweep_sample(struct sweep *self, int rc, int64_t most, struct error *err)
     rc = team_fill(&job->team, rc, samples, (int)size, err);
     job_enter(job, PHASE_COMPUTE);
     return rc;
+}
+
+void sweep_cut(struct sweep *self, int64_t count)
+{
+    self->batch.end = self->batch.begin + count;
+    self->queries.shape.count = count;
 }
 
 void sweep_finish(struct sweep *self)

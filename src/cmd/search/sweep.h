@@ -56,6 +56,10 @@ void *room_for(struct room *room, int64_t count, size_t size, struct error *err)
  * memory besides its tiles. It is the same on every rank. */
 void sweep_choose_batch(struct sweep *self, int64_t copies, int64_t extra);
 
+/* A batch has at most so many hits' worth: with what else a tile needs, about 100 MB. The matches
+ * in a tile, at their most, take rank 0 as much as so many hits. */
+enum { BATCH_HITS = 1 << 21, HITS_FOR_A_MATCHED_TILE = 12 };
+
 /* Starts on the queries, which the sweep takes over even on failure. Every tile is chosen and
  * wanted, and there are no ceilings. */
 int sweep_start(struct sweep *self, struct series_set *queries, struct error *err);
@@ -73,6 +77,9 @@ int sweep_sample(struct sweep *self, int rc, int64_t most, struct error *err);
  */
 enum { SEEDED_SAMPLE = 64, FULL_SAMPLE = 2048 };
 int sweep_seed(struct sweep *self, int rc, struct error *err);
+
+/* Leaves all but the first `count` queries to a later batch. */
+void sweep_cut(struct sweep *self, int64_t count);
 
 /* Counts the batch as done. */
 void sweep_finish(struct sweep *self);
