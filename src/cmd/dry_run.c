@@ -53,7 +53,8 @@ int dry_run_report(struct job *job, int rc, const struct engine *engine,
     job_report(job, "planned_ranks", "%" PRId64, dry_run_ranks(job));
     const int64_t fewest = budget.values ? ceil_div(forecast->demand.values, budget.values) : 1;
     rc = budget_report(job, rc, forecast->tiles ? forecast->tiles : fewest, err);
-    job_report(job, "memory_mb", "%.0f", ceil(budget.host_bytes / 1e6));
+    const double host_bytes = budget.host_bytes + forecast->match_bytes;
+    job_report(job, "memory_mb", "%.0f", ceil(host_bytes / 1e6));
     job_report(job, "device_memory_mb", "%.0f", ceil(budget.device_bytes / 1e6));
     job_report(job, "estimate", forecast->is_upper_bound ? "upper bound" : "about");
     job_report(job, "estimated_read", "%.3f", forecast->reading);

@@ -11,7 +11,8 @@ struct forecast {
     double reading, computing; /* seconds */
     struct table_outlook table;
     bool is_upper_bound;
-    int64_t tiles; /* if they overlap, and so are more than the demand says; else 0 */
+    int64_t tiles;      /* if they overlap, and so are more than the demand says; else 0 */
+    double match_bytes; /* that rank 0 holds besides its budget */
 };
 
 static inline int64_t dry_run_ranks(const struct job *job)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from harness import SANITIZED, save, walks
+from planting import plant
 from stopping import JOBS, files_here, save_inputs
 
 
@@ -83,6 +84,38 @@ def test_a_dry_run_expects_a_search_s_matches(warpkin, limit, ranks):
     words = f"search --subject s.h5 --query q.h5 {limit} -o r.paf"
     expected = float(warpkin(f"{words} --dry-run --ranks {ranks}").summary["estimated_matches"])
     assert expected == pytest.approx(int(warpkin(words).summary["matches"]), rel=0.2)
+
+
+@pytest.mark.parametrize("records", [1, 800])
+@pytest.mark.parametrize(
+    "limit", ["--max-p 0.4", "--max-p 0.4 --top 5", "--max-p 0.1 --decoys reversed --paths"]
+)
+def test_a_dry_run_expects_the_discoveries_of_chance(warpkin, limit, records):
+    noise = np.random.default_rng(0).standard_normal
+    save("s.h5", noise((records, 1, 40_000 // records)))
+    save("q.h5", noise((6, 24)))
+    words = f"search --subject s.h5 --query q.h5 {limit} -o r.h5"
+    expected = float(warpkin(f"{words} --dry-run --ranks 2").summary["estimated_matches"])
+    assert expected == pytest.approx(int(warpkin(words).summary["matches"]), rel=0.3)
+
+
+def test_a_dry_run_expects_true_discoveries(warpkin):
+    planted = plant("ar", 1, 60_000, [64] * 4, [0, 1, 2, 3] * 40)
+    save("s.h5", planted.subject[None, None])
+    save("q.h5", [query[None] for query in planted.queries])
+    words = "search --subject s.h5 --query q.h5 --fdr 0.05 -o r.h5"
+    expected = float(warpkin(f"{words} --dry-run").summary["estimated_matches"])
+    assert expected == pytest.approx(int(warpkin(words).summary["matches"]), rel=0.5)
+    assert expected > 40
+
+
+def test_a_dry_run_counts_the_discoveries_in_the_memory(warpkin):
+    warpkin("generate noise --count 1 --length 200000 -o s.h5")
+    warpkin("generate noise --count 40 --length 8 --seed 1 -o q.h5")
+    words = "search --subject s.h5 --query q.h5 --backend cpu --dry-run --max-p"
+    few, many = (warpkin(f"{words} {p}").summary for p in (0.001, 0.9))
+    more = 1e6 * (int(many["memory_mb"]) - int(few["memory_mb"]))
+    assert 100 < more / float(many["estimated_matches"]) < 200
 
 
 @pytest.mark.parametrize("obstacle", ["a long query", "short records"])

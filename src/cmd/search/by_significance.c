@@ -5,6 +5,7 @@
 #include "cmd/search/decoys.h"
 #include "cmd/search/grading.h"
 #include "cmd/search/unfinished.h"
+#include "core/clock.h"
 #include "core/memory.h"
 
 /* Tests that a rank keeps before it knows which are discoveries: so many, and one for so many of
@@ -24,10 +25,28 @@ struct verdict {
     double p[GRADES], q[GRADES];
 };
 
+static struct verdict *verdict_create(struct error *err)
+{
+    struct verdict *self = allocate(1, sizeof *self, "counts of tests", err);
+    if (self) {
+        self->decoys.of_decoys = true;
+        self->decoys.worst = -1;
+    }
+    return self;
+}
+
+static int64_t tests_kept(int64_t share)
+{
+    return KEPT_TESTS + share / SAMPLES_FOR_A_KEPT_TEST;
+}
+
+bool search_tests_twice(double discoveries, int64_t share)
+{
+    return discoveries > (double)tests_kept(share);
+}
+
 static int grade_decoys(struct search *search, int rc, struct grading *decoys, struct error *err)
 {
-    decoys->of_decoys = true;
-    decoys->worst = -1;
     const bool has_twin = search->request->decoys == DECOYS_SUBJECT;
     if (has_twin) {
         struct read_options reading = options_reading(&search->job->options, ROLE_SUBJECT);
@@ -62,7 +81,7 @@ static int grade_targets(struct search *search, int rc, struct verdict *self, st
     significance_p(&self->decoys.tally, self->p);
     targets->pass = 1;
     targets->worst = worst_within(self->p, fmin(request->fdr, request->max_p)); /* q is above p */
-    targets->most = KEPT_TESTS + range_size(search->allotment.share) / SAMPLES_FOR_A_KEPT_TEST;
+    targets->most = tests_kept(range_size(search->allotment.share));
     rc = grading_run(search, rc, targets, err);
     significance_q(&targets->tally, self->p, self->q);
     int32_t worst =
@@ -90,19 +109,33 @@ static void drop_distant(const struct search *search, struct matches *list)
     list->count = count;
 }
 
-static int list_discoveries(struct search *search, int rc, struct grading *targets,
-                            struct error *err)
+static int64_t count_discoveries(const struct grading *targets)
 {
-    search->reached = (struct search_reached){.pass = LISTING_PASS};
-    if (unfinished_leg(search) == LEG_PATHS)
-        return match_table_resume(search, rc, err);
-    job_enter(search->job, PHASE_COMPUTE);
     int64_t discoveries = 0;
     for (int32_t grade = 0; grade <= targets->worst; grade++)
         discoveries += (int64_t)targets->tally.graded[grade];
+    return discoveries;
+}
+
+static int complete_discoveries(struct search *search, struct grading *targets, struct error *err)
+{
+    job_enter(search->job, PHASE_COMPUTE);
     drop_distant(search, &targets->kept);
-    rc = search_find_starts(search, rc, &search->queries, discoveries, &targets->kept, err);
+    const int rc = search_find_starts(search, 0, &search->queries, count_discoveries(targets),
+                                      &targets->kept, err);
     return match_table_add(search, rc, &targets->kept, err);
+}
+
+static int list_discoveries(struct search *search, struct verdict *self, struct error *err)
+{
+    search->reached = (struct search_reached){.pass = LISTING_PASS};
+    search->p = self->p;
+    search->q = self->q;
+    const int rc = unfinished_leg(search) == LEG_PATHS
+                       ? match_table_resume(search, 0, err)
+                       : complete_discoveries(search, &self->targets, err);
+    search->p = search->q = NULL;
+    return rc;
 }
 
 static void report_verdict(const struct search *search, const struct verdict *self)
@@ -161,17 +194,29 @@ static void print_score_counts(const void *context, FILE *stream)
     }
 }
 
+int search_rehearse_tests(struct search *search, int64_t *discoveries, struct error *err)
+{
+    const double started = clock_seconds();
+    struct verdict *self = verdict_create(err);
+    if (!self)
+        return ERR_RESOURCE;
+    int rc = grade_targets(search, grading_run(search, 0, &self->decoys, err), self, err);
+    search->scanning_seconds += clock_seconds() - started;
+    *discoveries = count_discoveries(&self->targets);
+    rc = rc ? rc : list_discoveries(search, self, err);
+    free(self->targets.kept.items);
+    free(self);
+    return rc;
+}
+
 int search_by_significance(struct search *search, int rc, struct error *err)
 {
-    struct verdict *self = allocate(1, sizeof *self, "counts of tests", err);
+    struct verdict *self = verdict_create(err);
     rc = team_agree(&search->job->team, rc ? rc : self ? 0 : ERR_RESOURCE, err);
     if (!rc) {
         rc = grade_decoys(search, rc, &self->decoys, err);
         rc = grade_targets(search, rc, self, err);
-        search->p = self->p;
-        search->q = self->q;
-        rc = rc ? rc : list_discoveries(search, 0, &self->targets, err);
-        search->p = search->q = NULL;
+        rc = rc ? rc : list_discoveries(search, self, err);
         progress_clear(&search->progress);
         if (!rc)
             report_verdict(search, self);

@@ -1,6 +1,7 @@
 /* Times what becomes of a sample's scanned tiles. */
 #include <math.h>
 
+#include "cmd/search/decoys.h"
 #include "cmd/search/dry_search.h"
 #include "core/significance.h"
 
@@ -9,8 +10,18 @@ static const double RANKING_SECONDS = 1;
 
 struct ranking_trial {
     struct search_sampling *sampling;
-    double seconds, matches; /* that it foretells for each query */
+    double seconds, matches, found; /* that it foretells for each query */
 };
+
+/* The decoys are few, and need no second subject. */
+static int test_sample(struct search *trial, int64_t *discoveries, struct error *err)
+{
+    enum { MOST_DECOYS = 4 };
+    struct search_request *request = trial->request;
+    request->surrogates = min64(decoys_for_each(trial), MOST_DECOYS);
+    request->decoys = request->decoys == DECOYS_SUBJECT ? DECOYS_REVERSED : request->decoys;
+    return search_rehearse_tests(trial, discoveries, err);
+}
 
 /* A real search of the sample, for what follows the scan. If --top would crowd the sample, it is
  * lowered in proportion. Matches are chosen by one thread for each query, so each gets one. */
@@ -36,24 +47,29 @@ static int rank_sample(void *context, double wanted, double *done, struct error 
     request.top = fitting < top ? (int64_t)fitting : request.top;
     trial.request = &request;
     trial.result = NULL;
-    trial.reached.queries = chosen.begin;
-    trial.queries.shape.count = chosen.end;
+    int rc = series_set_copy(&trial.queries, &self->search->queries, chosen, err);
+    trial.queries.first_id = 0;
 
     double *seconds = trial.job->phase_seconds;
     job_enter(trial.job, PHASE_COMPUTE);
     seconds[PHASE_COMPUTE] = seconds[PHASE_REDUCE] = 0;
-    const int rc = search_rank_queries(&trial, 0, err);
+    int64_t discoveries = 0;
+    if (!rc)
+        rc = request_tests(&request) ? test_sample(&trial, &discoveries, err)
+                                     : search_rank_queries(&trial, 0, err);
+    series_set_free(&trial.queries);
     job_enter(trial.job, PHASE_COMPUTE);
     const double scale = fmin(whole / queries, top / fmax((double)trial.reported, queries));
     const double finding = fmax(seconds[PHASE_COMPUTE] - trial.scanning_seconds, 0);
     latest->seconds =
         scale * (finding / self->ranks + seconds[PHASE_REDUCE]) * shape_mean_length(shape) / length;
     latest->matches = scale * (double)trial.reported;
+    latest->found = fmax(latest->matches, (double)discoveries * whole / queries);
     *done = samples * length * queries;
     return rc;
 }
 
-int sampling_add_ranking(struct search_sampling *self, double scan_rate, struct forecast *forecast,
+int sampling_add_matches(struct search_sampling *self, double scan_rate, struct forecast *forecast,
                          struct error *err)
 {
     const struct search *search = self->search;
@@ -61,7 +77,8 @@ int sampling_add_ranking(struct search_sampling *self, double scan_rate, struct 
                  length = (double)shape_length(&search->queries.shape, self->typical);
     const double tile_seconds =
         TILE_LENGTHS * length * length * (double)search->whole.scanner->lanes_of_work / scan_rate;
-    if (search->matching.windows && tile_seconds > 1) /* then the scan is all that counts */
+    /* With windows the scan is then all that counts, and tests need many tiles to tell. */
+    if (tile_seconds > 1 && (search->matching.windows || request_tests(search->request)))
         return 0;
     struct ranking_trial latest = {.sampling = self};
     double rate = 0;
@@ -70,6 +87,7 @@ int sampling_add_ranking(struct search_sampling *self, double scan_rate, struct 
     /* No pruning spares this part, so a bound needs a margin on it. */
     forecast->computing += queries * latest.seconds * (forecast->is_upper_bound ? 2 : 1);
     forecast->table = (struct table_outlook){search->result, .rows = queries * latest.matches};
+    self->found = latest.found;
     return rc;
 }
 

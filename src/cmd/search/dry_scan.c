@@ -7,8 +7,22 @@
 
 enum { MOST_SAMPLED_QUERIES = 1 << 12, FEWEST_WINDOWS = 16 };
 
-/* Windows need a record that is long enough, and seeds a whole subject, so for these the sample
- * poses as both. */
+/* Seeds and tests need a whole subject, so the sample poses as one. Windows need a record that is
+ * long enough, but otherwise short records have more tests. */
+static void pose_as_subject(struct search_sampling *self, int64_t samples)
+{
+    struct search *search = self->search;
+    const struct shape *records = &search->subject.dataset.shape;
+    const int64_t size =
+        min64(search->whole.recording.held.end, samples + search->queries.shape.max_length);
+    const int64_t length = search->request->method == METHOD_FREE
+                               ? clamp64((int64_t)shape_mean_length(records), 1, size)
+                               : size;
+    self->posed = (struct shape){size / length, records->channels, length, length, NULL};
+    search->allotment.records = &self->posed;
+    search->allotment.share.end = self->posed.count * length;
+}
+
 struct range sampling_choose(struct search_sampling *self, double wanted, int64_t fewest)
 {
     struct search *search = self->search;
@@ -25,12 +39,8 @@ struct range sampling_choose(struct search_sampling *self, double wanted, int64_
     const int64_t count =
         clamp64((int64_t)(positions / (double)samples), fewest, max64(most, fewest));
     search->allotment.share = (struct range){0, samples};
-    if (search->request->method != METHOD_FREE) {
-        const int64_t size = min64(search->whole.recording.held.end, samples + shape->max_length);
-        self->one_record = (struct shape){1, shape->channels, size, size, NULL};
-        search->allotment.records = &self->one_record;
-        search->allotment.share.end = size;
-    }
+    if (search->request->method != METHOD_FREE || request_tests(search->request))
+        pose_as_subject(self, samples);
     /* With windows, a query that is longer than the typical one has none. */
     const int64_t longest = windows ? length : shape->max_length;
     struct range queries = {self->typical, self->typical + 1};

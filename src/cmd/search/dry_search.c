@@ -7,6 +7,9 @@
 
 enum { SAMPLED_VALUES = 1 << 24 };
 
+/* In a rank's list, in the gathered one, and while that is sorted. */
+static const double MATCH_BYTES = 3 * sizeof(struct match);
+
 /* With windows, the longest that has any, since the estimate is a bound. Otherwise the one in the
  * middle of the work. */
 static int64_t typical_query(const struct search *search)
@@ -46,6 +49,21 @@ static int turn_page(void *context, double wanted, double *done, struct error *e
     return rc;
 }
 
+/* For each query, those that limit a batch by distance. */
+static double matched_tiles(const struct search_sampling *self)
+{
+    const struct search *search = self->search;
+    const double tile = TILE_LENGTHS * shape_mean_length(&search->queries.shape);
+    return request_tests(search->request) ? 0 : fmin(self->found, search_share(search) / tile);
+}
+
+/* Rank 0 holds a batch's matches, or all the discoveries. */
+static double matches_held(const struct search_sampling *self)
+{
+    const double fitting = floor(BATCH_HITS / (HITS_FOR_A_MATCHED_TILE * matched_tiles(self)));
+    return self->found * fmin((double)self->search->queries.shape.count, fmax(fitting, 1));
+}
+
 /* Of one pass over the queries. */
 static int64_t count_batches(const struct search_sampling *self)
 {
@@ -56,7 +74,7 @@ static int64_t count_batches(const struct search_sampling *self)
     search.job = &planned;
     int64_t batches = 0;
     for (; search.reached.queries < search.queries.shape.count; batches++) {
-        sweep_choose_batch(&sweep, 1, 0);
+        sweep_choose_batch(&sweep, 1, HITS_FOR_A_MATCHED_TILE * (int64_t)matched_tiles(self));
         search.reached.queries = sweep.batch.end;
     }
     return batches;
@@ -69,12 +87,11 @@ static int add_paging(struct search_sampling *self, int64_t page_values, struct 
     const struct search *search = self->search;
     const struct shape *queries = &search->queries.shape;
     const double page = floor((double)page_values / (double)queries->channels),
-                 share = search_share(search) / self->ranks, batches = (double)count_batches(self),
-                 passes = search->due / (double)shape_start(queries, queries->count);
+                 share = search_share(search) / self->ranks, batches = (double)count_batches(self);
     const double again = fmin(batches, forecast->table.rows / self->ranks * page / share / 2);
     double rate = INFINITY;
     const int rc = dry_run_rate(turn_page, self, page, page, &rate, err);
-    forecast->reading += (batches * passes + again) * share / rate;
+    forecast->reading += (batches * search_passes(search) + again) * share / rate;
     return rc;
 }
 
@@ -98,9 +115,13 @@ static int measure(struct search *search, int64_t ranks, struct forecast *foreca
                         (double)samples_held(search, share) / (double)read.end;
     double rate = 0;
     rc = rc ? rc : sampling_add_scan(&sampling, forecast, &rate, err);
-    if (!rc)
-        rc = request_tests(request) ? sampling_add_grading(&sampling, forecast, err)
-                                    : sampling_add_ranking(&sampling, rate, forecast, err);
+    rc = rc || !request_tests(request) ? rc : sampling_add_grading(&sampling, forecast, err);
+    const double pass = forecast->computing / search_passes(search);
+    rc = rc ? rc : sampling_add_matches(&sampling, rate, forecast, err);
+    const double held = matches_held(&sampling);
+    if (request_tests(request) && search_tests_twice(held / (double)ranks, share))
+        forecast->computing += pass;
+    forecast->match_bytes = MATCH_BYTES * held;
     search->allotment.records = &search->subject.dataset.shape;
     const int64_t values = budget_values(search->job, search->engine, &forecast->demand);
     const bool has_pages = values > 0 && values < forecast->demand.values;

@@ -10,9 +10,10 @@ static const double FIRST_WORK = 1e7;
 struct search_sampling {
     struct search *search; /* as a lone rank's */
     double ranks;
-    int64_t samples; /* of the subject, in which a tile may begin */
-    int64_t typical; /* query */
-    struct shape one_record;
+    int64_t samples;    /* of the subject, in which a tile may begin */
+    int64_t typical;    /* query */
+    struct shape posed; /* the sample's own records */
+    double found;       /* matches or discoveries, that a query will have in the whole subject */
 };
 
 /* dry_scan.c */
@@ -24,8 +25,8 @@ struct range sampling_choose(struct search_sampling *self, double wanted, int64_
 int sampling_add_scan(struct search_sampling *self, struct forecast *forecast, double *rate,
                       struct error *err);
 
-/* dry_matches.c: what follows the scan, by distance or by significance. */
-int sampling_add_ranking(struct search_sampling *self, double scan_rate, struct forecast *forecast,
+/* dry_matches.c: what follows the scan. The first also sets `found`. */
+int sampling_add_matches(struct search_sampling *self, double scan_rate, struct forecast *forecast,
                          struct error *err);
 int sampling_add_grading(const struct search_sampling *self, struct forecast *forecast,
                          struct error *err);

@@ -28,6 +28,11 @@ double search_share(const struct search *self)
     return (double)shape_start(records, records->count) / self->job->team.size;
 }
 
+double search_passes(const struct search *self)
+{
+    return request_tests(self->request) ? 1 + (double)decoys_for_each(self) : 1;
+}
+
 /* `measured` is the share of windows that no bound spares. */
 static double position_work(const struct search *self, int64_t length, double measured)
 {
@@ -211,7 +216,7 @@ static int start(struct search *self, struct error *err)
 
     const struct shape *queries = &self->query.dataset.shape,
                        *records = &self->subject.dataset.shape;
-    const double passes = request_tests(request) ? 1 + (double)decoys_for_each(self) : 1;
+    const double passes = search_passes(self);
     self->due = passes * (double)shape_start(queries, queries->count);
     self->allotment = (struct allotment){&self->matching, records,
                                          allotment_share(records, job->team.rank, job->team.size),

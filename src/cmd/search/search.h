@@ -65,7 +65,7 @@ struct search {
     const double *p, *q; /* by grade, when testing */
     int64_t reported;
     uint64_t cells, windows, measured; /* that this rank has covered; has computed */
-    double scanning_seconds;           /* in tiles, by distance; a dry run times that apart */
+    double scanning_seconds;           /* in tiles; a dry run times that apart */
     struct progress progress;
     double done, due; /* query samples that have been searched for, and will have been */
 };
@@ -74,6 +74,9 @@ int search_run(struct job *job, const struct search_observer *observer, struct e
 
 /* The positions in a rank's share, on average. */
 double search_share(const struct search *self);
+
+/* Over the subject, for each query and its decoys. */
+double search_passes(const struct search *self);
 
 /* The work that a query usually makes on one rank, in the units of metric_pair_work. */
 double search_work(const struct search *self, int64_t length);
@@ -145,6 +148,12 @@ int search_by_significance(struct search *self, int rc, struct error *err);
 
 /* The former, once the subject is loaded. */
 int search_rank_queries(struct search *self, int rc, struct error *err);
+
+/* The latter likewise, for a dry run's lone rank. Discoveries that overlap are counted too. */
+int search_rehearse_tests(struct search *self, int64_t *discoveries, struct error *err);
+
+/* Whether a rank with so many in its share of samples must search for them a second time. */
+bool search_tests_twice(double discoveries, int64_t share);
 
 /* Not collective. */
 int match_table_open(struct search *self, struct error *err);
