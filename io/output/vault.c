@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -137,6 +138,15 @@ int vault_open(const char *folder, struct vault **vault, struct error *err)
     return fail(err, ERR_USAGE,
                 "%s: another job keeps its checkpoints there; give each job its own folder",
                 folder);
+}
+
+int vault_check(const char *folder, struct error *err)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/", folder); /* the slash refuses a plain file */
+    const bool is_usable = access(path, R_OK | W_OK | X_OK) == 0 ||
+                           (errno == ENOENT && access(dirname(path), W_OK | X_OK) == 0);
+    return is_usable ? 0 : atomic_write_failure(folder, err);
 }
 
 static bool lists(const struct manifest *manifest, const char *file)

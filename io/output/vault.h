@@ -15,6 +15,9 @@ struct vault;
 /* Makes the folder if need be, and keeps other jobs out. Close the vault even on failure. */
 int vault_open(const char *folder, struct vault **vault, struct error *err);
 
+/* Finds out whether the folder could be made or used, and leaves it as it is. */
+int vault_check(const char *folder, struct error *err);
+
 struct vault_finding {
     bool has_state;
     bool has_damage; /* in a later state than that, if any */

@@ -61,8 +61,10 @@ int checkpoint_open(struct job *job, int rc, struct error *err)
         return fail(err, ERR_USAGE, "--checkpoint-every needs a folder; add --checkpoint DIR");
     if (!rc && options->checkpoint && !stop_heed())
         return fail(err, ERR_OTHER, "signals cannot be caught here; drop --checkpoint");
-    if (rc || !options->checkpoint || options->is_dry)
+    if (rc || !options->checkpoint)
         return rc;
+    if (options->is_dry)
+        return job_leads(job) ? vault_check(options->checkpoint, err) : 0;
     if (!(job->checkpoint = allocate(1, sizeof *job->checkpoint, "a checkpoint", err)))
         return ERR_RESOURCE;
     return job_leads(job) ? vault_open(options->checkpoint, &job->checkpoint->vault, err) : 0;

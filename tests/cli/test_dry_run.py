@@ -65,6 +65,33 @@ def test_a_dry_run_tries_the_result_s_folder(warpkin):
     warpkin.refuses(4, ["absent/r.h5"], f"{words} -o absent/r.h5")
 
 
+@pytest.mark.parametrize("job", ["matrix", "top", "grid"])
+@pytest.mark.parametrize("folder", ["absent/saved", "a.h5", "a.h5/saved"])
+def test_a_dry_run_refuses_a_checkpoint_s_folder_as_the_job_does(warpkin, job, folder):
+    words = f"{JOBS[job]} --checkpoint {folder} -o r.h5"
+    for more, ranks in [("", None), ("--dry-run", None), ("--dry-run", 2)]:
+        warpkin.refuses(4, [f"{folder}: cannot be written"], f"{words} {more}", ranks=ranks)
+
+
+@pytest.mark.parametrize("folder", [".", "./", "new/"])
+def test_a_dry_run_leaves_a_usable_checkpoint_s_folder_alone(warpkin, folder):
+    before = files_here()
+    assert "estimate" in warpkin(f"{JOBS['knn']} --checkpoint {folder} --dry-run").summary
+    assert files_here() == before
+
+
+@pytest.mark.parametrize(("faint", "how"), [(1e-30, "--method window --znorm"), (1e-200, "")])
+def test_a_dry_run_does_not_judge_a_subject_by_its_faint_start(warpkin, faint, how):
+    subject = np.random.default_rng(0).standard_normal((1, 20_000))
+    subject[:, :10_000] *= faint
+    save("s.h5", subject)
+    save("q.h5", walks(0, 1, 24))
+    words = f"search --subject s.h5 --query q.h5 {how} --dry-run"
+    assert warpkin(f"{words} --ranks 4").summary["planned_ranks"] == "4"
+    save("s.h5", subject[:, :10_000])
+    warpkin.refuses(3, ["s.h5"], words)
+
+
 @pytest.mark.parametrize("sets", ["a.h5", "a.h5 b.h5"])
 def test_a_dry_run_expects_the_pairs_of_a_join_without_a_grid(warpkin, sets):
     words = f"join {sets} --metric dtw --eps 5"

@@ -224,13 +224,16 @@ static int check_magnitudes(const struct reading *self, struct error *err)
 {
     const struct search *search = self->search;
     const enum precision precision = search->matching.metric.precision;
+    /* A dry run's sample can show that values are too large, but not that all are too small. */
+    const bool is_sample = self->total < shape_start(self->records, self->records->count);
+    const double raw = is_sample ? fmax(self->raw_magnitude, 1) : self->raw_magnitude;
     int rc = search->request->subject_norm == SUBJECT_NORM_NONE
                  ? 0
-                 : scaling_check_raw(self->input, self->raw_magnitude, err);
+                 : scaling_check_raw(self->input, raw, err);
     rc = rc ? rc : scaling_check(search, self->input, err);
     const double largest =
         fmax(self->input->magnitude, search->matching.metric.znorm ? 0 : search->query.magnitude);
-    if (rc || largest == 0 || largest >= samples_smallest_safe(precision))
+    if (rc || is_sample || largest == 0 || largest >= samples_smallest_safe(precision))
         return rc;
     return fail(err, ERR_INPUT,
                 "%s: no value is beyond %.2g, so squared differences would vanish in %s; %s",
