@@ -3,10 +3,13 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/memory.h"
+#include "core/vectorised.h"
 
-enum { KEY_BITS = 16, TASK_SAMPLES = 1 << 16 };
+/* A thread takes a task, makes keys a piece at a time, and skips the runs that hold no query's. */
+enum { KEY_BITS = 16, TASK_SAMPLES = 1 << 16, PIECE_KEYS = 1 << 12, RUN_KEYS = 1 << 7 };
 
 /* Where rounding exceeds this share of a window's range, it no longer excuses a difference. */
 static const double MOST_ROUNDING = 1e-3;
@@ -206,21 +209,62 @@ static void try_key(const struct key_scan *self, uint32_t key, int64_t position)
         try_entry(self, entry, position - entry->key_end);
 }
 
-/* Tries the keys that end at `positions`. The precision is a constant in each caller. */
-static inline __attribute__((always_inline)) void
-scan_as(const struct key_scan *self, enum precision precision, struct range positions)
+/* Sets `count` keys of `bits` steps; the first starts at `samples`. Each pass doubles the steps in
+ * a key, and vectorises, which shifting in one step at a time would not. */
+VECTORISED static void take_keys(enum precision precision, const void *samples, int64_t bits,
+                                 int64_t count, uint16_t *keys)
 {
-    const int64_t bits = self->first->bits, from = positions.begin - bits;
-    const void *values = recording_at(self->signal, self->first->channel, from);
-    const uint32_t mask = (1U << bits) - 1;
-    uint32_t rises = 0;
-    for (int64_t t = 1; t < positions.end - from; t++) {
-        rises =
-            rises << 1 | (sample_at(precision, values, t) > sample_at(precision, values, t - 1));
-        const uint32_t key = rises & mask;
-        if ((self->has_key[key / 64] >> key % 64 & 1) && t >= bits)
-            try_key(self, key, from + t);
+    const float *floats = samples;
+    const double *doubles = samples;
+    uint16_t *rises = keys + KEY_BITS - bits; /* a shorter key starts with zeros */
+    memset(keys, 0, KEY_BITS * sizeof *keys);
+    if (precision == PRECISION_F32)
+        for (int64_t i = 0; i < count + bits - 1; i++)
+            rises[i] = floats[i + 1] > floats[i];
+    else
+        for (int64_t i = 0; i < count + bits - 1; i++)
+            rises[i] = doubles[i + 1] > doubles[i];
+    const uint16_t mask = (uint16_t)((1U << bits) - 1);
+#pragma GCC unroll 4
+    for (int steps = 1; steps < KEY_BITS; steps *= 2)
+        for (int64_t i = 0; i < count + KEY_BITS - 2 * steps; i++)
+            keys[i] = (uint16_t)(keys[i] << steps | keys[i + steps]) & mask;
+}
+
+/* Whether a run of keys may hold an entry's. For a few entries, comparing vectors of keys with each
+ * is quicker than looking up every key. */
+VECTORISED static bool may_have_key(const struct key_scan *self, const uint16_t keys[RUN_KEYS])
+{
+    enum { FEW_ENTRIES = 8 };
+    uint16_t found = self->end - self->first > FEW_ENTRIES;
+    for (const struct entry *entry = self->first; entry < self->end && !found; entry++)
+        for (int i = 0; i < RUN_KEYS; i++)
+            found |= keys[i] == (uint16_t)entry->key;
+    return found;
+}
+
+/* Tries the keys that end at `positions`, which are at most PIECE_KEYS. */
+static void scan_piece(const struct key_scan *self, struct range positions)
+{
+    const struct recording *signal = self->signal;
+    const int64_t bits = self->first->bits, channel = self->first->channel;
+    uint16_t keys[PIECE_KEYS + KEY_BITS];
+    take_keys(signal->precision, recording_at(signal, channel, positions.begin - bits), bits,
+              range_size(positions), keys);
+    for (int64_t first = 0; first < range_size(positions); first += RUN_KEYS) {
+        const struct range run = range_from(first, RUN_KEYS, range_size(positions));
+        if (range_size(run) == RUN_KEYS && !may_have_key(self, keys + first))
+            continue;
+        for (int64_t i = run.begin; i < run.end; i++)
+            if (self->has_key[keys[i] / 64] >> keys[i] % 64 & 1)
+                try_key(self, keys[i], positions.begin + i);
     }
+}
+
+static void scan_task(const struct key_scan *self, struct range positions)
+{
+    for (int64_t at = positions.begin; at < positions.end; at += PIECE_KEYS)
+        scan_piece(self, range_from(at, PIECE_KEYS, positions.end));
 }
 
 void copy_finder_scan(const struct copy_finder *self, const struct recording *signal, int threads,
@@ -235,12 +279,8 @@ void copy_finder_scan(const struct copy_finder *self, const struct recording *si
             scan.has_key[next->key / 64] |= (uint64_t)1 << next->key % 64;
         scan.end = next;
 #pragma omp parallel for num_threads(threads) schedule(dynamic) if (range_size(held) > TASK_SAMPLES)
-        for (int64_t at = held.begin + scan.first->bits; at < held.end; at += TASK_SAMPLES) {
-            if (signal->precision == PRECISION_F32)
-                scan_as(&scan, PRECISION_F32, range_from(at, TASK_SAMPLES, held.end));
-            else
-                scan_as(&scan, PRECISION_F64, range_from(at, TASK_SAMPLES, held.end));
-        }
+        for (int64_t at = held.begin + scan.first->bits; at < held.end; at += TASK_SAMPLES)
+            scan_task(&scan, range_from(at, TASK_SAMPLES, held.end));
     }
 }
 
