@@ -188,8 +188,7 @@ int element_append_label(struct element type, const void *item, struct labels *l
         snprintf(text, sizeof text, "%" PRIu64,
                  as_unsigned(load(item, type.size, type.swapped), type.size));
     else if (type.kind == 'i')
-        snprintf(text, sizeof text, "%" PRId64,
-                 as_signed(load(item, type.size, type.swapped), type.size));
+        (void)number_write_integer(as_signed(load(item, type.size, type.swapped), type.size), text);
     else if (!isnan(value))
         number_text(value, text);
     return labels_append(labels, text_of(text), err);

@@ -18,10 +18,10 @@ struct label_column {
 static int append_item(const struct label_column *column, const void *item, struct labels *labels,
                        struct error *err)
 {
-    char name[LONGEST_ENUM_NAME] = "";
-    const char *text = name;
     if (!column->is_enum && !column->is_variable)
         return element_append_label(column->type, item, labels, err);
+    char name[LONGEST_ENUM_NAME] = "";
+    const char *text = name;
     if (column->is_variable && *(char *const *)item)
         text = *(char *const *)item;
     if (column->is_enum && H5Tenum_nameof(column->memory_type, item, name, sizeof name) < 0)

@@ -133,7 +133,7 @@ static int hdf5_result_add_row(struct result *result, const union cell *cells, s
         } else if (result->columns[i].type >= COLUMN_TEXT) {
             strncpy(slot, cells[i].text, size);
         } else {
-            memcpy(slot, &cells[i], size);
+            memcpy(slot, &cells[i], sizeof *cells);
         }
     }
     self->held_count++;

@@ -34,8 +34,7 @@ static struct text canonical(struct text label, char spelling[NUMBER_TEXT_SIZE])
             return text_of(number_text(real, spelling));
         integer = (int64_t)real;
     }
-    snprintf(spelling, NUMBER_TEXT_SIZE, "%" PRId64, integer);
-    return text_of(spelling);
+    return (struct text){spelling, number_write_integer(integer, spelling)};
 }
 
 /* A slot holds class + 1 in its low half, and the high half of its name's hash. The hash lets a

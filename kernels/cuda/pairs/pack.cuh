@@ -2,6 +2,7 @@
 #ifndef KERNELS_CUDA_PAIRS_PACK_CUH
 #define KERNELS_CUDA_PAIRS_PACK_CUH
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/cuda/pairs/layout.cuh"
 
@@ -45,9 +46,13 @@ public:
             static_cast<const T *>(series_values(set, index(position))) + plane * size;
         for (int64_t chunk = chunks.begin; chunk < chunks.end; chunk++) {
             const int64_t first = size + chunk * chunk_samples;
-            for (int64_t c = 0; c < channel_count; c++, out += channel_stride)
-                for (int64_t i = 0; i < chunk_samples; i++)
-                    out[i] = first + i < 0 ? PADDING<T> : values[c * size + first + i];
+            for (int64_t c = 0; c < channel_count; c++, out += channel_stride) {
+                if (first >= 0 && chunk_samples == CHUNK_SAMPLES) /* one vector, as most are */
+                    memcpy(out, values + c * size + first, CHUNK_SAMPLES * sizeof(T));
+                else
+                    for (int64_t i = 0; i < chunk_samples; i++)
+                        out[i] = first + i < 0 ? PADDING<T> : values[c * size + first + i];
+            }
         }
     }
 
