@@ -29,15 +29,6 @@ static int reduce_everywhere(struct team *team, void *values, int count, MPI_Dat
     return team_await(team, code, &request, action, err);
 }
 
-enum { CARRIED_VALUES = 7 };
-
-/* What every collective starts by reducing, to the least of each number. It has the same size in
- * all, so that any two pair up; and a short team_min or team_max needs no second message. */
-struct status_message {
-    double failing_rank; /* infinite on a rank that is well */
-    double values[CARRIED_VALUES];
-};
-
 /* Leaves the lowest failing rank's status and message in the communicator of every rank. It returns
  * a failure only if MPI itself fails. */
 static int share_lowest_failure(struct team *team, int rc, struct status_message *status,
@@ -45,7 +36,8 @@ static int share_lowest_failure(struct team *team, int rc, struct status_message
 {
     status->failing_rank =
         rc ? (double)(team->rank + (rc == ERR_ELSEWHERE ? team->size : 0)) : INFINITY;
-    int trouble = reduce_everywhere(team, status, 1 + CARRIED_VALUES, MPI_DOUBLE, MPI_MIN, err);
+    const struct status_reduction *by = &team->mpi->status;
+    int trouble = reduce_everywhere(team, status, 1, by->type, by->operation, err);
     if (trouble || isinf(status->failing_rank))
         return trouble;
     const int lowest = (int)status->failing_rank % team->size;
@@ -120,49 +112,70 @@ void team_close_part(struct team *team)
     free(team);
 }
 
-/* As team_min if `sign` is 1, and as team_max if it is -1. */
+int team_total(struct team *team, int rc, struct totals *totals, struct error *err)
+{
+    struct status_message status = {.totals = *totals};
+    const int first = agree(team, rc, &status, err);
+    rc = first ? first : rc;
+    *totals = rc ? *totals : status.totals;
+    return rc;
+}
+
+static bool fits_totals(const struct team *team, int count)
+{
+    return count <= TOTALS_SIZE && !team->whole;
+}
+
+static int agree_and_reduce(struct team *team, int rc, void *values, int count, MPI_Datatype type,
+                            MPI_Op operation, struct error *err)
+{
+    rc = team_agree(team, rc, err);
+    return rc || team->size == 1 ? rc
+                                 : reduce_everywhere(team, values, count, type, operation, err);
+}
+
+/* As team_max if `sign` is 1, and as team_min if it is -1. */
 static int find_extremes(struct team *team, int rc, double sign, double *values, int count,
                          struct error *err)
 {
-    if (count > CARRIED_VALUES || team->whole) {
-        rc = team_agree(team, rc, err);
-        return rc || team->size == 1 ? rc
-                                     : reduce_everywhere(team, values, count, MPI_DOUBLE,
-                                                         sign > 0 ? MPI_MIN : MPI_MAX, err);
-    }
-    struct status_message status = {0};
+    if (!fits_totals(team, count))
+        return agree_and_reduce(team, rc, values, count, MPI_DOUBLE, sign > 0 ? MPI_MAX : MPI_MIN,
+                                err);
+    struct totals totals = {0};
     for (int i = 0; i < count && !rc; i++)
-        status.values[i] = sign * values[i];
-    const int first = agree(team, rc, &status, err);
-    rc = first ? first : rc;
+        totals.largest[i] = sign * values[i];
+    rc = team_total(team, rc, &totals, err);
     for (int i = 0; i < count && !rc; i++)
-        values[i] = sign * status.values[i];
+        values[i] = sign * totals.largest[i];
     return rc;
 }
 
 int team_max(struct team *team, int rc, double *values, int count, struct error *err)
 {
-    return find_extremes(team, rc, -1, values, count, err);
+    return find_extremes(team, rc, 1, values, count, err);
 }
 
 int team_min(struct team *team, int rc, double *values, int count, struct error *err)
 {
-    return find_extremes(team, rc, 1, values, count, err);
+    return find_extremes(team, rc, -1, values, count, err);
 }
 
 int team_sum(struct team *team, int rc, uint64_t *values, int count, struct error *err)
 {
-    rc = team_agree(team, rc, err);
-    return rc || team->size == 1
-               ? rc
-               : reduce_everywhere(team, values, count, MPI_UINT64_T, MPI_SUM, err);
+    if (!fits_totals(team, count))
+        return agree_and_reduce(team, rc, values, count, MPI_UINT64_T, MPI_SUM, err);
+    struct totals totals = {0};
+    for (int i = 0; i < count && !rc; i++)
+        totals.sums[i] = values[i];
+    rc = team_total(team, rc, &totals, err);
+    for (int i = 0; i < count && !rc; i++)
+        values[i] = totals.sums[i];
+    return rc;
 }
 
 int team_sum_disjoint(struct team *team, int rc, double *values, int count, struct error *err)
 {
-    rc = team_agree(team, rc, err);
-    return rc || team->size == 1 ? rc
-                                 : reduce_everywhere(team, values, count, MPI_DOUBLE, MPI_SUM, err);
+    return agree_and_reduce(team, rc, values, count, MPI_DOUBLE, MPI_SUM, err);
 }
 
 static int gather(struct team *team, int rc, const void *own, int size, bool on_node, void **all,

@@ -16,6 +16,7 @@
 #include "core/error.h"
 #include "core/topk.h"
 #include "mpi/team.h"
+#include "mpi/totals.h"
 
 /* Below this size in bytes, a message's latency counts for more than its bandwidth. */
 enum { BULK_BYTES = 1 << 16 };
@@ -41,6 +42,10 @@ int team_split(struct team *whole, int part, struct team **team, struct error *e
 
 /* Accepts NULL. If freeing fails, the whole team is broken. */
 void team_close_part(struct team *team);
+
+/* Every rank gets the totals of all. Not for a part of a team. On a network each message among
+ * hundreds of ranks takes milliseconds, so figures that are ready together should share one. */
+int team_total(struct team *team, int rc, struct totals *totals, struct error *err);
 
 /* Every rank gets the largest of each value. */
 int team_max(struct team *team, int rc, double *values, int count, struct error *err);

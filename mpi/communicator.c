@@ -51,6 +51,7 @@ int team_open(struct team *team, MPI_Comm ranks, struct error *err)
                                       &mpi->node);
     code = code ? code : MPI_Comm_rank(mpi->node, &team->local_rank);
     code = code ? code : MPI_Comm_size(mpi->node, &team->local_size);
+    code = code ? code : status_reduction_open(&mpi->status);
     return team_check_call(team, code, "start", err);
 }
 
@@ -58,7 +59,8 @@ void team_close(struct team *team)
 {
     struct communicator *mpi = team->mpi;
     const bool broken =
-        team->broken || (mpi && (MPI_Comm_free(&mpi->node) || MPI_Comm_free(&mpi->all)));
+        team->broken || (mpi && (status_reduction_close(&mpi->status) ||
+                                 MPI_Comm_free(&mpi->node) || MPI_Comm_free(&mpi->all)));
     free(mpi);
     *team = team_serial();
     team->broken = broken;

@@ -5,11 +5,13 @@
 #include <stdint.h>
 
 #include "core/error.h"
+#include "mpi/status_message.h"
 #include "mpi/team.h"
 
 struct communicator {
     MPI_Comm all,
         node; /* private copies: of the caller's communicator, and its part on this node */
+    struct status_reduction status; /* not of a part of a team */
     bool has_interrupted; /* this rank has raised an interrupt since the last interrupt_meet */
     int failure;          /* the status that the ranks agreed on, or 0; see collectives.h */
     struct error cause;   /* its message */

@@ -61,25 +61,32 @@ int team_alltoallv(struct team *team, int rc, const void *items, const int64_t *
     return rc;
 }
 
-int team_allgatherv(struct team *team, int rc, void *bytes, int64_t size, struct error *err)
+/* Returns the layout of the parts, or NULL with *rc set. */
+static int *lay_out_parts(const struct team *team, struct parts parts, int *rc, struct error *err)
+{
+    int64_t *counts = allocate(team->size, sizeof *counts, "a list of ranks", err), total = 0;
+    int *layout = allocate(team->size, 2 * sizeof *layout, "a list of ranks", err);
+    for (int rank = 0; counts && rank < team->size; rank++)
+        counts[rank] = parts.count_of(parts.state, rank);
+    *rc = counts && layout ? lay_out(counts, team->size, layout, &total, err) : ERR_RESOURCE;
+    free(counts);
+    if (*rc)
+        free(layout);
+    return *rc ? NULL : layout;
+}
+
+int team_allgatherv(struct team *team, int rc, void *bytes, struct parts parts, struct error *err)
 {
     if (team->size == 1)
         return rc;
-    int64_t *sizes = allocate(team->size, sizeof *sizes, "a list of ranks", err), total = 0;
-    int *layout = allocate(team->size, 2 * sizeof *layout, "a list of ranks", err);
-    rc = team_agree(team, rc || (sizes && layout) ? rc : ERR_RESOURCE, err);
-    /* These calls block, because Open MPI's non-blocking forms take a step for every rank. */
-    if (!rc)
-        rc = team_check_call(
-            team, MPI_Allgather(&size, 1, MPI_INT64_T, sizes, 1, MPI_INT64_T, team->mpi->all),
-            "exchange counts", err);
-    rc = rc ? rc : lay_out(sizes, team->size, layout, &total, err);
+    int *layout = rc ? NULL : lay_out_parts(team, parts, &rc, err);
+    rc = team_agree(team, rc, err);
+    /* This call blocks, because Open MPI's non-blocking form takes a step for every rank. */
     if (!rc)
         rc = team_check_call(team,
                              MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, bytes, layout,
                                             layout + team->size, MPI_BYTE, team->mpi->all),
                              "share series", err);
-    free(sizes);
     free(layout);
     return rc;
 }
@@ -120,6 +127,19 @@ int team_gatherv(struct team *team, int rc, const void *own, int64_t count, int 
         memcpy(*all, own, (size_t)(count * size));
     *total = rc ? 0 : sum;
     free(counts);
+    free(layout);
+    return rc;
+}
+
+int team_gather_parts(struct team *team, int rc, void *items, struct parts parts, int size,
+                      struct error *err)
+{
+    const bool is_root = team->rank == 0;
+    int *layout = rc || !is_root ? NULL : lay_out_parts(team, parts, &rc, err);
+    rc = team_agree(team, rc, err);
+    if (!rc && team->size > 1)
+        rc = gather_items(team, is_root ? MPI_IN_PLACE : items,
+                          (int)parts.count_of(parts.state, team->rank), size, items, layout, err);
     free(layout);
     return rc;
 }

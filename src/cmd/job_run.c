@@ -74,7 +74,7 @@ int job_run(struct job *job, int rc, int (*algorithm)(void *state, struct error 
         return rc;
     if (job->options.is_dry)
         return run_dry(job, algorithm, state, err);
-    rc = team_agree(&job->team, algorithm(state, err), err);
+    rc = algorithm(state, err);
     rc = team_agree(&job->team, rc ? rc : input_files_check_unchanged(&job->inputs, err), err);
     progress_clear(&job->progress);
     report_layout(job, job->team.size);

@@ -219,12 +219,17 @@ int device_try_for_dry_run(struct context *context, struct error *err)
     return rc;
 }
 
-int device_sum_pruning(struct context *context, const struct engine *engine,
-                       struct pruning_figures *figures, struct error *err)
+int device_total_pruning(struct context *context, int rc, const struct engine *engine,
+                         struct totals *totals, struct pruning_figures *figures, struct error *err)
 {
-    memcpy(figures->strategy, engine->strategy, sizeof figures->strategy);
-    memcpy(figures->settled, engine->settled, sizeof figures->settled);
-    return team_sum(context->team, 0, figures->settled, STAGES, err);
+    uint64_t *settled = totals->sums + TOTALS_SIZE - STAGES;
+    if (!rc) {
+        memcpy(figures->strategy, engine->strategy, sizeof figures->strategy);
+        memcpy(settled, engine->settled, sizeof engine->settled);
+    }
+    rc = team_total(context->team, rc, totals, err);
+    memcpy(figures->settled, settled, sizeof figures->settled);
+    return rc;
 }
 
 void device_close(struct engine *engine)

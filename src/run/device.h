@@ -64,9 +64,9 @@ struct pruning_figures {
     uint64_t settled[STAGES];
 };
 
-/* Collective. */
-int device_sum_pruning(struct context *context, const struct engine *engine,
-                       struct pruning_figures *figures, struct error *err);
+/* Collective. As team_total, and sums the figures of pruning in the last STAGES of the sums. */
+int device_total_pruning(struct context *context, int rc, const struct engine *engine,
+                         struct totals *totals, struct pruning_figures *figures, struct error *err);
 
 /* Accepts NULL. */
 void device_close(struct engine *engine);

@@ -133,14 +133,29 @@ int source_read_part(struct context *context, struct source *source, struct rang
                                  err);
 }
 
+struct exchange {
+    const struct source *source;
+    const struct series_set *set;
+    int ranks;
+};
+
+static int64_t bytes_in_part(const void *state, int rank)
+{
+    const struct exchange *self = state;
+    const struct series_set *set = self->set;
+    const struct shape *shape = source_shape(self->source);
+    const struct range rows = {set->first_id, set->first_id + set->shape.count};
+    return shape_values(shape, shape_share_of(shape, rows, rank, self->ranks)) *
+           (int64_t)precision_size(set->precision);
+}
+
 int source_exchange_parts(struct context *context, const struct source *source,
                           const struct series_set *set, struct error *err)
 {
-    const struct range rows = {set->first_id, set->first_id + set->shape.count};
-    const int64_t values = shape_values(source_shape(source), own_part(context, source, rows));
+    struct team *group = context_group(context);
+    const struct exchange exchange = {source, set, group->size};
     context_enter(context, PHASE_REDUCE);
-    return team_allgatherv(context_group(context), 0, set->values,
-                           values * (int64_t)precision_size(set->precision), err);
+    return team_allgatherv(group, 0, set->values, (struct parts){bytes_in_part, &exchange}, err);
 }
 
 int source_visit(struct source *source, struct range rows, piece_visitor *visit, void *state,
@@ -157,9 +172,23 @@ int source_visit_samples(const struct context *context, struct source *source, s
                                              visit, state, err);
 }
 
-int source_combine_surveys(struct team *team, struct source *source, struct error *err)
+int source_combine_surveys(const struct context *context, int rc, struct source *sharded,
+                           struct source *spread, struct error *err)
 {
-    int rc = team_sum(team, 0, &source->checksum, 1, err);
-    rc = team_sum(team, rc, &source->tiny_series, 1, err);
-    return team_max(team, rc, &source->magnitude, 1, err);
+    struct source *const sources[] = {sharded, spread};
+    const int count = spread ? 2 : 1;
+    struct totals totals = {0};
+    /* Every query group has surveyed all shards, so only the first is counted. */
+    for (int i = context->partition.group > 0; i < count; i++) {
+        totals.sums[i] = sources[i]->checksum;
+        totals.sums[count + i] = sources[i]->tiny_series;
+        totals.largest[i] = sources[i]->magnitude;
+    }
+    rc = team_total(context->team, rc, &totals, err);
+    for (int i = 0; i < count && !rc; i++) {
+        sources[i]->checksum = totals.sums[i];
+        sources[i]->tiny_series = totals.sums[count + i];
+        sources[i]->magnitude = totals.largest[i];
+    }
+    return rc;
 }

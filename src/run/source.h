@@ -67,7 +67,9 @@ int source_visit(struct source *source, struct range rows, piece_visitor *visit,
 int source_visit_samples(const struct context *context, struct source *source, struct range samples,
                          part_visitor *visit, void *state, struct error *err);
 
-/* Collective. Gives every rank the survey of the team, whose ranks have divided the set. */
-int source_combine_surveys(struct team *team, struct source *source, struct error *err);
+/* Collective. Gives every rank the surveys of whole sets. Each query group has divided `sharded`
+ * among its ranks, and all ranks have divided `spread`, which may be NULL. */
+int source_combine_surveys(const struct context *context, int rc, struct source *sharded,
+                           struct source *spread, struct error *err);
 
 #endif

@@ -36,7 +36,7 @@ TIMED_SHARE = 1 / 64  # of a job, at most
 STEP_SECONDS, BYTES_A_SECOND = 2e-4, 5e9  # assumed of the network
 # MPI calls after start-up, as mpi_log.c lists them for k-NN: outside the rounds; in a round, among
 # all ranks; and in a round, within a query group.
-OTHER_CALLS, CALLS_OF_ALL, CALLS_OF_A_GROUP = 44, 9, 5
+OTHER_CALLS, CALLS_OF_ALL, CALLS_OF_A_GROUP = 13, 7, 4
 ROUND_SECONDS, ROUND_BYTES = 0.2, 80 << 20
 LIST_BYTES = 24
 

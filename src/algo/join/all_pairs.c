@@ -341,5 +341,6 @@ int all_pairs_run(struct join *join, struct error *err)
     range_query_free(&self.query);
     free(self.degrees);
     return rc ? rc
-              : device_sum_pruning(join->context, join_engine(join), &join->figures->pruning, err);
+              : device_total_pruning(join->context, 0, join_engine(join), &(struct totals){0},
+                                     &join->figures->pruning, err);
 }

@@ -82,16 +82,14 @@ static int find_pairs(struct join *self, struct error *err)
 /* Collective. All ranks agree on `rc`, and get the figures. */
 static int sum_figures(const struct join *self, int rc, struct error *err)
 {
-    struct team *team = self->context->team;
-    uint64_t sums[] = {self->pairs, self->candidates};
-    double extremes[] = {(double)self->candidates, -(double)self->candidates};
+    struct totals all = {{self->pairs, self->candidates},
+                         {(double)self->candidates, -(double)self->candidates}};
     context_enter(self->context, PHASE_REDUCE);
-    rc = team_sum(team, rc, sums, COUNT_OF(sums), err);
-    rc = team_max(team, rc, extremes, COUNT_OF(extremes), err);
-    self->figures->pairs = sums[0];
-    self->figures->candidates = sums[1];
-    self->figures->candidates_busiest_rank = (uint64_t)extremes[0];
-    self->figures->candidates_idlest_rank = (uint64_t)-extremes[1];
+    rc = team_total(self->context->team, rc, &all, err);
+    self->figures->pairs = all.sums[0];
+    self->figures->candidates = all.sums[1];
+    self->figures->candidates_busiest_rank = (uint64_t)all.largest[0];
+    self->figures->candidates_idlest_rank = (uint64_t)-all.largest[1];
     return rc;
 }
 

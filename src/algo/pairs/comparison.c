@@ -133,13 +133,10 @@ static int check_not_vanishing(const struct comparison *self, struct error *err)
 
 int comparison_conclude_survey(struct comparison *self, struct error *err)
 {
-    const bool has_second = !comparison_is_one_set(self);
-    int rc = source_combine_surveys(context_group(self->context), self->train, err);
-    rc = rc || !has_second ? rc : source_combine_surveys(self->context->team, self->queries, err);
+    struct source *second = comparison_is_one_set(self) ? NULL : self->queries;
+    int rc = source_combine_surveys(self->context, 0, self->train, second, err);
     rc = rc ? rc : check_not_vanishing(self, err);
-    return rc ? rc
-              : checkpoint_resume(self->context, self->train, has_second ? self->queries : NULL,
-                                  self->sink, err);
+    return rc ? rc : checkpoint_resume(self->context, self->train, second, self->sink, err);
 }
 
 /* The first series of the training set, as many as make a few batches of a fraction of a second. */
@@ -283,14 +280,12 @@ int comparison_start(struct comparison *self, int64_t k, int64_t radii, struct e
 int comparison_finish(struct comparison *self, int rc, struct pair_figures *figures,
                       struct error *err)
 {
-    struct team *team = self->context->team;
-    double most = (double)self->shard.pairs;
-    figures->pairs = self->shard.pairs;
+    struct totals all = {{self->shard.pairs}, {(double)self->shard.pairs}};
     context_enter(self->context, PHASE_REDUCE);
-    rc = team_max(team, rc, &most, 1, err);
-    rc = team_sum(team, rc, &figures->pairs, 1, err);
-    figures->pairs_busiest_rank = (uint64_t)most;
-    return rc ? rc : device_sum_pruning(self->context, self->shard.engine, &figures->pruning, err);
+    rc = device_total_pruning(self->context, rc, self->shard.engine, &all, &figures->pruning, err);
+    figures->pairs = all.sums[0];
+    figures->pairs_busiest_rank = (uint64_t)all.largest[0];
+    return rc;
 }
 
 void comparison_close(struct comparison *self)

@@ -6,6 +6,7 @@
 #include "algo/pairs/batching.h"
 #include "algo/pairs/pair_space.h"
 #include "core/memory.h"
+#include "mpi/variable_size.h"
 
 /* To share limits, a large shard is compared in SHARED_PARTS parts that end at 1/16, 1/4 and
  * all. */
@@ -130,18 +131,29 @@ static int compare_batch(void *state, void *unit, struct error *err)
     return shard_compare(&comparison->shard, &batch, self->request->radii, err);
 }
 
-/* Collective. Rank 0 gets the lists of the other groups. */
-static int gather_lists(const struct streaming *self, struct round *round, struct error *err)
+struct gathering {
+    const struct streaming *streaming;
+    struct range rows;
+};
+
+/* All ranks of a group have its lists, and the first sends them. */
+static int64_t entries_from(const void *state, int rank)
 {
-    void *all = NULL;
-    const int rc = rank_grid_gather(self->comparison->context, 0, round->own_lists,
-                                    entries_of(self->request, range_size(round->own)),
-                                    sizeof *round->own_lists, &all, err);
-    if (all) {
-        free(round->found.lists);
-        round->own_lists = round->found.lists = all;
-    }
-    return rc;
+    const struct gathering *self = state;
+    const struct neighbor_request *request = self->streaming->request;
+    const struct partition grid = self->streaming->comparison->context->partition;
+    const struct range batch =
+        shape_share_of(source_shape(request->queries), self->rows, rank / grid.shards, grid.groups);
+    return rank % grid.shards == 0 ? entries_of(request, range_size(batch)) : 0;
+}
+
+/* Collective. Rank 0 gets the lists of the other groups. */
+static int gather_lists(const struct streaming *self, const struct round *round, struct error *err)
+{
+    const struct gathering gathering = {self, round->found.rows};
+    return team_gather_parts(self->comparison->context->team, 0, round->own_lists,
+                             (struct parts){entries_from, &gathering}, sizeof *round->own_lists,
+                             err);
 }
 
 static int merge_round(void *state, void *unit, struct error *err)

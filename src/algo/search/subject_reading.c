@@ -275,7 +275,7 @@ int subject_survey(struct search *self, struct range held, int64_t end, struct r
         recording_rescale(survey->into, self->scalings, search_threads(self));
     if (!rc)
         note_magnitudes(&reading);
-    rc = rc ? rc : source_combine_surveys(context_group(self->context), reading.source, err);
+    rc = source_combine_surveys(self->context, rc, reading.source, NULL, err);
     rc = team_max(self->context->team, rc, &reading.raw_magnitude, 1, err);
     rc = rc ? rc : check_magnitudes(&reading, err);
     if (!rc)
