@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "core/copy_finder.h"
-#include "core/random.h"
 #include "unit.h"
 
 enum { SAMPLES = 9000, MOST_QUERIES = 12 };
@@ -44,9 +43,8 @@ static void check_search(enum precision precision, int64_t count, int64_t length
     free(signal.values);
 }
 
-static void the_first_copy_is_found_with_keys_of_any_size(void **state)
+TEST(the_first_copy_is_found_with_keys_of_any_size)
 {
-    (void)state;
     for (int64_t length = 2; length < 24; length++)
         for (int64_t count = 3; count <= MOST_QUERIES; count *= 4) {
             check_search(PRECISION_F32, count, length);
@@ -54,9 +52,4 @@ static void the_first_copy_is_found_with_keys_of_any_size(void **state)
         }
 }
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_first_copy_is_found_with_keys_of_any_size)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
+RUN_TESTS(cmocka_unit_test(the_first_copy_is_found_with_keys_of_any_size))
