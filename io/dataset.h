@@ -182,8 +182,6 @@ struct part {
 /* What a part adds to the checksum of its set, whose shape is `shape`; see core/samples.h. */
 uint64_t part_checksum(const struct shape *shape, const struct part *part);
 
-enum { PART_ALIGNMENT = 4096 };
-
 typedef int part_visitor(void *context, const struct part *, struct error *);
 
 /* Reads `samples` in order, in parts of bounded size. Samples are numbered through all series in

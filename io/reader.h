@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "core/error.h"
+#include "core/feed.h"
 #include "core/series.h"
 #include "core/text.h"
 
@@ -35,6 +36,14 @@ struct position {
     double onset;        /* of the marker whose epoch it lies in, as in struct marker; or NaN */
 };
 
+/* All of a data set's samples, series after series, as one block of a plain file. */
+struct sample_block {
+    struct byte_stream *source; /* NULL if they are not stored so */
+    int64_t offset;             /* in bytes */
+    enum sample_type type;
+    bool is_time_major; /* as in struct feed */
+};
+
 /* A format's reader struct has this as its first member. */
 struct reader {
     /* Reads the series `rows`, at least one, in the order of core/series.h. The values need not be
@@ -55,6 +64,7 @@ struct reader {
     struct position (*locate)(const struct reader *, struct position);
     /* Several threads may call `read` and `read_time` at once, and small reads are quick. */
     bool is_concurrent;
+    struct sample_block block;
     /* A cache for reading by time: the series `held_series`, or a format's own form of it. */
     void *held;
     int64_t held_series;

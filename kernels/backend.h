@@ -12,6 +12,7 @@
 #include "core/metric.h"
 #include "core/series.h"
 #include "core/topk.h"
+#include "kernels/device_signal.h"
 #include "kernels/integral.h"
 #include "kernels/joiner.h"
 #include "kernels/scanner.h"
@@ -118,6 +119,21 @@ typedef int scanner_opener(struct engine *, const struct recording *, const stru
 typedef int joiner_opener(struct engine *, struct grid *, const struct series_set *a,
                           const struct series_set *b, struct joiner **joiner, struct error *);
 
+/* What a device found in the series that it prepared. */
+struct feed_survey {
+    uint64_t checksum; /* the sum of samples_checksum over the series */
+    /* After normalising, the largest and the least magnitude of a channel that is not all zeros.
+     * The largest is not finite if some sample is not; the shard is then unusable. */
+    double largest, least;
+};
+
+/* As a back end's `load`, for a shard of one length whose values are NULL. They come from the feed,
+ * and are z-normalised if the metric says so. `sample` holds a few of the series, already prepared,
+ * by which to choose how to prune. */
+typedef int feed_loader(struct engine *, const struct series_set *shard,
+                        const struct series_set *sample, const struct feed *, const struct metric *,
+                        struct feed_survey *, struct error *);
+
 struct backend {
     const char *name;
     /* Sets *engine only on success. */
@@ -137,6 +153,10 @@ struct backend {
     /* Its kernels pad series at the front and compare costs as integers. */
     bool is_tuned;
     bool lists_candidates; /* see struct batch */
+    /* These two are NULL unless the device can prepare samples itself. The second sets `on_device`
+     * in a recording without values. Close that even on failure, and before its engine. */
+    feed_loader *load_feed;
+    int (*open_signal)(struct engine *, struct recording *, struct error *);
 };
 
 /* For a back end's `load`: refuses, by name, a metric that its kernels would get wrong. */

@@ -1,6 +1,7 @@
 #include "io/arrays/reading_plan.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "io/arrays/chunks.h"
 #include "io/arrays/stored.h"
@@ -32,10 +33,33 @@ static struct box layer_of(const struct array *array, const struct axes *axes, i
     return layer;
 }
 
+/* Its source is NULL unless a device knows the array's type and the order of its axes. */
+static struct sample_block block_of(const struct array *array, const struct axes *axes)
+{
+    static const char kinds[] = {
+        [SAMPLE_U8] = 'u',  [SAMPLE_I8] = 'i',  [SAMPLE_U16] = 'u', [SAMPLE_I16] = 'i',
+        [SAMPLE_I32] = 'i', [SAMPLE_F32] = 'f', [SAMPLE_F64] = 'f'};
+    const struct stored_elements *stored = array->stored;
+    char order[MAX_RANK + 1] = "";
+    for (int axis = 0, count = 0; axis < array->rank; axis++)
+        if (array->sizes[axis] > 1)
+            order[count++] = axes->roles[axis];
+    const char *inner = order + (*order == 's');
+    const bool is_time_major = strcmp(inner, "tc") == 0;
+    if (stored->gap || stored->type.swapped || !(is_time_major || strstr("ct", inner)))
+        return (struct sample_block){0};
+    for (enum sample_type type = SAMPLE_U8; type <= SAMPLE_F64; type++)
+        if (kinds[type] == stored->type.kind && sample_type_size(type) == stored->type.size)
+            return (struct sample_block){stored->source, stored->offset, type, is_time_major};
+    return (struct sample_block){0};
+}
+
 void plan_reading(struct array *array, const struct axes *axes, const struct read_options *options,
                   struct dataset *dataset)
 {
     dataset->reader->is_concurrent = array_is_concurrent(array) && !dataset->piece_values;
+    if (dataset->reader->is_concurrent)
+        dataset->reader->block = block_of(array, axes);
     array->helpers = dataset->reader->is_concurrent ? 0 : (int)max64(options->threads, 1);
     if (!array->chunks)
         return;

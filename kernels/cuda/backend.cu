@@ -269,19 +269,60 @@ int cuda_compare_listed(engine *base, const pair_list *listed, error *err)
     return serve(base, listed->queries, nullptr, listed, err);
 }
 
+int begin_loading(Gpu &gpu, const series_set *shard, const series_set *sample,
+                  const metric *measure, error *err)
+{
+    TRY(engine_check_metric(&gpu, measure, err));
+    gpu.shard = shard;
+    gpu.metric = *measure;
+    gpu.preferred_at = UNCHOSEN;
+    const bool prunes = gpu.pruning != PRUNING_NONE && shard->shape.count > 0;
+    TRY(prunes ? gpu.half_range.measure(sample, measure, gpu.pipelines[0].stream, err) : 0);
+    return gpu.on_device.lay_out(shard, sample, measure, err);
+}
+
 int cuda_load(engine *base, const series_set *shard, const metric *measure, error *err)
 {
     Gpu &gpu = *static_cast<Gpu *>(base);
-    TRY(engine_check_metric(base, measure, err));
-    gpu.shard = shard;
-    gpu.metric = *measure;
     cudaStream_t stream = gpu.pipelines[0].stream;
-    const bool prunes = gpu.pruning != PRUNING_NONE && shard->shape.count > 0;
-    gpu.preferred_at = UNCHOSEN;
-    TRY(prunes ? gpu.half_range.measure(shard, measure, stream, err) : 0);
-    if (measure->precision == PRECISION_F64)
-        return gpu.on_device.upload<double>(shard, measure, gpu.uploader, stream, err);
-    return gpu.on_device.upload<float>(shard, measure, gpu.uploader, stream, err);
+    TRY(begin_loading(gpu, shard, shard, measure, err));
+    return measure->precision == PRECISION_F64
+               ? gpu.on_device.upload<double>(gpu.uploader, gpu.threads, stream, err)
+               : gpu.on_device.upload<float>(gpu.uploader, gpu.threads, stream, err);
+}
+
+template <class T>
+int load_feed_as(Gpu &gpu, const feed &source, feed_survey *survey, error *err)
+{
+    PrepareJob<T> job = gpu.on_device.preparing<T>();
+    job.znorm = gpu.metric.znorm;
+    return prepare_shard(job, source,
+                         {&gpu.uploader, gpu.pipelines[0].stream, gpu.multiprocessors, gpu.scale()},
+                         survey, err);
+}
+
+int cuda_load_feed(engine *base, const series_set *shard, const series_set *sample,
+                   const feed *source, const metric *measure, feed_survey *survey, error *err)
+{
+    Gpu &gpu = *static_cast<Gpu *>(base);
+    TRY(begin_loading(gpu, shard, sample, measure, err));
+    return measure->precision == PRECISION_F64 ? load_feed_as<double>(gpu, *source, survey, err)
+                                               : load_feed_as<float>(gpu, *source, survey, err);
+}
+
+WorkScale scale_beside(const Gpu &gpu, const recording *subject)
+{
+    return WorkScale::beside(gpu.device_bytes, range_size(subject->held) * subject->channels *
+                                                   int64_t(precision_size(subject->precision)));
+}
+
+int cuda_open_signal(engine *base, recording *subject, error *err)
+{
+    Gpu &gpu = *static_cast<Gpu *>(base);
+    return open_gpu_signal(
+        subject,
+        {&gpu.uploader, gpu.pipelines[0].stream, gpu.multiprocessors, scale_beside(gpu, subject)},
+        err);
 }
 
 int cuda_open_scanner(engine *base, const recording *subject, const matching *how, scanner **opened,
@@ -289,14 +330,13 @@ int cuda_open_scanner(engine *base, const recording *subject, const matching *ho
 {
     Gpu &gpu = *static_cast<Gpu *>(base);
     TRY(engine_check_matching(base, how, err));
-    const int64_t bytes =
-        range_size(subject->held) * subject->channels * int64_t(precision_size(subject->precision));
     const ScannerRequest request = {subject,
                                     how,
                                     &gpu.uploader,
                                     gpu.pipelines[0].stream,
                                     gpu.multiprocessors,
-                                    WorkScale::beside(gpu.device_bytes, bytes)};
+                                    gpu.threads,
+                                    scale_beside(gpu, subject)};
     return how->windows ? open_window_scanner(request, opened, err)
                         : open_free_scanner(request, opened, err);
 }
@@ -327,7 +367,7 @@ int cuda_open(const placement *where, engine **opened, error *err)
     if (!gpu)
         return fail(err, ERR_RESOURCE, "out of memory for the CUDA back end; ask for more memory");
     gpu->backend = &backend_cuda;
-    gpu->threads = gpu->uploader.threads = where->threads;
+    gpu->threads = where->threads;
     int rc = device_select(where, gpu, &gpu->multiprocessors, err);
     for (Pipeline &pipeline : gpu->pipelines)
         rc = rc ? rc : pipeline.stream.open(err);
@@ -356,4 +396,6 @@ const backend backend_cuda = {"cuda",
                               cuda_open_joiner,
                               cuda_integrate,
                               /*is_tuned=*/true,
-                              /*lists_candidates=*/true};
+                              /*lists_candidates=*/true,
+                              cuda_load_feed,
+                              cuda_open_signal};

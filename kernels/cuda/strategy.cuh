@@ -137,9 +137,9 @@ struct Chooser {
      * samples that every series has. */
     double euclidean_cost(int64_t column) const
     {
-        const series_set *sets[] = {request.dense->queries, owner.shard};
+        const series_set *sets[] = {request.dense->queries, request.shard->sample()};
         const int64_t indices[] = {request.queries.index(rows.begin),
-                                   request.columns.index(column)};
+                                   request.columns.index(column) % sets[1]->shape.count};
         const int64_t length = min64(sample.queries.min_length, sample.training.min_length);
         double cost = 0;
         for (int64_t c = 0; c < sets[0]->shape.channels; c++) {

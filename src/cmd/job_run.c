@@ -30,6 +30,8 @@ static void report_layout(struct job *job, int64_t ranks)
     job_report(job, "rank_grid", "%" PRId64 " x %d", ranks / context->query_groups,
                context->query_groups);
     job_report(job, "tiles", "%" PRId64, context->tiles);
+    if (context->has_fed_device)
+        job_report(job, "prepared_on", "device");
     if (context->resources.memory > 0)
         job_report(job, "memory_limit_mb", "%.0f", ceil(context->resources.memory / 1e6));
     else

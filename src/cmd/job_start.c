@@ -121,6 +121,7 @@ static struct resources resources_of(const struct options *options, struct cores
         .first_device = options->first_device,
         .threads = threads,
         .memory = options->memory,
+        .preparing = (enum preparing)options->preparing,
         .query_groups = options->query_groups,
         .pruning = options->no_prune ? PRUNING_NONE : (enum pruning)options->pruning};
 }

@@ -3,6 +3,7 @@
 #include "core/memory.h"
 
 const char *const backend_names[] = {"auto", "cuda", "cpu", "reference", NULL};
+static const char *const preparing_names[] = {"auto", "host", "device", NULL};
 static const char *const pruning_names[] = {"auto", "none", "bounds", "screen", NULL};
 static const char *const index_names[] = {"auto", "grid", "none", NULL};
 static const char *const answer_names[] = {"auto", "yes", "no", NULL};
@@ -233,6 +234,9 @@ const struct option option_table[] = {
      .warns_unless = MAY_PRUNE | CAN_PRUNE_SO | JOINS_ALL_PAIRS},
     {TAKES_DEVICE, "--backend", NULL, "NAME", "auto (default), cuda, cpu or reference",
      FIELD(backend), .choices = backend_names, .across_ranks = MAY_DIFFER},
+    {TAKES_SCHEDULING, "--prepare", NULL, "WHERE",
+     "normalise a GPU's shard: auto (default), host, device", FIELD(preparing),
+     .choices = preparing_names, .across_ranks = MAY_DIFFER},
     {TAKES_THREADS, "--threads", NULL, "N", "for each rank (default: its share of the cores)",
      FIELD(threads), read_threads, .across_ranks = MAY_DIFFER},
     {TAKES_SCHEDULING, "--memory", NULL, "SIZE", "of each rank, as in 16G; more data goes in tiles",

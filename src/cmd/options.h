@@ -114,7 +114,8 @@ struct options {
     enum weighting weighting;
     enum tie_rule ties;
     bool by_group, paths, summary_to_stderr;
-    int pruning; /* an enum pruning */
+    int pruning;   /* an enum pruning */
+    int preparing; /* an enum preparing */
     bool no_prune;
     int first_device;
     int stored_precision; /* 0 to lose nothing, or else an enum precision plus 1 */

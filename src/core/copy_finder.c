@@ -9,7 +9,7 @@
 #include "core/vectorised.h"
 
 /* A thread takes a task, makes keys a piece at a time, and skips the runs that hold no query's. */
-enum { KEY_BITS = 16, TASK_SAMPLES = 1 << 16, PIECE_KEYS = 1 << 12, RUN_KEYS = 1 << 7 };
+enum { KEY_BITS = COPY_KEY_BITS, TASK_SAMPLES = 1 << 16, PIECE_KEYS = 1 << 12, RUN_KEYS = 1 << 7 };
 
 /* Where rounding exceeds this share of a window's range, it no longer excuses a difference. */
 static const double MOST_ROUNDING = 1e-3;
@@ -282,6 +282,26 @@ void copy_finder_scan(const struct copy_finder *self, const struct recording *si
         for (int64_t at = held.begin + scan.first->bits; at < held.end; at += TASK_SAMPLES)
             scan_task(&scan, range_from(at, TASK_SAMPLES, held.end));
     }
+}
+
+int copy_finder_list_probes(const struct copy_finder *self, struct copy_probes *probes,
+                            struct error *err)
+{
+    *probes = (struct copy_probes){
+        allocate(self->count, sizeof *probes->items, "an index of the queries", err), self->count,
+        self->rule.slack + 2 * MOST_ROUNDING};
+    for (int64_t i = 0; i < self->count && probes->items; i++) {
+        const struct entry *entry = &self->entries[i];
+        const struct trace *trace = &entry->trace;
+        const double low = trace_at(trace, trace->least), high = trace_at(trace, trace->greatest);
+        struct copy_probe *probe = &probes->items[i];
+        *probe = (struct copy_probe){entry->channel, entry->bits, entry->key,
+                                     .least = trace->least - entry->key_end,
+                                     .greatest = trace->greatest - entry->key_end};
+        for (int back = 0; back <= entry->bits; back++)
+            probe->levels[back] = (trace_at(trace, entry->key_end - back) - low) / (high - low);
+    }
+    return probes->items ? 0 : ERR_RESOURCE;
 }
 
 void copy_finder_close(struct copy_finder *self)

@@ -31,6 +31,27 @@ int copy_finder_open(const struct series_set *queries, const struct shape *recor
 void copy_finder_scan(const struct copy_finder *self, const struct recording *signal, int threads,
                       double *starts);
 
+enum { COPY_KEY_BITS = 16, COPY_REGION = 1 << 16 };
+
+/* A few samples of a query, by which a device rules out most of a signal. Every copy has the key,
+ * and lies within the tolerance of the levels. Places count from the key's last sample. */
+struct copy_probe {
+    int32_t channel, bits;
+    uint32_t key;            /* a 1 for each step that rises; the latest is lowest */
+    int64_t least, greatest; /* the places of the channel's extremes */
+    /* The key's samples, from its last: 0 at the least sample and 1 at the greatest. */
+    double levels[COPY_KEY_BITS + 1];
+};
+
+struct copy_probes {
+    struct copy_probe *items; /* by channel, bits and key; free them */
+    int64_t count;
+    double tolerance; /* in the unit of the levels */
+};
+
+int copy_finder_list_probes(const struct copy_finder *finder, struct copy_probes *probes,
+                            struct error *err);
+
 void copy_finder_close(struct copy_finder *self);
 
 #endif

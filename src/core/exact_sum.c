@@ -3,15 +3,21 @@
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
+#include <string.h>
 
 /* LOWEST_POWER is that of the last bit of a significand, as frexp scales the least double. */
 enum { DIGIT_BITS = 32, LOWEST_POWER = DBL_MIN_EXP - 2 * DBL_MANT_DIG };
 
 void exact_sum_add(struct exact_sum *sum, double finite)
 {
-    int exponent = 0;
-    uint64_t significand = (uint64_t)ldexp(frexp(fabs(finite), &exponent), DBL_MANT_DIG);
-    int place = exponent - DBL_MANT_DIG - LOWEST_POWER;
+    const uint64_t unit = (uint64_t)1 << (DBL_MANT_DIG - 1);
+    const double magnitude = fabs(finite);
+    uint64_t stored = 0;
+    memcpy(&stored, &magnitude, sizeof stored);
+    /* The least normal numbers have a biased exponent of 1, and subnormal ones the same scale. */
+    const int biased = (int)(stored / unit);
+    const uint64_t significand = stored % unit + (biased > 0 ? unit : 0);
+    const int place = (biased > 0 ? biased - 1 : 0) + DBL_MIN_EXP - DBL_MANT_DIG - LOWEST_POWER;
     unsigned __int128 bits = (unsigned __int128)significand << place % DIGIT_BITS;
     for (uint64_t *word = sum->words + place / DIGIT_BITS; bits; word++, bits >>= DIGIT_BITS)
         *word += finite < 0 ? -(uint64_t)(uint32_t)bits : (uint32_t)bits;

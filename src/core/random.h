@@ -6,12 +6,14 @@
 #define CORE_RANDOM_H
 #include <stdint.h>
 
+#include "core/portable.h"
+
 struct random {
     uint64_t state;
 };
 
 /* A bijection that spreads every input bit over the output. */
-static inline uint64_t mix64(uint64_t x)
+PORTABLE uint64_t mix64(uint64_t x)
 {
     x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
     x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
@@ -19,18 +21,18 @@ static inline uint64_t mix64(uint64_t x)
 }
 
 /* Each `stream` of a seed is a sequence of its own. */
-static inline struct random random_start(uint64_t seed, uint64_t stream)
+PORTABLE struct random random_start(uint64_t seed, uint64_t stream)
 {
     struct random random = {mix64(mix64(seed + 1) + stream)};
     return random;
 }
 
-static inline void random_skip(struct random *random, uint64_t draws)
+PORTABLE void random_skip(struct random *random, uint64_t draws)
 {
     random->state += draws * 0x9e3779b97f4a7c15U;
 }
 
-static inline uint64_t random_bits(struct random *random)
+PORTABLE uint64_t random_bits(struct random *random)
 {
     random_skip(random, 1);
     return mix64(random->state);

@@ -11,7 +11,7 @@ enum { TASK_SAMPLES = 1 << 18 };
 int recording_create(struct recording *signal, enum precision precision, int64_t channels,
                      struct range held, struct error *err)
 {
-    *signal = (struct recording){precision, channels, held, NULL};
+    *signal = (struct recording){precision, channels, held, NULL, NULL};
     signal->values = allocate(channels * range_size(held) + RECORDING_SLACK,
                               precision_size(precision), "this rank's part of the subject", err);
     return signal->values ? 0 : ERR_RESOURCE;

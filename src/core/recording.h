@@ -11,8 +11,9 @@ enum { RECORDING_SLACK = 16 };
 struct recording {
     enum precision precision;
     int64_t channels;
-    struct range held; /* may be empty */
-    void *values;      /* float or double, channel after channel; always finite */
+    struct range held;               /* may be empty */
+    void *values;                    /* float or double, channel after channel; always finite */
+    struct device_signal *on_device; /* if not NULL, it holds the samples, and `values` is NULL */
 };
 
 static inline void *recording_at(const struct recording *signal, int64_t channel, int64_t position)

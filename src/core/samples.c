@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/random.h"
+#include "core/checksum.h"
 #include "core/vectorised.h"
 
 /* Only the exponent of NaN and infinity carries into the sign bit, and this loop vectorises. */
@@ -250,11 +250,8 @@ static inline __attribute__((always_inline)) uint64_t hash_values(const double *
                                                                   int64_t count, struct random keys)
 {
     uint64_t sum = 0;
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t bits = 0;
-        memcpy(&bits, &values[i], sizeof bits);
-        sum += mix64(bits ^ random_bits(&keys));
-    }
+    for (int64_t i = 0; i < count; i++)
+        sum += checksum_term(values[i], &keys);
     return sum;
 }
 
@@ -274,8 +271,7 @@ uint64_t samples_checksum(const double *values, int64_t count, int64_t index)
 
 uint64_t samples_checksum_part(const double *values, int64_t count, int64_t index, int64_t first)
 {
-    struct random keys = random_start(0, (uint64_t)index);
-    random_skip(&keys, (uint64_t)first);
+    const struct random keys = checksum_keys(index, first);
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512dq"))
         return hash_with_avx512(values, count, keys);

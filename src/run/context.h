@@ -50,6 +50,9 @@ static inline struct partition partition_of(int rank, int ranks)
     return (struct partition){rank, ranks, 0, 1};
 }
 
+/* Where a shard's samples are checked, normalised and packed for a GPU; see run/feeding.h. */
+enum preparing { PREPARING_AUTO, PREPARING_ON_HOST, PREPARING_ON_DEVICE };
+
 /* What a rank may use. None of it changes a result. */
 struct resources {
     const struct backend *backend; /* NULL to choose by the size of the job */
@@ -61,6 +64,7 @@ struct resources {
      * still run. It gets a warning in place of an error. */
     bool memory_is_default;
     enum pruning pruning;
+    enum preparing preparing;
     int64_t query_groups; /* 0 to choose by the size of the job */
 };
 
@@ -109,6 +113,7 @@ struct context {
     struct budget budget;
     int64_t tiles; /* the most pieces in which any rank loads its shard */
     int query_groups;
+    bool has_fed_device; /* this rank's device prepared its shard; see run/feeding.h */
 };
 
 /* A context with one thread, no hooks and no limits, which the caller then adjusts. It borrows the

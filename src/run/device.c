@@ -123,7 +123,7 @@ static bool will_try_gpu(const struct device_opening *self)
     return repays;
 }
 
-static int open_now(struct device_opening *self, struct error *err)
+int device_await(struct device_opening *self, struct error *err)
 {
     if (*self->engine)
         return 0;
@@ -145,7 +145,7 @@ int device_begin(struct device_opening *self, struct context *context, double wo
     *self = (struct device_opening){context, work, .engine = engine};
     const int rc = agree_on_work(self, err);
     if (rc || context_is_dry(context) || !will_try_gpu(self))
-        return rc ? rc : open_now(self, err);
+        return rc ? rc : device_await(self, err);
     background_start(&self->start, start_gpu, self);
     return 0;
 }
@@ -188,7 +188,7 @@ int device_finish(struct device_opening *self, struct error *err)
     if (self->is_finished)
         return 0;
     self->is_finished = true;
-    int rc = open_now(self, err);
+    int rc = device_await(self, err);
     rc = device_survey(context, rc, *self->engine, &self->report, err);
     if (*self->engine && self->report.gpu_sharers > 1)
         (*self->engine)->device_bytes /= self->report.gpu_sharers;

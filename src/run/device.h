@@ -41,6 +41,9 @@ int device_begin(struct device_opening *self, struct context *context, double wo
 int device_plan_reading(struct device_opening *self, const struct demand *demand, bool *holds_all,
                         struct error *err);
 
+/* Local, after beginning. Opens this rank's back end, without telling the other ranks yet. */
+int device_await(struct device_opening *self, struct error *err);
+
 /* Collective. Afterwards the back end is open. A second call does nothing. */
 int device_finish(struct device_opening *self, struct error *err);
 

@@ -134,6 +134,16 @@ inline float __int_as_float(int bits)
     return emulator::from_bits<float>(bits);
 }
 
+inline long long __double_as_longlong(double value)
+{
+    return emulator::from_bits<long long>(value);
+}
+
+inline double __longlong_as_double(long long bits)
+{
+    return emulator::from_bits<double>(bits);
+}
+
 inline int __vimin3_s32(int a, int b, int c)
 {
     return min(a, min(b, c));
@@ -165,7 +175,8 @@ inline void atomicMin(int *least, int value)
     *least = min(*least, value);
 }
 
-inline void atomicMax(int *largest, int value)
+template <class Integer>
+void atomicMax(Integer *largest, Integer value)
 {
     *largest = max(*largest, value);
 }
@@ -309,6 +320,17 @@ inline cudaError_t cudaStreamSynchronize(cudaStream_t)
 }
 
 constexpr auto cudaStreamDestroy = cudaStreamSynchronize;
+
+/* All work is done when it is queued, so an event is as idle as a stream. */
+using cudaEvent_t = cudaStream_t;
+enum { cudaEventDisableTiming = 2 };
+constexpr auto cudaEventCreateWithFlags = cudaStreamCreateWithFlags;
+constexpr auto cudaEventSynchronize = cudaStreamSynchronize, cudaEventDestroy = cudaStreamDestroy;
+
+inline cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t)
+{
+    return cudaSuccess;
+}
 
 template <class Job>
 cudaError_t cudaLaunchKernel(void (*kernel)(Job), dim3 grid, dim3 block, void **arguments, size_t,

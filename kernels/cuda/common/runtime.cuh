@@ -82,6 +82,38 @@ private:
     cudaStream_t handle = nullptr;
 };
 
+/* A point in a stream that the host can wait for. */
+class Event
+{
+public:
+    Event() = default;
+    Event(const Event &) = delete;
+    Event &operator=(const Event &) = delete;
+
+    ~Event()
+    {
+        if (handle)
+            (void)cudaEventDestroy(handle); /* at the end nothing depends on it */
+    }
+
+    int record(cudaStream_t stream, error *err)
+    {
+        if (!handle)
+            TRY(check(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming), "make an event",
+                      err));
+        return check(cudaEventRecord(handle, stream), "record an event", err);
+    }
+
+    /* Returns at once if nothing was recorded. */
+    int wait(error *err) const
+    {
+        return handle ? check(cudaEventSynchronize(handle), "finish a copy", err) : 0;
+    }
+
+private:
+    cudaEvent_t handle = nullptr;
+};
+
 enum class Place { device, pinned_host, host };
 
 template <Place PLACE>

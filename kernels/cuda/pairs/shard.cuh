@@ -1,7 +1,7 @@
 /* shard.cuh - the training shard in device memory. */
 #ifndef KERNELS_CUDA_PAIRS_SHARD_CUH
 #define KERNELS_CUDA_PAIRS_SHARD_CUH
-#include "kernels/cuda/common/uploader.cuh"
+#include "kernels/cuda/feed/prepare_series.cuh"
 #include "kernels/cuda/pairs/pack.cuh"
 
 extern "C" {
@@ -16,12 +16,12 @@ public:
     DeviceShard &operator=(const DeviceShard &) = delete;
     ~DeviceShard() { free(ends); }
 
-    /* Returns once the copy is complete. */
-    template <class T>
-    int upload(const series_set *shard, const metric *measure, Uploader &uploader,
-               cudaStream_t stream, error *err)
+    /* Makes room for a shard. `sample` is the shard itself, unless that has no values. */
+    int lay_out(const series_set *shard, const series_set *sample, const metric *measure,
+                error *err)
     {
         set = shard;
+        sampled = sample;
         TRY(sorted.assign(shard, {0, shard->shape.count}, measure, err));
         free(ends);
         ends = static_cast<int64_t *>(
@@ -35,18 +35,39 @@ public:
                 ends[sorted.index(first + m)] = chunks * chunk_size() + m * CHUNK_SAMPLES;
         }
         plane_size = chunks * chunk_size();
-        const int64_t size = sizeof(T);
-        TRY(values.reserve(sorted.planes() * plane_size * size, err));
-        const auto pack_planes = [&](range part, char *out) {
+        return values.reserve(
+            sorted.planes() * plane_size * int64_t(precision_size(shard->precision)), err);
+    }
+
+    /* Packs the host's values. Returns once the copy is complete. */
+    template <class T>
+    int upload(Uploader &uploader, int threads, cudaStream_t stream, error *err)
+    {
+        const int64_t chunks = plane_size / chunk_size();
+        const auto pack_planes = [&](range part, char *out, error *) {
             for (int64_t at = part.begin; at < part.end;) {
                 const range own = range_from(at % chunks, part.end - at, chunks);
                 pack(at / chunks, own,
                      reinterpret_cast<T *>(out) + (at - part.begin) * chunk_size());
                 at += range_size(own);
             }
+            return 0;
         };
-        return uploader.send(values.as<void>(), sorted.planes() * chunks, chunk_size() * size,
-                             pack_planes, stream, err);
+        return uploader.send(values.as<void>(), sorted.planes() * chunks,
+                             chunk_size() * int64_t(sizeof(T)), threads, pack_planes, stream, err);
+    }
+
+    /* Where prepare_series is to put a shard of one length, which is not empty. */
+    template <class T>
+    PrepareJob<T> preparing() const
+    {
+        PrepareJob<T> job = {};
+        job.first_id = set->first_id;
+        job.planes = values.as<T>();
+        job.plane_size = plane_size;
+        job.plane_channels = sorted.channels();
+        job.bundle_chunks = bundle_chunks(0);
+        return job;
     }
 
     template <class T>
@@ -55,7 +76,8 @@ public:
         return values.as<T>() + number * plane_size;
     }
 
-    const series_set *on_host() const { return set; }
+    const series_set *on_host() const { return set; } /* its values may be NULL */
+    const series_set *sample() const { return sampled; }
     int64_t device_bytes() const { return values.size(); }
 
     Series entry(int64_t index, int fold) const
@@ -109,7 +131,7 @@ private:
         }
     }
 
-    const series_set *set = nullptr;
+    const series_set *set = nullptr, *sampled = nullptr;
     SortedSet sorted;
     int64_t *ends = nullptr; /* Series::end, by index */
     int64_t plane_size = 0;

@@ -36,7 +36,7 @@ inline bool has_square(const Request &request, range rows, range columns)
 {
     const series_set *queries = request.dense->queries, *shard = request.shard->on_host();
     const int64_t values = shape_values(&queries->shape, rows);
-    return !queries->shape.starts && !shard->shape.starts &&
+    return shard->values && !queries->shape.starts && !shard->shape.starts &&
            queries->shape.max_length == shard->shape.max_length &&
            range_size(rows) <= range_size(columns) &&
            memcmp(series_values(queries, request.queries.index(rows.begin)),

@@ -4,13 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/cuda/common/uploader.cuh"
+#include "kernels/cuda/feed/signal.cuh"
 #include "kernels/cuda/search/scan_job.cuh"
-
-inline int64_t aligned_length(int64_t length)
-{
-    return round_up(length, SCAN_ALIGNMENT);
-}
 
 template <class T>
 class ScanInputs
@@ -19,12 +14,12 @@ public:
     MirroredArray<EnvelopePoint<T>> envelope;
     int64_t longest = 0, widest_radius = 0; /* of the latest scan's queries */
 
-    int take_signal(const recording *source, Uploader &uploader, cudaStream_t stream,
+    int take_signal(const recording *source, Uploader &uploader, int threads, cudaStream_t stream,
                     ScanJob<T> *job, error *err)
     {
         const int64_t length = range_size(source->held), stride = aligned_length(length);
-        const int64_t count = source->channels * stride + SUBJECT_SLACK;
-        const auto copy_channels = [&](range part, char *bytes) {
+        const int64_t count = subject_values(*source);
+        const auto copy_channels = [&](range part, char *bytes, error *) {
             T *out = reinterpret_cast<T *>(bytes);
             int64_t at = part.begin;
             while (at < min64(part.end, source->channels * stride)) {
@@ -38,10 +33,16 @@ public:
                 at += range_size(own);
             }
             memset(out, 0, (part.end - at) * sizeof(T));
+            return 0;
         };
-        TRY(subject.reserve(count * int64_t(sizeof(T)), err));
-        TRY(uploader.send(subject.as<T>(), count, sizeof(T), copy_channels, stream, err));
-        job->subject = subject.as<T>();
+        if (source->on_device) {
+            job->subject = static_cast<GpuSignal *>(source->on_device)->values.as<T>();
+        } else {
+            TRY(subject.reserve(count * int64_t(sizeof(T)), err));
+            TRY(uploader.send(subject.as<T>(), count, sizeof(T), threads, copy_channels, stream,
+                              err));
+            job->subject = subject.as<T>();
+        }
         job->origin = source->held.begin;
         job->stride = stride;
         job->channels = int(source->channels);

@@ -15,6 +15,16 @@ extern "C" {
 constexpr int SCAN_THREADS = 128, SCAN_WARPS = SCAN_THREADS / WARP;
 constexpr int SCAN_ALIGNMENT = 4, SUBJECT_SLACK = 2048;
 
+inline int64_t aligned_length(int64_t length)
+{
+    return round_up(length, SCAN_ALIGNMENT);
+}
+
+inline int64_t subject_values(const recording &subject)
+{
+    return subject.channels * aligned_length(range_size(subject.held)) + SUBJECT_SLACK;
+}
+
 template <class T>
 struct Query {
     int64_t offset; /* of its samples, and of its envelope */

@@ -12,7 +12,7 @@ struct ScannerRequest {
     const matching *how;
     Uploader *uploader;
     cudaStream_t stream;
-    int multiprocessors;
+    int multiprocessors, threads;
     WorkScale scale;
 };
 
@@ -105,8 +105,8 @@ struct GpuScanner : scanner {
         self->stream = request.stream;
         self->multiprocessors = request.multiprocessors;
         self->scale = request.scale;
-        int rc = self->inputs.take_signal(request.subject, *request.uploader, request.stream,
-                                          &self->job, err);
+        int rc = self->inputs.take_signal(request.subject, *request.uploader, request.threads,
+                                          request.stream, &self->job, err);
         rc = rc ? rc : self->prepare(err);
         rc = rc ? rc : check(cudaStreamSynchronize(request.stream), "load the subject", err);
         if (rc)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "algo/pairs/pair_space.h"
+#include "algo/pairs/shard_feeding.h"
 #include "core/samples.h"
 #include "run/checkpoint.h"
 
@@ -192,8 +193,26 @@ static int64_t listed_series(const struct comparison *self)
            (comparison_is_one_set(self) ? 0 : source_shape(self->queries)->count);
 }
 
-/* Collective. The GPU may still be starting. Each rank also checks a share of the queries, so that
- * a fault in the last of them is found now, not after hours. */
+/* Within one set, and for rotation, the host needs the shard's values again and again. */
+static bool feeds_device(const struct comparison *self)
+{
+    return !comparison_is_one_set(self) && !self->chooses_radius && !self->metric.rotate &&
+           feeding_pays(&self->opening, self->train,
+                        shape_values(source_shape(self->train), self->shard.ids), false);
+}
+
+/* Local. Each rank checks a share of the queries, so that a fault in the last of them is found now,
+ * not after hours. */
+static int survey_queries(struct comparison *self, struct error *err)
+{
+    const struct preparation survey = comparison_survey(self);
+    const struct range share = context_rank_share(self->context, source_shape(self->queries));
+    return comparison_is_one_set(self)
+               ? 0
+               : source_read(self->context, self->queries, share, &survey, NULL, err);
+}
+
+/* Collective. The GPU may still be starting. */
 static int survey_sets(struct comparison *self, struct error *err)
 {
     struct context *context = self->context;
@@ -204,16 +223,19 @@ static int survey_sets(struct comparison *self, struct error *err)
                                               shape_values(train, shard->ids), listed_series(self));
     bool holds_all = false;
     int rc = device_plan_reading(&self->opening, &demand, &holds_all, err);
-    rc = rc ? rc
-            : source_read(context, self->train, shard->ids, &survey,
-                          holds_all ? &shard->loaded : NULL, err);
+    /* Feeding waits for the GPU, so the queries are then surveyed first. */
+    const bool feeds = !rc && holds_all && feeds_device(self);
+    struct error in_queries;
+    const int queries_rc = feeds ? survey_queries(self, &in_queries) : 0;
+    rc = feeds ? shard_feed(shard, &self->opening, err) : rc;
+    if (!rc && !shard->is_fed)
+        rc = source_read(context, self->train, shard->ids, &survey,
+                         holds_all ? &shard->loaded : NULL, err);
     /* So a fault in the training set is the one reported, whatever the ranks. */
     rc = team_agree(context->team, rc, err);
-    return rc || comparison_is_one_set(self)
-               ? rc
-               : source_read(context, self->queries,
-                             context_rank_share(context, source_shape(self->queries)), &survey,
-                             NULL, err);
+    if (!rc && queries_rc)
+        *err = in_queries;
+    return rc ? rc : feeds ? queries_rc : survey_queries(self, err);
 }
 
 /* Collective. */
@@ -222,10 +244,11 @@ static int resume_and_load(struct comparison *self, struct error *err)
     struct shard *shard = &self->shard;
     if (shard->tiles) /* the GPU may have less room than the host had */
         series_set_free(&shard->loaded);
+    self->context->has_fed_device = shard->is_fed && !shard->tiles;
     context_enter(self->context, PHASE_READ);
     int rc = comparison_conclude_survey(self, err);
     rc = rc ? rc : checkpoint_track_shared(self->context, &self->cursor, sizeof self->cursor, err);
-    return rc || shard->tiles ? rc : shard_load(shard, &shard->loaded, err);
+    return rc || !shard_is_on_host(shard) ? rc : shard_load(shard, &shard->loaded, err);
 }
 
 void comparison_align(struct comparison *self, struct alignment alignment)

@@ -31,12 +31,12 @@ static int trace_entry(void *state, int64_t entry, int64_t path, unsigned char *
     const int64_t query = self->found->rows.begin + entry / self->k - queries->first_id;
     if (query < 0 || query >= queries->shape.count || !range_holds(shard->ids, neighbor->id))
         return 0;
-    /* A shard in tiles no longer holds the neighbour, so it is read again. */
+    /* If the host does not hold the whole shard, the neighbour is read again. */
     struct series_set reread = {0};
-    const struct series_set *set = shard->tiles ? &reread : &shard->loaded;
+    const struct series_set *set = shard_is_on_host(shard) ? &shard->loaded : &reread;
     const int64_t channels = source_shape(shard->source)->channels;
     int rc = 0;
-    if (shard->tiles)
+    if (set == &reread)
 #pragma omp critical(reading)
         rc = shard_read(shard, shard->source, (struct range){neighbor->id, neighbor->id + 1},
                         &reread, err);

@@ -68,7 +68,8 @@ int shard_read(struct shard *self, struct source *source, struct range rows, str
 {
     const struct series_set *loaded = &self->loaded;
     const struct range held = {rows.begin - loaded->first_id, rows.end - loaded->first_id};
-    if (source != self->source || self->tiles || held.begin < 0 || held.end > loaded->shape.count)
+    if (source != self->source || !shard_is_on_host(self) || held.begin < 0 ||
+        held.end > loaded->shape.count)
         return source_read(self->context, source, rows, &self->preparation, set, err);
     return series_set_copy(set, loaded, held, err);
 }
@@ -171,5 +172,6 @@ void shard_close(struct shard *self)
 {
     device_close(self->engine);
     series_set_free(&self->loaded);
+    series_set_free(&self->sample);
     free(self->tiles);
 }

@@ -20,10 +20,17 @@ struct shard {
     struct engine *engine;
     struct range ids;         /* that lists of neighbours give the columns */
     struct series_set loaded; /* the whole shard, or the current tile */
+    bool is_fed;              /* only the device holds the whole shard's values */
+    struct series_set sample; /* of a shard that is fed */
     struct shard_tile *tiles; /* NULL if the shard is held whole */
     int64_t tile_count, loaded_tile;
     uint64_t pairs; /* compared so far */
 };
+
+static inline bool shard_is_on_host(const struct shard *self)
+{
+    return !self->tiles && !self->is_fed;
+}
 
 /* The memory for a shard of `series` series with `values` values in all, on a rank that also keeps
  * a label, a fold or a length for `listed` series. */

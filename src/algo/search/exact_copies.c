@@ -46,6 +46,51 @@ double exact_copies_bytes(const struct search *search)
     return exact_copies_are_sought(search) ? for_a_query * (double)queries->count + copy : 0;
 }
 
+/* Scans these samples, which are read again unless the host holds them. */
+static int scan_samples(struct search *search, const struct copy_finder *finder,
+                        struct range samples, int64_t page, struct error *err)
+{
+    const int64_t longest = search->queries.shape.max_length;
+    int rc = 0;
+    for (struct range part = {0, samples.begin}; part.end < samples.end && !rc;) {
+        part = range_from(max64(samples.begin, part.end - longest + 1), max64(page, 2 * longest),
+                          samples.end);
+        struct recording reread = {0};
+        const struct recording *signal = NULL;
+        rc = subject_hold(search, part, &reread, &signal, err);
+        context_enter(search->context, PHASE_LOAD);
+        if (!rc)
+            copy_finder_scan(finder, signal, search_threads(search), search->copies->starts);
+        free(reread.values);
+    }
+    return rc;
+}
+
+/* The device rules out nearly all of its samples, and the host scans the rest. */
+static int scan_marked(struct search *search, const struct copy_finder *finder, struct error *err)
+{
+    enum { PAGE_VALUES = 1 << 24 };
+    const struct recording *whole = &search->whole.recording;
+    const int64_t regions = ceil_div(range_size(whole->held), COPY_REGION),
+                  longest = search->queries.shape.max_length;
+    struct copy_probes probes = {0};
+    bool *marks = allocate(regions, sizeof *marks, "an index of the subject", err);
+    int rc = marks ? copy_finder_list_probes(finder, &probes, err) : ERR_RESOURCE;
+    rc = rc ? rc : whole->on_device->mark_copies(whole->on_device, &probes, marks, err);
+    for (int64_t first = 0, end = 0; first < regions && !rc; first = end) {
+        while (end < regions && marks[end] == marks[first])
+            end++;
+        const struct range near = {whole->held.begin + first * COPY_REGION - longest,
+                                   whole->held.begin + end * COPY_REGION + longest};
+        if (marks[first])
+            rc = scan_samples(search, finder, range_overlap(near, whole->held),
+                              PAGE_VALUES / whole->channels, err);
+    }
+    free(probes.items);
+    free(marks);
+    return rc;
+}
+
 /* Collective. */
 static int find_starts(struct search *search, struct error *err)
 {
@@ -56,19 +101,11 @@ static int find_starts(struct search *search, struct error *err)
     struct copy_finder *finder = NULL;
     int rc = copy_finder_open(&search->queries, search->allotment.records, rule_of(search), &finder,
                               err);
-    const struct range held = allotment_held(&search->allotment, queries->max_length);
-    const int64_t page =
-        search->page_samples ? max64(search->page_samples, 2 * queries->max_length) : INT64_MAX;
-    for (struct range part = {0, held.begin}; part.end < held.end && !rc;) {
-        part = range_from(max64(held.begin, part.end - queries->max_length + 1), page, held.end);
-        struct recording reread = {0};
-        const struct recording *signal = NULL;
-        rc = subject_hold(search, part, &reread, &signal, err);
-        context_enter(search->context, PHASE_LOAD);
-        if (!rc)
-            copy_finder_scan(finder, signal, search_threads(search), starts);
-        free(reread.values);
-    }
+    if (!rc && search->whole.recording.on_device)
+        rc = scan_marked(search, finder, err);
+    else if (!rc)
+        rc = scan_samples(search, finder, allotment_held(&search->allotment, queries->max_length),
+                          search->page_samples ? search->page_samples : INT64_MAX, err);
     copy_finder_close(finder);
     for (int64_t first = 0; first < queries->count; first += INT_MAX)
         rc = team_min(search->context->team, rc, starts + first,

@@ -102,6 +102,8 @@ int loaded_open(const struct search *self, struct loaded_samples *loaded, struct
 void loaded_close(struct loaded_samples *loaded)
 {
     scanner_close(loaded->scanner);
+    if (loaded->recording.on_device)
+        loaded->recording.on_device->close(loaded->recording.on_device);
     free(loaded->recording.values);
     *loaded = (struct loaded_samples){0};
 }

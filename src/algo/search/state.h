@@ -161,6 +161,11 @@ static inline double search_share_done(const struct search *self)
 struct path_sizes match_path_sizes(const struct search_parameters *parameters,
                                    const struct shape *records, const struct shape *queries);
 
+static inline bool search_has_coarse_seeds(const struct search *self)
+{
+    return self->parameters->method == METHOD_SEEDED && self->parameters->seeds == SEEDS_COARSE;
+}
+
 /* Opens a scanner on the recording. Closing frees both, and accepts a zeroed struct. */
 int loaded_open(const struct search *self, struct loaded_samples *loaded, struct error *err);
 void loaded_close(struct loaded_samples *loaded);

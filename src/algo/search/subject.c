@@ -13,17 +13,12 @@
 /* A rough speed of reading pages, by which time slices are sized at first. */
 static const double VALUES_READ_IN_A_SECOND = 1e8;
 
-static bool has_coarse_seeds(const struct search *self)
-{
-    return self->parameters->method == METHOD_SEEDED && self->parameters->seeds == SEEDS_COARSE;
-}
-
 static struct demand subject_demand(const struct search *self, int64_t samples)
 {
     enum { FEWEST_LENGTHS = 128 }; /* query lengths: several tiles, each with the longest halo */
     const struct shape *queries = &self->queries.shape;
     const double size = (double)precision_size(self->matching.metric.precision);
-    const double stored = size * (has_coarse_seeds(self) ? 1.5 : 1);
+    const double stored = size * (search_has_coarse_seeds(self) ? 1.5 : 1);
     return (struct demand){.values = samples * queries->channels,
                            .fewest_values =
                                FEWEST_LENGTHS * queries->max_length * queries->channels,
@@ -38,11 +33,12 @@ static int open_scanners(struct search *self, struct error *err)
 {
     if (self->page_samples) {
         const int rc = paging_open(self, false, &self->whole.scanner, err);
-        return rc || !has_coarse_seeds(self) ? rc
-                                             : paging_open(self, true, &self->halved.scanner, err);
+        return rc || !search_has_coarse_seeds(self)
+                   ? rc
+                   : paging_open(self, true, &self->halved.scanner, err);
     }
     int rc = loaded_open(self, &self->whole, err);
-    if (rc || !has_coarse_seeds(self))
+    if (rc || !search_has_coarse_seeds(self))
         return rc;
     rc = recording_halve(&self->whole.recording, self->allotment.records, search_threads(self),
                          &self->halved.recording, err);
@@ -130,6 +126,7 @@ int subject_open_scanners(struct search *self, struct error *err)
     context_enter(self->context, PHASE_LOAD);
     if (self->page_samples) /* the GPU may have less room than the host had */
         loaded_close(&self->whole);
+    self->context->has_fed_device = self->whole.recording.on_device != NULL;
     return team_agree(self->context->team, open_scanners(self, err), err);
 }
 

@@ -3,19 +3,13 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-
-/* What one thread has found in one channel. */
-struct tally {
-    struct extremes extremes;
-    uint64_t checksum;
-    struct exact_sum sums[2];
-};
+#include "run/feeding.h"
 
 struct running {
     const struct subject_pass *pass;
     const struct shape *records;
     struct range hashed, stored;
-    struct tally *tallies; /* [thread][channel] */
+    struct channel_tally *tallies; /* [thread][channel] */
 };
 
 /* The samples of a part that lie in some range. */
@@ -34,7 +28,8 @@ static struct slice slice_of(const struct running *self, const struct part *part
                           part->values + (range_size(own) ? own.begin - first : 0)};
 }
 
-static void add_moments(const struct running *self, const struct part *part, struct tally *tallies)
+static void add_moments(const struct running *self, const struct part *part,
+                        struct channel_tally *tallies)
 {
     const struct slice slice = slice_of(self, part, self->pass->summed);
     const int64_t blocks = ceil_div(slice.count, PART_ALIGNMENT);
@@ -49,13 +44,8 @@ static void add_moments(const struct running *self, const struct part *part, str
                                           .centre = self->pass->scalings[c].centre};
         }
         samples_moments(runs, count);
-        for (int r = 0; r < count; r++) {
-            struct exact_sum *sums = tallies[(first + r) / blocks].sums;
-            if (isfinite(runs[r].squares)) { /* if not, the subject is refused once it is read */
-                exact_sum_add(&sums[0], runs[r].sum);
-                exact_sum_add(&sums[1], runs[r].squares);
-            }
-        }
+        for (int r = 0; r < count; r++)
+            channel_tally_add(&tallies[(first + r) / blocks], runs[r].sum, runs[r].squares);
     }
 }
 
@@ -82,7 +72,7 @@ static int take_part(void *state, const struct part *part, struct error *err)
     (void)err;
     const struct running *self = state;
     const struct subject_pass *pass = self->pass;
-    struct tally *tallies = self->tallies + part->thread * self->records->channels;
+    struct channel_tally *tallies = self->tallies + part->thread * self->records->channels;
     const struct slice measured = slice_of(self, part, pass->measured),
                        hashed = slice_of(self, part, self->hashed),
                        stored = slice_of(self, part, self->stored);
@@ -118,13 +108,50 @@ static struct range hull(const struct range *ranges, int count)
     return all;
 }
 
-static void add_tally(const struct subject_pass *pass, int64_t channel, const struct tally *tally)
+static void add_tally(const struct subject_pass *pass, int64_t channel,
+                      const struct channel_tally *tally)
 {
     if (pass->extremes)
         pass->extremes[channel] = extremes_join(pass->extremes[channel], tally->extremes);
     for (int i = 0; pass->sums && i < COUNT_OF(tally->sums); i++)
         for (int word = 0; word < EXACT_SUM_WORDS; word++)
             pass->sums[2 * channel + i].words[word] += tally->sums[i].words[word];
+}
+
+/* Visits single samples, which is quicker than a pass for so few. */
+static int pick_apart(const struct context *context, struct source *source,
+                      const struct running *self, struct error *err)
+{
+    const struct picks *picks = &self->pass->picks;
+    const struct subject_pass picking = {.picked = self->pass->picked, .picks = *picks};
+    struct running apart = {&picking, self->records, .tallies = self->tallies};
+    int rc = 0;
+    for (int64_t i = 0; i < picks->count && !rc; i++) {
+        const int64_t at = spaced_evenly(i, picks->count, picks->among);
+        if (range_holds(picking.picked, at))
+            rc = source_visit_samples(context, source, (struct range){at, at + 1}, take_part,
+                                      &apart, err);
+    }
+    return rc;
+}
+
+static int run_on_device(const struct context *context, struct source *source,
+                         const struct running *self, struct range samples, struct error *err)
+{
+    const struct subject_pass *pass = self->pass;
+    const struct signal_work work = {pass->scalings, pass->summed, pass->measured,
+                                     self->hashed,   self->stored, pass->stores_unscaled};
+    struct feed feed = {0};
+    int rc = source_feed_samples(context, source, samples, &feed, err);
+    rc = rc ? rc : pass->device->take(pass->device, &feed, &work, self->tallies, err);
+    free(feed.pieces);
+    if (rc != ERR_INPUT)
+        return rc ? rc : pick_apart(context, source, self, err);
+    /* The host names the first fault. It finds none only if the file has changed meanwhile. */
+    struct running checking = {&(struct subject_pass){0}, self->records, .tallies = self->tallies};
+    error_prefix(err, "%s", source->dataset.name);
+    rc = source_visit_samples(context, source, samples, take_part, &checking, err);
+    return rc ? rc : ERR_INPUT;
 }
 
 int subject_pass_run(const struct context *context, struct source *source,
@@ -142,8 +169,10 @@ int subject_pass_run(const struct context *context, struct source *source,
         self.tallies[i].extremes = NO_EXTREMES;
     const struct range ranges[] = {pass->summed, pass->picked, pass->measured, pass->hashed,
                                    self.stored};
-    const int rc = source_visit_samples(context, source, hull(ranges, COUNT_OF(ranges)), take_part,
-                                        &self, err);
+    const struct range samples = hull(ranges, COUNT_OF(ranges));
+    const int rc = pass->device
+                       ? run_on_device(context, source, &self, samples, err)
+                       : source_visit_samples(context, source, samples, take_part, &self, err);
     for (int64_t i = 0; i < count; i++) {
         source->checksum += self.tallies[i].checksum;
         add_tally(pass, i % records->channels, &self.tallies[i]);

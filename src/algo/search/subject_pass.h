@@ -34,6 +34,8 @@ struct subject_pass {
 
     struct recording *into; /* gets all the samples that it has room for; may be NULL */
     bool stores_unscaled;
+
+    struct device_signal *device; /* if not NULL, it does the work, and holds what is stored */
 };
 
 /* Local. */

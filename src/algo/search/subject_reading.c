@@ -8,6 +8,7 @@
 #include "algo/search/subject_pass.h"
 #include "core/memory.h"
 #include "core/quantile.h"
+#include "run/feeding.h"
 
 enum { CENTRING_SAMPLES = 15, PERCENTILE_SAMPLES = 1 << 14, SCALE_SAMPLES = 1021 };
 
@@ -32,6 +33,8 @@ struct reading {
 static int run_pass(struct reading *self, struct subject_pass pass, struct error *err)
 {
     pass.scalings = self->scalings;
+    if (self->survey.into && range_size(pass.summed) + range_size(pass.measured) > 0)
+        pass.device = self->survey.into->on_device;
     return subject_pass_run(self->search->context, self->source, &pass, err);
 }
 
@@ -231,6 +234,22 @@ static int create_recording(const struct search *self, struct range samples, str
                             source_shape(self->loaded_source)->channels, samples, err);
 }
 
+/* For the rank's whole part. Coarse seeds are made from the host's copy. */
+static int create_on_device_or_host(struct search *self, struct range samples,
+                                    struct recording *into, struct error *err)
+{
+    const enum precision precision = self->matching.metric.precision;
+    const int64_t channels = source_shape(self->loaded_source)->channels;
+    const int64_t values = range_size(samples) * channels;
+    bool feeds = !search_has_coarse_seeds(self) &&
+                 feeding_pays(&self->opening, self->loaded_source, values, true);
+    const int rc = feeds ? feeding_await(&self->opening, values, precision, &feeds, err) : 0;
+    if (rc || !feeds)
+        return rc ? rc : create_recording(self, samples, into, err);
+    *into = (struct recording){precision, channels, .held = samples};
+    return self->engine->backend->open_signal(self->engine, into, err);
+}
+
 int subject_read(struct search *self, struct range samples, struct recording *into,
                  struct error *err)
 {
@@ -244,8 +263,9 @@ int subject_hold(struct search *self, struct range samples, struct recording *re
                  const struct recording **signal, struct error *err)
 {
     int rc = 0;
-    *signal = self->page_samples ? reread : &self->whole.recording;
-    if (self->page_samples)
+    *signal =
+        self->page_samples || self->whole.recording.on_device ? reread : &self->whole.recording;
+    if (*signal == reread)
 #pragma omp critical(reading)
         rc = subject_read(self, samples, reread, err);
     return rc;
@@ -265,13 +285,15 @@ int subject_survey(struct search *self, struct range held, int64_t end, struct r
     int rc = survey->extremes ? 0 : ERR_RESOURCE;
     for (int64_t c = 0; c < records->channels && !rc; c++)
         survey->extremes[c] = NO_EXTREMES;
-    rc = rc || !survey->into ? rc : create_recording(self, held, survey->into, err);
+    rc = rc || !survey->into ? rc : create_on_device_or_host(self, held, survey->into, err);
     rc = rc ? rc : choose_scalings(&reading, err);
     if (!rc && self->parameters->subject_norm == SUBJECT_NORM_NONE && scale_warnings_apply(self))
         rc = survey_and_sample(&reading, err);
     else if (!rc && !survey->stores_unscaled)
         rc = run_pass(&reading, *survey, err);
-    else if (!rc && survey->into)
+    else if (!rc && into && into->on_device)
+        rc = into->on_device->rescale(into->on_device, self->scalings, err);
+    else if (!rc && into)
         recording_rescale(survey->into, self->scalings, search_threads(self));
     if (!rc)
         note_magnitudes(&reading);

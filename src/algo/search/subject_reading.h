@@ -15,9 +15,9 @@ int subject_survey(struct search *self, struct range held, int64_t end, struct r
 int subject_read(struct search *self, struct range samples, struct recording *into,
                  struct error *err);
 
-/* Points *signal at a recording that holds these samples of the rank's part. With pages they are
- * read again into `reread`, which starts zeroed, and whose values the caller frees even on failure.
- * Several threads may call this at once. */
+/* Points *signal at a recording that holds these samples of the rank's part. If the host does not
+ * hold that, they are read again into `reread`, which starts zeroed, and whose values the caller
+ * frees even on failure. Several threads may call this at once. */
 int subject_hold(struct search *self, struct range samples, struct recording *reread,
                  const struct recording **signal, struct error *err);
 
