@@ -148,6 +148,7 @@ int job_finish(struct job *job, int rc, struct error *err)
     for (int i = 0; i <= TOTAL; i++)
         fprintf(job->summary, "time_%s: %.4f\n", i < TOTAL ? phase_names[shown_phases[i]] : "total",
                 worst[i]);
+    job_report(job, "rounds", "%" PRId64, job->context.rounds);
     job_report(job, "peak_memory_mb", "%.0f", worst[MEMORY]);
     budget_check_peak(&job->context, worst[MEMORY] * 1e6);
     if (job->context.checkpoint)

@@ -126,17 +126,30 @@ static struct resources resources_of(const struct options *options, struct cores
         .pruning = options->no_prune ? PRUNING_NONE : (enum pruning)options->pruning};
 }
 
-/* Collective. Ranks may be given different memory and pruning, but these two decide which
- * collectives an algorithm calls. So the lowest limit holds for all, and so does --no-prune. */
-static int agree_on_resources(struct team *team, int rc, int local_jobs,
-                              struct resources *resources, struct error *err)
+/* Without a checkpoint or a bar, only a log waits for the end of a unit, and it has a line every 5
+ * seconds at most. Longer units then spare hundreds of ranks most of their collectives. */
+static double unit_seconds_of(const struct job *job)
 {
-    enum { MEMORY, DEFAULT_MEMORY, PRUNES };
+    const bool is_awaited =
+        job->options.checkpoint || (!job->options.quiet && launcher_shows_terminal());
+    return is_awaited ? job->context.unit_seconds : 5;
+}
+
+/* Collective. Ranks may be given different memory, pruning and terminals, but those decide which
+ * collectives an algorithm calls. So the lowest limit holds for all, and so do --no-prune and the
+ * shortest unit. */
+static int agree_on_resources(struct job *job, int rc, int local_jobs, struct error *err)
+{
+    enum { MEMORY, DEFAULT_MEMORY, PRUNES, UNIT };
+    struct team *team = &job->team;
+    struct resources *resources = &job->context.resources;
     const double by_default = memory_limit_by_default(team->local_size * local_jobs);
     double least[] = {[MEMORY] = resources->memory > 0 ? resources->memory : INFINITY,
                       [DEFAULT_MEMORY] = by_default > 0 ? by_default : INFINITY,
-                      [PRUNES] = resources->pruning != PRUNING_NONE};
+                      [PRUNES] = resources->pruning != PRUNING_NONE,
+                      [UNIT] = unit_seconds_of(job)};
     rc = team_min(team, rc, least, COUNT_OF(least), err);
+    job->context.unit_seconds = least[UNIT];
     resources->memory_is_default = isinf(least[MEMORY]);
     const double memory = least[resources->memory_is_default ? DEFAULT_MEMORY : MEMORY];
     resources->memory = isfinite(memory) ? memory : 0;
@@ -147,6 +160,9 @@ static int agree_on_resources(struct team *team, int rc, int local_jobs,
 int job_start(struct job *job, const struct command *command, char *const *argv, struct error *err)
 {
     struct context *context = &job->context;
+    /* The CUDA back end runs two streams at a time, and the driver's default of eight queues takes
+     * longer to start and stop. If setenv fails, the default stays. */
+    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
     *job = (struct job){command, .started = clock_seconds(), .team = team_serial()};
     defer_stop_if_checkpointing(argv);
     int rc = command->uses_ranks ? process_start_mpi(&job->team, err) : 0;
@@ -171,7 +187,7 @@ int job_start(struct job *job, const struct command *command, char *const *argv,
     cores_share_with_jobs(&context->cores, launch.local_jobs);
     context->resources = resources_of(&job->options, context->cores);
     context->resources.local_job = launch.local_job;
-    rc = agree_on_resources(&job->team, rc, launch.local_jobs, &context->resources, err);
+    rc = agree_on_resources(job, rc, launch.local_jobs, err);
     job->options.reading.threads = context->resources.threads;
     job->options.reading.wants_labels = command->uses_labels;
     return rc;

@@ -124,8 +124,9 @@ static void choose_key(struct entry *entry, double slack)
     }
 }
 
-/* Indexes a query by the first of its channels that changes often enough, if one does. */
-static void add_entry(struct copy_finder *self, int64_t query)
+/* Indexes a query by the first of its channels that changes often enough. If none does, the entry
+ * has no bits. */
+static struct entry entry_of(const struct copy_finder *self, int64_t query)
 {
     for (int32_t c = 0; c < self->queries->shape.channels; c++) {
         struct entry entry = {trace_of(self->queries, query, c), query, .channel = c};
@@ -134,10 +135,10 @@ static void add_entry(struct copy_finder *self, int64_t query)
             changes += step_to(&entry.trace, t) != 0;
         if (changes >= self->rule.fewest_changes) {
             choose_key(&entry, self->rule.slack);
-            self->entries[self->count++] = entry;
-            return;
+            return entry;
         }
     }
+    return (struct entry){0};
 }
 
 static int by_key(const void *left, const void *right)
@@ -149,7 +150,8 @@ static int by_key(const void *left, const void *right)
 }
 
 int copy_finder_open(const struct series_set *queries, const struct shape *records,
-                     struct copy_rule rule, struct copy_finder **finder, struct error *err)
+                     struct copy_rule rule, int threads, struct copy_finder **finder,
+                     struct error *err)
 {
     struct copy_finder *self = *finder = allocate(1, sizeof *self, "an index of the queries", err);
     if (!self)
@@ -159,8 +161,13 @@ int copy_finder_open(const struct series_set *queries, const struct shape *recor
                                                      "an index of the queries", err)};
     if (!self->entries)
         return ERR_RESOURCE;
+    const bool is_large = shape_all_values(&queries->shape) > TASK_SAMPLES;
+#pragma omp parallel for num_threads(threads) schedule(guided) if (is_large)
     for (int64_t q = 0; q < queries->shape.count; q++)
-        add_entry(self, q);
+        self->entries[q] = entry_of(self, q);
+    for (int64_t q = 0; q < queries->shape.count; q++)
+        if (self->entries[q].bits > 0)
+            self->entries[self->count++] = self->entries[q];
     qsort(self->entries, (size_t)self->count, sizeof *self->entries, by_key);
     return 0;
 }

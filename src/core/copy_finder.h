@@ -24,7 +24,8 @@ struct copy_finder;
 
 /* Borrows the queries and the records. Close the finder even on failure. */
 int copy_finder_open(const struct series_set *queries, const struct shape *records,
-                     struct copy_rule rule, struct copy_finder **finder, struct error *err);
+                     struct copy_rule rule, int threads, struct copy_finder **finder,
+                     struct error *err);
 
 /* Lowers each query's entry of `starts` to the start of its first copy that lies within the signal
  * and within one record. Starts are doubles, so that INFINITY stands for none. */

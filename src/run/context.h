@@ -113,6 +113,7 @@ struct context {
     struct budget budget;
     int64_t tiles; /* the most pieces in which any rank loads its shard */
     int query_groups;
+    int64_t rounds;      /* units of lockstep passes so far */
     bool has_fed_device; /* this rank's device prepared its shard; see run/feeding.h */
 };
 

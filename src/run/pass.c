@@ -194,6 +194,7 @@ static int meet_after_unit(const struct driver *self, int rc, double speed, bool
     context_enter(self->context, PHASE_REDUCE);
     rc = team_min(self->context->team, rc, least, COUNT_OF(least), err);
     *any_had_unit = !rc && least[IS_FINISHED] == 0;
+    self->context->rounds += *any_had_unit;
     if (*any_had_unit)
         adopt_speed(self, least[SPEED]);
     return rc;

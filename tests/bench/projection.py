@@ -6,7 +6,7 @@ neighbors  1-NN of 2^20 queries, in two shapes: the share of one rank of 1, 8, 6
 search     the same for 2^16 queries of 256 in 10^8 samples
 har        real HAR at stride 8 in cross-validation, on 64 real ranks that take turns
 
-A share that would take long is timed for some of its queries. SCALE multiplies the work of a job;
+The shares of 1 and 8 GPUs would take long, and are timed for some of their queries. SCALE multiplies the work of a job;
 0.0001 suits the CPU.
 """
 
@@ -32,12 +32,14 @@ from scaling import (
 from harness import Warpkin
 
 GPUS = (1, 8, 64, 512)
-TIMED_SHARE = 1 / 64  # of a job, at most
+FEWEST_TIMED_WHOLE, TIMED_SHARE = (
+    64,
+    1 / 256,
+)  # GPUs; and for fewer, the part of a job that is timed
 STEP_SECONDS, BYTES_A_SECOND = 2e-4, 5e9  # assumed of the network
-# MPI calls after start-up, as mpi_log.c lists them for k-NN: outside the rounds; in a round, among
-# all ranks; and in a round, within a query group.
-OTHER_CALLS, CALLS_OF_ALL, CALLS_OF_A_GROUP = 13, 7, 4
-ROUND_SECONDS, ROUND_BYTES = 0.2, 80 << 20
+# MPI calls after start-up, as mpi_log.c lists them: outside the rounds; in a round, among all
+# ranks; and in a round, within a query group.
+KNN_CALLS, SEARCH_CALLS = (13, 7, 4), (16, 6, 1)
 LIST_BYTES = 24
 
 
@@ -57,26 +59,19 @@ def planned_grid(words, gpus):
     return map(int, summary["rank_grid"].split(" x "))
 
 
-def project(summary, timed, job, grid):
-    """Seconds of a rank's reading, computing and messages, and of rank 0's writing.
+def seconds_in(summary, *phases):
+    return sum(float(summary[f"time_{phase}"]) for phase in phases)
 
-    `timed` is (values in the shard, queries) as timed, and `job` is (queries, values in each)."""
-    (shard, sampled), (queries, query_values), (shards, groups) = timed, job, grid
-    own = queries / groups
-    if "cells" in summary:  # in a search every rank reads every query, and none is sent
-        timed_read, read, sent = sampled, queries, 0
-    else:  # a rank reads its part of the queries twice: to check and to use them
-        timed_read, read, sent = 2 * sampled, 2 * own / shards, query_values * 4
-    each = float(summary["time_read"]) / (shard + timed_read * query_values)
-    reading = each * (shard + read * query_values) + float(summary["time_load"])
-    computing = float(summary["time_compute"]) * own / sampled
-    rounds = math.ceil(max(computing / ROUND_SECONDS, own * query_values * 4 / ROUND_BYTES))
-    waiting = (OTHER_CALLS + CALLS_OF_ALL * rounds) * latency(shards * groups)
-    waiting += CALLS_OF_A_GROUP * rounds * latency(shards)
+
+def messages(calls, rounds, grid, queries, sent_bytes):
+    """Seconds of a rank's collectives. `sent_bytes` of each query go to all ranks of its group."""
+    (others, of_all, of_a_group), (shards, groups) = calls, grid
+    own, rounds = queries / groups, math.ceil(rounds)
+    waiting = (others + of_all * rounds) * latency(shards * groups)
+    waiting += of_a_group * rounds * latency(shards)
     # A query's three lists go there and back within its group, and the last one to rank 0.
-    received = own * (sent + 6 * LIST_BYTES) * (1 - 1 / shards) + (queries - own) * LIST_BYTES
-    writing = float(summary["time_write"]) * queries / sampled
-    return reading, computing, waiting + received / BYTES_A_SECOND, writing
+    received = own * (sent_bytes + 6 * LIST_BYTES) * (1 - 1 / shards) + (queries - own) * LIST_BYTES
+    return waiting + received / BYTES_A_SECOND
 
 
 def print_projection(name, rows):
@@ -92,37 +87,54 @@ def print_projection(name, rows):
 
 
 def timed_queries(queries, shards, groups):
-    return math.ceil(queries * min(1 / groups, TIMED_SHARE * shards))
+    is_whole = shards * groups >= FEWEST_TIMED_WHOLE
+    return math.ceil(queries * (1 / groups if is_whole else TIMED_SHARE * shards))
 
 
 def neighbors(warpkin):
+    """A GPU's computing hides reading and writing, which need not stay hidden on many ranks. So
+    those are timed apart, on the host, and are counted in full."""
     queries = scaled(1 << 20)
+    rows_alone = f"classify --train {walks(1, length=1)} --test {walks(queries, length=1, seed=1)}"
+    writing = seconds_in(run(CPU, rows_alone), "write")
     for channels, train in [(1, scaled(1 << 19)), (9, scaled(1 << 16))]:
         whole = f"knn --train {zeros(train, channels, 128)} --test {zeros(queries, channels, 128)}"
-        rows, values = [], channels * 128
+        bare = run(CPU, f"{against(1, train, channels)} --metric ed")
+        each = seconds_in(bare, "read") / (2 * train)  # a query is read to check it, and to use it
+        rows = []
         for gpus in GPUS:
             grid = shards, groups = tuple(planned_grid(whole, gpus))
             shard, sampled = math.ceil(train / shards), timed_queries(queries, shards, groups)
             summary = run(warpkin, against(shard, sampled, channels))
-            # A GPU's computing hides reading and writing, which need not stay hidden on many ranks.
-            bare = run(CPU, f"{against(1, sampled, channels)} --metric ed")
-            summary["time_read"] = float(bare["time_read"]) * (1 + shard / (2 * sampled))
-            summary["time_write"] = bare["time_write"]
-            timed, job = (shard * values, sampled), (queries, values)
-            rows.append((grid, sampled, project(summary, timed, job, grid)))
+            more = queries / groups / sampled
+            parts = (
+                each * (shard + 2 * queries / gpus) + seconds_in(summary, "load"),
+                seconds_in(summary, "compute") * more,
+                messages(KNN_CALLS, int(summary["rounds"]) * more, grid, queries, channels * 512),
+                writing,
+            )
+            rows.append((grid, sampled, parts))
         print_projection(f"1-NN of {queries:,} among {train:,} of {channels} x 128", rows)
 
 
 def search(warpkin, length=256):
+    """Every rank reads and indexes all queries, which a search of a tiny subject times."""
     samples, queries = scaled(10**8), scaled(1 << 16)
-    whole = f"search --subject {zeros(1, 1, samples)} --query {zeros(queries, 1, length)}"
+    words = "search --subject {} --query {}"
+    whole = words.format(zeros(1, 1, samples), zeros(queries, 1, length))
+    every = run(warpkin, words.format(walks(1, length=length), walks(queries, 1, length, seed=1)))
     rows = []
     for gpus in GPUS:
         grid = shards, groups = tuple(planned_grid(whole, gpus))
         share, sampled = math.ceil(samples / shards), timed_queries(queries, shards, groups)
-        files = walks(1, length=share), walks(sampled, length=length, seed=1)
-        summary = run(warpkin, "search --subject {} --query {}".format(*files))
-        parts = project(summary, (share, sampled), (queries, length), grid)
+        summary = run(warpkin, words.format(walks(1, length=share), walks(sampled, 1, length, 1)))
+        more = queries / groups / sampled
+        parts = (
+            seconds_in(every, "read", "load") + seconds_in(summary, "read", "load"),
+            seconds_in(summary, "compute") * more,
+            messages(SEARCH_CALLS, int(summary["rounds"]) * more, grid, queries, 0),
+            seconds_in(every, "write"),
+        )
         rows.append((grid, sampled, parts))
     print_projection(f"a search for {queries:,} queries of {length} in {samples:,} samples", rows)
 

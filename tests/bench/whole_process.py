@@ -4,7 +4,8 @@
 
 Seconds are by an outside clock, with the input in the page cache; the phases are the summary's, in
 the median of three runs. It needs 4.1 GB in FOLDER, whose default is TMPDIR. SCALE multiplies the
-size of each input. The targets are for an H100 in a host with 16 cores.
+size of each input, and OPTIONS are added to each job, such as `--prepare host`. The targets are for
+an H100 in a host with 16 cores.
 """
 
 import os
@@ -18,6 +19,7 @@ import numpy as np
 from harness import Warpkin
 
 SCALE = float(os.environ.get("SCALE", "1"))
+OPTIONS = os.environ.get("OPTIONS", "")
 RUNS = 3
 PHASES = ["start", "read", "load", "compute", "reduce", "write", "total"]
 
@@ -66,7 +68,7 @@ JOBS = {
 
 def timed(warpkin, words):
     began = time.monotonic()
-    summary = warpkin(f"{words} -q -o r.h5").summary
+    summary = warpkin(f"{words} {OPTIONS} -q -o r.h5").summary
     return time.monotonic() - began, [float(summary[f"time_{phase}"]) for phase in PHASES]
 
 

@@ -30,7 +30,7 @@ static void check_search(enum precision precision, int64_t count, int64_t length
     double starts[MOST_QUERIES];
     for (int64_t q = 0; q < count; q++)
         starts[q] = INFINITY;
-    assert_int_equal(copy_finder_open(&queries, &records, rule, &finder, &err), 0);
+    assert_int_equal(copy_finder_open(&queries, &records, rule, 1, &finder, &err), 0);
     copy_finder_scan(finder, &signal, 1, starts);
     for (int64_t q = 0; q < count; q++) {
         int64_t first = 0;

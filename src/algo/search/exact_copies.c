@@ -99,8 +99,8 @@ static int find_starts(struct search *search, struct error *err)
     for (int64_t q = 0; q < queries->count; q++)
         starts[q] = INFINITY;
     struct copy_finder *finder = NULL;
-    int rc = copy_finder_open(&search->queries, search->allotment.records, rule_of(search), &finder,
-                              err);
+    int rc = copy_finder_open(&search->queries, search->allotment.records, rule_of(search),
+                              search_threads(search), &finder, err);
     if (!rc && search->whole.recording.on_device)
         rc = scan_marked(search, finder, err);
     else if (!rc)

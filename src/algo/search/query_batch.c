@@ -27,11 +27,14 @@ static struct range take_batch(const struct query_batch *self, struct range left
     const int64_t shards = search->context->partition.shards,
                   total = shape_start(records, records->count);
     struct range ids = {left.begin, left.begin};
+    const bool samples_tiles = search_tests_significance(search->parameters) ||
+                               search->parameters->method == METHOD_SEEDED;
     int64_t hits = 0;
     for (double work = 0; ids.end < left.end && work <= search->batch_work; ids.end++) {
         const int64_t length = length_of(self, ids.end);
         const int64_t tiles = total / (TILE_LENGTHS * length) + records->count;
-        hits += tiles / shards + min64(tiles, FULL_SAMPLE) / 2 + length * records->channels + extra;
+        hits += tiles / shards + (samples_tiles ? min64(tiles, FULL_SAMPLE) / 2 : 0) +
+                length * records->channels + extra;
         work += search_query_work(search, length);
         if (hits > context_scaled(search->context, BATCH_HITS) && ids.end > ids.begin)
             break;
