@@ -23,7 +23,7 @@ def gpu(warpkin):
     "options", ["--threads 1", "--threads 2 --metric dtw-i", "--threads 3 --precision f64"]
 )
 def test_a_shard_that_takes_several_copies(gpu, options):
-    """Each thread packs 512 kB at a time, so copies end within bundles and within planes."""
+    """A thread packs about 150 kB at a time, so copies end within bundles and within planes."""
     lengths = np.random.default_rng(0).integers(1, 700, 301)
     save("x.h5", [walks(seed, 3, length) for seed, length in enumerate(lengths)])
     save("one.h5", walks(1, 1, 3, 2))

@@ -40,7 +40,7 @@ OTHERS = """-k 2|--paths|--folds 3|--shuffle 1|--by-group|--vote distance|--ties
 PROBES = {probe.split()[0]: probe for probe in re.split(r"[|\n]", f"{READING}\n{OTHERS}")}
 FOR_READING = [probe.split()[0] for probe in re.split(r"[|\n]", READING)]
 # These change only the time that a small job takes, or what is shown while it runs.
-UNSEEN = {"--quiet", "--no-prune", "--threads"}
+UNSEEN = {"--quiet", "--no-prune", "--prepare", "--threads"}
 # A search refuses the first, shows any input's labels for the second, and weighs by the third.
 OTHERWISE_IN_A_SEARCH = {"--ignore-columns", "--labels", "--spread"}
 

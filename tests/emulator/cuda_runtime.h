@@ -236,6 +236,11 @@ inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp *card, int)
                                   : answer(card, {"emulated GPU", "emulated", 9, 0, 1});
 }
 
+inline cudaError_t cudaGetDevice(int *device)
+{
+    return answer(device, 0);
+}
+
 inline cudaError_t cudaSetDevice(int)
 {
     return card_is_busy() ? cudaErrorDevicesUnavailable : cudaSuccess;

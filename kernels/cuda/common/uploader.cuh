@@ -1,11 +1,13 @@
 /* uploader.cuh - filling a large device array from all of the host's threads. */
 #ifndef KERNELS_CUDA_COMMON_UPLOADER_CUH
 #define KERNELS_CUDA_COMMON_UPLOADER_CUH
+#include <math.h>
+
 #include "kernels/cuda/common/runtime.cuh"
 
-/* The driver copies pageable memory with one thread, at a fraction of the link's speed. Here the
- * threads fill one pinned buffer while the other is being copied, so the host never holds the array
- * in the device's layout. Only the calling thread calls CUDA. */
+/* The driver copies pageable memory with one thread, at a fraction of the link's speed. Here each
+ * thread fills a small pinned buffer of its own and queues its copy, so the host never holds the
+ * array in the device's layout, and no thread waits for another. */
 class Uploader
 {
 public:
@@ -15,39 +17,45 @@ public:
     int send(void *to, int64_t count, int64_t item_bytes, int threads, const Fill &fill,
              cudaStream_t stream, error *err)
     {
-        struct Round {
-            const Fill &fill;
-            int64_t item_bytes, task_items;
-            range items;
-            char *out;
-        } round = {fill, item_bytes, ceil_div(TASK_BYTES, item_bytes), {0, 0}, nullptr};
-        const auto fill_task = [](void *context, int64_t task, error *cause) {
-            const Round &own = *static_cast<Round *>(context);
-            const int64_t first = task * own.task_items;
-            return own.fill(range_from(own.items.begin + first, own.task_items, own.items.end),
-                            own.out + first * own.item_bytes, cause);
+        if (count == 0)
+            return 0;
+        const int64_t task_items = clamp64(task_bytes(count * item_bytes) / item_bytes, 1, count);
+        const int64_t tasks = ceil_div(count, task_items), slot = task_items * item_bytes;
+        const int helpers = int(min64(min64(threads, MOST_THREADS), tasks));
+        int device = 0;
+        TRY(check(cudaGetDevice(&device), "name itself", err));
+        TRY(slots.reserve(helpers * slot, err));
+        auto send_task = [&](int64_t task, error *cause) {
+            const range items = range_from(task * task_items, task_items, count);
+            const int own = parallel_thread();
+            char *out = slots.as<char>() + own * slot;
+            TRY(check(cudaSetDevice(device), "start", cause)); /* each thread has its own choice */
+            TRY(copied[own].wait(cause));
+            TRY(fill(items, out, cause));
+            TRY(copy_in(static_cast<char *>(to) + items.begin * item_bytes, out,
+                        range_size(items) * item_bytes, stream, cause));
+            return copied[own].record(stream, cause);
         };
-        const int64_t most = min64(threads, MOST_THREADS) * max64(THREAD_BYTES / item_bytes, 1);
-        for (int turn = 0; round.items.end < count; turn ^= 1) {
-            round.items = range_from(round.items.end, most, count);
-            const int64_t size = range_size(round.items), bytes = size * item_bytes;
-            TRY(copied[turn].wait(err));
-            TRY(buffers[turn].reserve(bytes, err));
-            round.out = buffers[turn].as<char>();
-            TRY(in_parallel(threads, ceil_div(size, round.task_items), fill_task, &round, err));
-            TRY(copy_in(static_cast<char *>(to) + round.items.begin * item_bytes, round.out, bytes,
-                        stream, err));
-            TRY(copied[turn].record(stream, err));
-        }
+        const auto step = [](void *context, int64_t task, error *cause) {
+            return (*static_cast<decltype(send_task) *>(context))(task, cause);
+        };
+        int64_t failed = 0;
+        TRY(in_parallel_until_failure(helpers, tasks, step, &send_task, &failed, err));
         return check(cudaStreamSynchronize(stream), "take its data", err);
     }
 
 private:
-    /* Pinning is slow, so a buffer is only as large as keeps the threads busy for a while. */
-    static constexpr int64_t TASK_BYTES = 128 << 10, THREAD_BYTES = 512 << 10, MOST_THREADS = 16;
+    static constexpr int MOST_THREADS = 16; /* they fill the link */
 
-    Event copied[2];
-    PinnedBuffer buffers[2];
+    /* Large tasks need much pinned memory, at about 0.4 ms for a MB. Small ones need many calls of
+     * the driver, which serves one at a time, in about 25 us. */
+    static int64_t task_bytes(int64_t all_bytes)
+    {
+        return clamp64(int64_t(128 * sqrt(double(all_bytes))), 64 << 10, 2 << 20);
+    }
+
+    Event copied[MOST_THREADS];
+    PinnedBuffer slots;
 };
 
 #endif

@@ -82,7 +82,7 @@ template <class Prepare>
 int for_each_slab(const feed &source, const FeedRoute &route, const Prepare &prepare, error *err)
 {
     /* A kernel has a thread for some thousand samples, so a slab must be large to fill the card. */
-    constexpr int64_t MOST_BYTES = 256 << 20;
+    constexpr int64_t MOST_BYTES = 1 << 30;
     const int64_t slot_bytes = round_up(source.most_series * source.most_samples * source.channels *
                                             sample_type_size(source.type),
                                         sizeof(double));
