@@ -103,7 +103,7 @@ struct context {
     struct input_files *inputs;    /* those of every source; NULL not to watch them for changes */
     struct checkpoint *checkpoint; /* NULL without checkpoints */
     struct forecast *forecast;     /* NULL except in a dry run */
-    double unit_seconds;           /* how long a unit of a pass should take; see pass.h */
+    double unit_seconds; /* how long a unit of a pass should take, on all ranks; see pass.h */
 
     enum phase phase;
     double phase_started; /* by clock_seconds */
