@@ -120,6 +120,7 @@ $(SIMD): $(BUILD)/obj/simd/%.o: kernels/cpu/$$(call simd_part,1,$$*).c $(BUILD)/
 	$(call cached,$(CC)) $(patsubst -g,-g1,$(C_FLAGS)) $(call simd_flags,$*) $(SETTINGS-$(call simd_part,2,$*)) \
 		-MMD -MP -c $< -o $@
 
+$(BUILD)/obj/kernels/cuda/prune/warpgroup_screen.cu.o: private CUDA_CODE = $(WGMMA_CODE)
 $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/settings $(BUILD)/settings-cuda
 	@mkdir -p $(@D)
 	$(call cached,$(NVCC)) $(NVCC_FLAGS) $(CUDA_CODE) -MMD -MP -c $< -o $@

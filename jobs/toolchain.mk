@@ -103,6 +103,10 @@ ifneq ($(ARCHES),)
 ptx_for = compute_$(if $(and $(filter 90,$(ARCHES)),$(filter 100 120,$(1))),90,$(1))
 CUDA_CODE := $(foreach arch,$(ARCHES),-gencode arch=$(call ptx_for,$(arch)),code=sm_$(arch)) \
 	-gencode arch=$(call ptx_for,$(lastword $(ARCHES))),code=$(call ptx_for,$(lastword $(ARCHES)))
+# wgmma needs sm_90a, which CUDA has from release 12 on. Later cards run neither that code nor its
+# PTX, so they keep the plain PTX, in which the kernels that use wgmma are empty.
+HAS_SM_90A := $(call ask,$(NVCC) --dryrun -gencode arch=compute_90a$(comma)code=sm_90a -c any.cu && echo 1)
+WGMMA_CODE := $(if $(HAS_SM_90A),$(patsubst %_90$(comma)code=sm_90,%_90a$(comma)code=sm_90a,$(CUDA_CODE)),$(CUDA_CODE))
 # Linked statically, so that the program starts on a machine with no driver.
 CUDA_LIBS := $(sort $(call ask,$(NVCC) --dryrun any.o 2>&1 | tr -d '"' | tr ' ' '\n' \
 	| grep -e '^-L' | grep -v stubs)) -lcudart_static -lstdc++ -ldl -lrt -lpthread

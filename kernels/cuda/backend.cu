@@ -190,7 +190,7 @@ int start_dense(Gpu &gpu, const Request &request, error *err)
     const int64_t tallest =
         most_queries(gpu, dense, even_piece(training.count(), widest), prunes, is_tall);
     for (range rows = {0, 0}; rows.end < queries.count();) {
-        rows = bucket_from(queries, rows.end, tallest, prunes ? QUERY_GROUP : 1);
+        rows = bucket_from(queries, rows.end, tallest, prunes ? WARPGROUP_QUERIES : 1);
         for (range columns = {0, 0}; columns.end < training.count();) {
             columns = bucket_from(training, columns.end, widest);
             const PairBlock block = dense_block(gpu, request, rows, columns);

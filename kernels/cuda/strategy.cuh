@@ -37,6 +37,7 @@ inline void describe_strategy(const Strategy &strategy, const PairBlock &block, 
     else
         snprintf(text, size, "%s",
                  strategy.kind != Strategy::screen ? ""
+                 : strategy.sums_in_halves         ? "screen on tensor cores, with sums in halves"
                  : Screen::uses_half2(block)       ? "screen in half2"
                                                    : "screen on tensor cores");
 }
@@ -84,7 +85,9 @@ struct Chooser {
                                                        : block,
                       &plan, err));
         *time = plan.time;
-        TRY(strategy.kind == Strategy::screen ? Screen::estimate_time(block, time, err) : 0);
+        TRY(strategy.kind == Strategy::screen
+                ? Screen::estimate_time(block, time, err, strategy.sums_in_halves)
+                : 0);
         if (strategy.kind == Strategy::every_cell)
             return 0;
         TRY(make_plan(chosen_block(block, strategy.surviving * double(block.training.count)), &plan,
@@ -169,6 +172,15 @@ struct Chooser {
         return low >= within * high;
     }
 
+    /* Sums in halves loosen the bounds, so only a trial can choose them. */
+    int consider_half_sums(Strategy *best, double *best_time, error *err) const
+    {
+        Strategy candidate = {Strategy::screen};
+        candidate.sums_in_halves = true;
+        return Screen::suits_half_sums(sample) ? consider(candidate, true, best, best_time, err)
+                                               : 0;
+    }
+
     /* Tensor cores take as long for a few long series as for a hundred. Where that makes a trial
      * too slow, defeats_screen decides instead. */
     int consider_screen(bool samples, Strategy *best, double *best_time, error *err) const
@@ -176,6 +188,7 @@ struct Chooser {
         constexpr double TRIES_IN_A_JOB = 8;
         if (!Screen::suits(sample))
             return 0;
+        TRY(samples ? consider_half_sums(best, best_time, err) : 0);
         if (Screen::uses_half2(sample))
             return samples ? consider({Strategy::screen}, true, best, best_time, err) : 0;
         double trying = 0, working = 0;
@@ -193,6 +206,8 @@ struct Chooser {
         if (owner.pruning != PRUNING_AUTO) {
             *best = owner.pruning == PRUNING_BOUNDS ? Strategy{Strategy::boxes, FINEST, 0.1}
                                                     : Strategy{Strategy::screen, 1, 0.01};
+            best->sums_in_halves = best->kind == Strategy::screen && !Screen::uses_half2(sample) &&
+                                   Screen::suits_half_sums(sample);
             *best = suits(*best, sample) ? *best : Strategy();
             return 0;
         }

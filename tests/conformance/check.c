@@ -259,7 +259,11 @@ static int compare_bounds(struct question question, const struct answer *got,
                               problem->noise < 1e-3 && problem->radius == NO_BAND &&
                               (problem->texture == SMOOTH || problem->texture == OFFSET ||
                                problem->texture == MICROVOLTS || problem->texture == HUGE_VALUES);
-    const double share = strstr(tested->strategy, "half2") ? 0.8 : 0.97;
+    const double longest_path = (double)(shard.shape.max_length + queries.shape.max_length);
+    const double share = strstr(tested->strategy, "half2") ? 0.8
+                         : strstr(tested->strategy, "in halves")
+                             ? fmin(0.97, 1 - longest_path * 0x1p-11)
+                             : 0.97;
     for (int64_t i = 0; i < got->cost_count && !rc && *tested->strategy; i++) {
         const double cost = fmin(want->costs[i], wide.costs[i]);
         if (!(got->costs[i] <= cost &&

@@ -1,5 +1,7 @@
 #include "tests/conformance/pruning.h"
 
+#include <stdlib.h>
+
 #include "core/memory.h"
 #include "tests/conformance/check.h"
 
@@ -192,9 +194,9 @@ int pruning_changes_no_long_list(void)
     return check_stage(tests_cuda() ? STAGE_SCREEN : STAGE_EXACT, 6, many_neighbours_problem);
 }
 
-/* A GPU with one multiprocessor screens half of such a square, in three strips, and mirrors it. In
- * the last problem the queries are other series, so it must not. */
-int a_set_meets_itself_in_the_screen(void)
+/* A GPU with one multiprocessor screens half of such a square, and mirrors it. In the last problem
+ * the queries are other series, so it must not. */
+static int check_squares(void)
 {
     int rc = 0;
     for (int i = 0; i < 4 && !rc && tests_cuda(); i++) {
@@ -210,6 +212,17 @@ int a_set_meets_itself_in_the_screen(void)
                                     .mode = i >= 2 ? LOWER_BOUNDS : LIMITED_LISTS});
     }
     return rc;
+}
+
+/* Only the emulator heeds the variable, and then screens with mma.sync, in three strips. */
+int a_set_meets_itself_in_the_screen(void)
+{
+    static const char variable[] = "WARPKIN_EMULATED_WGMMA";
+    int rc = check_squares();
+    if (!rc && setenv(variable, "0", true))
+        return fail(&err, ERR_RESOURCE, "cannot set %s", variable);
+    rc = rc ? rc : check_squares();
+    return unsetenv(variable) ? fail(&err, ERR_RESOURCE, "cannot unset %s", variable) : rc;
 }
 
 /* Most hold too few pairs for all their queries at once. Every ninth has several blocks of columns,

@@ -17,6 +17,7 @@
 #include "tests/conformance/pruning.h"
 #include "tests/conformance/scans.h"
 #include "tests/conformance/traits.h"
+#include "tests/conformance/warpgroups.h"
 
 static struct problem equal_lengths(int64_t training, int64_t queries, int64_t channels,
                                     int64_t length)
@@ -376,6 +377,11 @@ static const struct {
     TEST(warps_share_a_long_pair),
     TEST(long_pairs_take_turns_in_little_memory),
     TEST(a_set_meets_itself_in_the_screen),
+    TEST(bounds_from_sums_in_halves_hold),
+    TEST(bounds_from_warpgroups_hold),
+    TEST(blocks_share_the_tiles_of_long_series),
+    TEST(warpgroups_change_no_list),
+    TEST(warpgroups_keep_to_the_band),
 };
 
 int main(int argc, char **argv)

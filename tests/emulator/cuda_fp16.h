@@ -26,11 +26,7 @@ struct alignas(4) __half2 {
 
 inline __half __float2half_rn(double value)
 {
-    if (std::fabs(value) > 65536)
-        value = std::copysign(65536, value);
-    const int exponent = value == 0 ? -14 : max(std::ilogb(value), -14);
-    const int units = int(std::nearbyint(std::ldexp(std::fabs(value), 10 - exponent)));
-    return {(unsigned short)((value < 0) << 15 | min(((exponent + 14) << 10) + units, 0x7c00))};
+    return {nearest_half(value)};
 }
 
 inline float __half2float(__half value)
@@ -59,6 +55,12 @@ inline __half2 __hfma2(__half2 a, __half2 b, __half2 c)
 inline unsigned __vimin3_u16x2(unsigned a, unsigned b, unsigned c)
 {
     return min({a & 0xffff, b & 0xffff, c & 0xffff}) | min({a >> 16, b >> 16, c >> 16}) << 16;
+}
+
+inline unsigned __vimin3_s16x2(unsigned a, unsigned b, unsigned c)
+{
+    constexpr unsigned SIGNS = 0x80008000;
+    return __vimin3_u16x2(a ^ SIGNS, b ^ SIGNS, c ^ SIGNS) ^ SIGNS;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 

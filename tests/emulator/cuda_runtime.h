@@ -44,6 +44,9 @@ namespace emulator
 
 constexpr int LANES = 32;
 
+/* A kernel's dynamic shared memory, of just the size that it asked for. */
+inline void *dynamic_shared;
+
 inline int lane()
 {
     return fiber_index() % LANES;
@@ -110,6 +113,11 @@ inline void __syncthreads()
 inline void __barrier_sync(unsigned)
 {
     __syncthreads();
+}
+
+inline size_t __cvta_generic_to_shared(const void *shared)
+{
+    return static_cast<const char *>(shared) - static_cast<char *>(emulator::dynamic_shared);
 }
 
 inline void __nanosleep(unsigned) {}
@@ -196,7 +204,10 @@ enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum { cudaStreamNonBlocking = 1 };
 using cudaStream_t = struct EmulatedStream *;
 
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
+
 struct cudaFuncAttributes {
+    int maxThreadsPerBlock;
 };
 
 struct cudaDeviceProp {
@@ -246,10 +257,18 @@ inline cudaError_t cudaSetDevice(int)
     return card_is_busy() ? cudaErrorDevicesUnavailable : cudaSuccess;
 }
 
+/* Only the kernel that probes for wgmma is asked about its threads. */
 template <class Kernel>
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, Kernel)
 {
-    return answer(attributes, {});
+    return answer(attributes, {card_has_wgmma() ? MAX_FIBERS : emulator::LANES});
+}
+
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel, cudaFuncAttribute, int bytes)
+{
+    constexpr int MOST_SHARED_BYTES = 227 << 10;
+    return bytes <= MOST_SHARED_BYTES ? cudaSuccess : cudaErrorInvalidConfiguration;
 }
 
 template <class Kernel>
@@ -338,11 +357,14 @@ inline cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t)
 }
 
 template <class Job>
-cudaError_t cudaLaunchKernel(void (*kernel)(Job), dim3 grid, dim3 block, void **arguments, size_t,
-                             cudaStream_t)
+cudaError_t cudaLaunchKernel(void (*kernel)(Job), dim3 grid, dim3 block, void **arguments,
+                             size_t shared_bytes, cudaStream_t)
 {
     if (grid.x == 0 || block.x == 0)
         return cudaErrorInvalidConfiguration;
+    if (shared_bytes &&
+        allocate_filled(&emulator::dynamic_shared, shared_bytes, UNWRITTEN_BYTE) != cudaSuccess)
+        return cudaErrorMemoryAllocation;
     auto call = [&] { kernel(*static_cast<Job *>(arguments[0])); };
     blockDim = block;
     gridDim = grid;
@@ -351,6 +373,8 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Job), dim3 grid, dim3 block, void **
         fibers_run(
             int(block.x), [](void *body) { (*static_cast<decltype(call) *>(body))(); }, &call);
     kernel_ends();
+    if (shared_bytes)
+        free(emulator::dynamic_shared);
     return cudaSuccess;
 }
 

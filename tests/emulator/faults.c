@@ -100,6 +100,11 @@ bool card_is_mig_instance(void)
     return setting("WARPKIN_EMULATED_MIG", 0) != 0;
 }
 
+bool card_has_wgmma(void)
+{
+    return setting("WARPKIN_EMULATED_WGMMA", 1) != 0;
+}
+
 float tensor_core_error(void)
 {
     static float error = -1; /* read once, since every step asks */

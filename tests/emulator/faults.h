@@ -6,6 +6,7 @@
  *   WARPKIN_EMULATED_SLOWDOWN=N      kernels take N times as long
  *   WARPKIN_EMULATED_BUSY=1          the card is seen, but cannot be started
  *   WARPKIN_EMULATED_MIG=1           the card is named as a MIG instance
+ *   WARPKIN_EMULATED_WGMMA=0         the card has no wgmma, as all but Hopper
  *   WARPKIN_EMULATED_TENSOR_BITS=N   a tensor core's sum is too high by 2^-N of the magnitudes
  * added */
 #ifndef TESTS_EMULATOR_FAULTS_H
@@ -28,6 +29,7 @@ void spoil_copy(void *copy, size_t bytes);
 
 bool card_is_busy(void);
 bool card_is_mig_instance(void);
+bool card_has_wgmma(void);
 
 /* As a share of the magnitudes that one step adds. */
 float tensor_core_error(void);

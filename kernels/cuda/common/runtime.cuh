@@ -34,11 +34,12 @@ inline int check(cudaError_t result, const char *action, error *err)
 
 template <class Job>
 int launch(void (*kernel)(Job), int64_t blocks, int threads, cudaStream_t stream, Job job,
-           error *err)
+           error *err, int shared_bytes = 0)
 {
     void *arguments[] = {&job};
-    return check(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments, 0, stream),
-                 "start a kernel", err);
+    return check(
+        cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments, shared_bytes, stream),
+        "start a kernel", err);
 }
 
 /* Loads a kernel's code now, so that its first launch is not slow. */

@@ -19,9 +19,10 @@ extern "C" {
 
 struct Strategy {
     enum Kind { every_cell, boxes, screen } kind = every_cell;
-    int segment = 1;          /* samples in a box */
-    double surviving = 0;     /* expected share of the exact work that the bounds leave */
-    bool only_counts = false; /* a trial: count the second round's pairs, and make no lists */
+    int segment = 1;             /* samples in a box */
+    double surviving = 0;        /* expected share of the exact work that the bounds leave */
+    bool only_counts = false;    /* a trial: count the second round's pairs, and make no lists */
+    bool sums_in_halves = false; /* as in Screen::Work */
 };
 
 /* Whether a pruned batch wants exact costs, and not the bounds themselves. */
@@ -240,13 +241,16 @@ private:
         const ColumnKey key = {planes == 1 ? work.half_range.shards : 0,
                                work.request.dense->columns, work.columns};
         float *bounds = WIDENS ? members.as<float>() : costs.as<float>();
-        const bool mirrors = Screen::mirrors(work.block) &&
+        /* The host handles each candidate, so those get the tighter bounds. */
+        const bool in_halves = work.strategy.sums_in_halves && !work.request.dense->candidates;
+        const bool mirrors = Screen::mirrors(work.block, in_halves) &&
                              metric_traits(work.block.measure)->is_symmetric &&
                              has_square(work.request, work.rows, work.columns);
         for (int64_t plane = 0; plane < planes; plane++) {
             turn_to(work, plane);
-            const Screen::Work<T> screening = {work.block, work.half_range, key,         queries,
-                                               training,   bounds,          work.stream, mirrors};
+            const Screen::Work<T> screening = {work.block,  work.half_range, key,
+                                               queries,     training,        bounds,
+                                               work.stream, mirrors,         in_halves};
             TRY(screen.start(screening, err));
             if constexpr (WIDENS)
                 TRY(plane == planes - 1 ? Screen::widen(screening, costs.as<T>(), err) : 0);

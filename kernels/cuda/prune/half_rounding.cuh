@@ -91,18 +91,45 @@ struct Half2Pairs {
 constexpr int NORM_HALVES = 4;
 constexpr float UNIT = 256, LARGEST_NORM = 8e6;
 
+/* For sums in halves the series are scaled down by this further factor, so that a typical cost is
+ * far from overflowing. UNIT and LARGEST_NORM shrink by its square. */
+constexpr float HALF_SUMS_SCALE = 0x1p-3F;
+
 /* Fragments lie as [group][time][step][lane]. A Euclidean series is one time, of all its values.
  * At odd times neighbouring training series change places, so that a cell and the one to its left
- * lie in different banks of registers. */
+ * lie in different banks of registers.
+ *
+ * For warpgroups, the queries' lie as [group][two times][step][thread], with the earlier time in
+ * the place of query g and the later in that of g + 8. The training series' lie as
+ * [group][time][step], each step as shared memory will hold it (see warpgroup.cuh). */
 template <class T>
 struct FragmentJob : Rounder<T> {
-    bool is_query, is_euclidean;
+    bool is_query, is_euclidean, for_warpgroups;
     int groups, times, steps;
+    float unit; /* UNIT, as scaled */
     unsigned *words;
 
     static constexpr int EUCLIDEAN_STEPS = 4; /* for one thread */
 
-    __host__ __device__ int group_size() const { return is_query ? QUERY_GROUP : TRAINING_GROUP; }
+    __host__ __device__ int group_size() const
+    {
+        return !is_query ? TRAINING_GROUP : for_warpgroups ? WARPGROUP_QUERIES : QUERY_GROUP;
+    }
+
+    /* Where in `words` one of the 8 words of a step goes. */
+    __device__ __forceinline__ int64_t place(int64_t group, int member, int time, int step,
+                                             int word) const
+    {
+        constexpr int64_t WORDS = STEP_HALVES / 2;
+        const int64_t step_words = group_size() * WORDS, at = group * times + time;
+        if (for_warpgroups && is_query)
+            return ((at / 2 * steps + step) * step_words + member * WORDS + word) * 2 + time % 2;
+        const int64_t first = (at * steps + step) * step_words;
+        if (for_warpgroups)
+            return first + (word % 2 * TRAINING_GROUP + member) * (WORDS / 2) + word / 2;
+        return first + (is_query ? (member % 8 * WORDS + word) * 2 + member / 8
+                                 : (member ^ (time & 1)) * WORDS + word);
+    }
 
     __host__ __device__ int parts() const
     {
@@ -121,10 +148,10 @@ struct Rounding {
     __device__ __forceinline__ float norm_half(int which) const
     {
         const bool is_padding = back > series.length;
-        const float high = __half2float(__float2half_rn(norms.norm / UNIT));
+        const float high = __half2float(__float2half_rn(norms.norm / job.unit));
         if (which >= NORM_HALVES || (which < 2) != job.is_query)
-            return which >= NORM_HALVES || is_padding ? 0 : UNIT;
-        return which % 2 ? norms.norm / UNIT - high : is_padding ? LARGEST_HALF : high;
+            return which >= NORM_HALVES || is_padding ? 0 : job.unit;
+        return which % 2 ? norms.norm / job.unit - high : is_padding ? LARGEST_HALF : high;
     }
 
     __device__ __forceinline__ unsigned next()
@@ -157,21 +184,16 @@ __global__ void __launch_bounds__(REPACK_THREADS) make_fragments(const Job job)
     const Series series = set.series[min(index, int64_t(set.count - 1))];
     const int first = job.is_euclidean ? part * Job::EUCLIDEAN_STEPS : 0;
     const int end = job.is_euclidean ? min(first + Job::EUCLIDEAN_STEPS, job.steps) : job.steps;
-    const int64_t value = int64_t(first) * STEP_HALVES, time = job.is_euclidean ? 0 : part;
+    const int64_t value = int64_t(first) * STEP_HALVES;
+    const int time = job.is_euclidean ? 0 : part;
     Rounding<Job> rounding = {job, series, int(value / series.length),
                               job.is_euclidean ? series.length - int(value % series.length)
                                                : job.times - part};
-    const int lane_words = size / 4;
     for (int step = first; step < end; step++) {
-        unsigned *words = job.words +
-                          (((group * job.times + time) * job.steps + step) * WARP +
-                           (job.is_query ? member % 8 : member ^ (time & 1)) * 4) *
-                              lane_words +
-                          member / 8;
 #pragma unroll
-        for (int64_t word = 0; word < STEP_HALVES / 2; word++) {
+        for (int word = 0; word < STEP_HALVES / 2; word++) {
             const unsigned low = rounding.next();
-            words[word * (lane_words / 2)] = low | rounding.next() << 16;
+            job.words[job.place(group, member, time, step, word)] = low | rounding.next() << 16;
         }
     }
     if (index >= set.count)

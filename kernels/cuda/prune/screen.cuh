@@ -29,15 +29,20 @@ public:
 
     static bool suits(const PairBlock &block);
 
+    /* Whether tensor cores can screen the block with their running sums in half precision, which is
+     * quicker and gives looser bounds. Where they cannot, `sums_in_halves` is ignored. */
+    static bool suits_half_sums(const PairBlock &block);
+
     /* In the units of Plan::time, for one plane. */
-    static int estimate_time(const PairBlock &block, double *time, error *err);
+    static int estimate_time(const PairBlock &block, double *time, error *err,
+                             bool sums_in_halves = false);
 
     /* About the share of a cost by which a bound from tensor cores falls short, on data without
      * outliers. */
     static double least_loss(const PairBlock &block);
 
     /* Whether the block would gain from `has_square`. */
-    static bool mirrors(const PairBlock &block);
+    static bool mirrors(const PairBlock &block, bool sums_in_halves = false);
 
     /* The device memory that one series of the block takes. */
     static int64_t series_bytes(const PairBlock &block);
@@ -52,6 +57,7 @@ public:
         float *bounds; /* for doubles, of the scaled series, until `widen` has converted them */
         cudaStream_t stream;
         bool has_square; /* the first training series are the queries, and the metric symmetric */
+        bool sums_in_halves = false;
     };
 
     template <class T>
@@ -68,8 +74,13 @@ private:
 
     DeviceBuffer a, b, query_norms, training_norms, edges, half2_costs, counter;
     Repacked repacked_queries, repacked_training;
-    ColumnKey rounded = {}; /* what `b` holds */
-    int64_t rounded_times = 0;
+
+    /* What `b` holds. */
+    struct RoundedAs {
+        ColumnKey key;
+        const void *warpgroup_kernel;
+        int64_t times; /* negative if the block is transposed */
+    } rounded = {};
 };
 
 #endif

@@ -11,6 +11,7 @@
 #include "kernels/cuda/common/warp.cuh"
 
 constexpr int QUERY_GROUP = 16, TRAINING_GROUP = 8, STEP_HALVES = 16, LANE_PAIRS = 4;
+constexpr int WARPGROUP_QUERIES = 32; /* see warpgroup_kernel.cuh */
 
 using QueryFragment = Vec<unsigned, 4>; /* word 2t of g and of g + 8, then word 2t + 1 */
 using TrainingFragment = Vec<unsigned, 2>;

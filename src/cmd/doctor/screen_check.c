@@ -6,19 +6,22 @@
 #include "core/memory.h"
 #include "core/random.h"
 
-/* One tensor-core product covers 16 queries and 8 training series. */
-enum { QUERIES = 16, TRAINING = 8, PAIRS = QUERIES * TRAINING, LENGTH = 8, MOST_CHANNELS = 24 };
+enum { ORIGINALS = 8, MOST_QUERIES = 32, MOST_TRAINING = 64, LENGTH = 8, MOST_CHANNELS = 24 };
 
-/* One problem for each of the screen's kernels. */
+/* One problem for each of the screen's kernels. A Hopper card takes mma.sync for up to 16 queries,
+ * and wgmma for more. */
 static const struct problem {
-    int64_t channels;
+    int64_t queries, training, channels;
     enum metric_kind metric;
     const char *strategy;
 } problems[] = {
-    {1, METRIC_DTW, "half2"},
-    {12, METRIC_DTW, "tensor cores"}, /* a cell is one step, which adds the running cost */
-    {MOST_CHANNELS, METRIC_DTW, "tensor cores"}, /* a cell is two steps */
-    {2, METRIC_ED, "tensor cores"}};
+    {16, 8, 1, METRIC_DTW, "half2"},
+    {16, 8, 12, METRIC_DTW, "tensor cores"}, /* a cell is one step, which adds the running cost */
+    {16, 8, MOST_CHANNELS, METRIC_DTW, "tensor cores"}, /* a cell is two steps */
+    {16, 8, 2, METRIC_ED, "tensor cores"},
+    {MOST_QUERIES, 8, MOST_CHANNELS, METRIC_DTW, "tensor cores"},
+    {16, MOST_TRAINING, 12, METRIC_DTW, "tensor cores"}, /* with wgmma, sums in halves */
+};
 
 /* The data leaves a bound no slack but its allowance for the card's rounding. Samples are integers
  * that half precision holds exactly, even after centring. They are large, and each query is nearly
@@ -30,10 +33,10 @@ static int make_set(const struct problem *problem, int64_t count, struct series_
     const struct shape shape = {count, problem->channels, LENGTH, LENGTH, NULL};
     const int rc = series_set_create(set, &shape, (struct range){0, count}, PRECISION_F32, err);
     for (int64_t i = 0; i < count && !rc; i++) {
-        struct random levels = random_start(0, (uint64_t)(i % TRAINING));
+        struct random levels = random_start(0, (uint64_t)(i % ORIGINALS));
         double values[MOST_CHANNELS * LENGTH];
         for (int64_t c = 0; c < problem->channels; c++) {
-            const int64_t level = random_between(&levels, -1000, 1000) + (i >= TRAINING && c == 0);
+            const int64_t level = random_between(&levels, -1000, 1000) + (i >= ORIGINALS && c == 0);
             for (int t = 0; t < LENGTH; t++)
                 values[c * LENGTH + t] = (double)level;
         }
@@ -48,15 +51,15 @@ static int check_problem(struct engine *const engines[SIDES], const struct probl
     const struct metric metric = {problem->metric, problem->metric == METRIC_ED ? 0 : NO_BAND,
                                   .precision = PRECISION_F32};
     struct series_set training = {0}, queries = {0};
-    struct neighbor nearest[QUERIES];
-    double costs[SIDES][PAIRS];
-    int rc = make_set(problem, TRAINING, &training, err);
-    rc = rc ? rc : make_set(problem, QUERIES, &queries, err);
+    struct neighbor nearest[MOST_QUERIES];
+    double costs[SIDES][MOST_QUERIES * MOST_TRAINING];
+    int rc = make_set(problem, problem->training, &training, err);
+    rc = rc ? rc : make_set(problem, problem->queries, &queries, err);
     for (int side = 0; side < SIDES && !rc; side++) {
         struct engine *engine = engines[side];
         const struct batch batch = {
-            &queries,         {0, TRAINING},        .k = 1,
-            .lists = nearest, .costs = costs[side], .wants_bounds = side == SIDE_DEVICE};
+            &queries,         {0, problem->training}, .k = 1,
+            .lists = nearest, .costs = costs[side],   .wants_bounds = side == SIDE_DEVICE};
         const double started = clock_seconds();
         engine->pruning = batch.wants_bounds ? PRUNING_SCREEN : PRUNING_NONE;
         rc = engine->backend->load(engine, &training, &metric, err);
@@ -66,7 +69,7 @@ static int check_problem(struct engine *const engines[SIDES], const struct probl
     if (!rc && !strstr(engines[SIDE_DEVICE]->strategy, problem->strategy))
         rc = fail(err, ERR_RESOURCE, "the screen did not use %s; rebuild warpkin",
                   problem->strategy);
-    for (int pair = 0; pair < PAIRS && !rc; pair++) {
+    for (int pair = 0; pair < problem->queries * problem->training && !rc; pair++) {
         result->answers++;
         result->wrong += !(costs[SIDE_DEVICE][pair] <= costs[SIDE_CPU][pair]);
     }
