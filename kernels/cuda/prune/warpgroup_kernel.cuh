@@ -11,7 +11,7 @@
 #ifndef KERNELS_CUDA_PRUNE_WARPGROUP_KERNEL_CUH
 #define KERNELS_CUDA_PRUNE_WARPGROUP_KERNEL_CUH
 #include "kernels/cuda/prune/warpgroup.cuh"
-#include "kernels/cuda/prune/warpgroup_screen.cuh"
+#include "kernels/cuda/prune/warpgroup_job.cuh"
 
 /* The running costs of a thread's two pairs, in WORDS registers. */
 struct FloatSums {
