@@ -147,7 +147,7 @@ SPECIALISED vector limit_before_last(const struct lanes_task *task, const struct
     gather_columns(task, strip, (struct range){last, last + 1});
     take_rows(strip, values, length, length - ROWS, form);
     sum_channels(sums, strip, strip->samples + last * strip->channels, 1,
-                 (struct form){0, form.boxes, RECURRENCE_DTW, false});
+                 (struct form){0, form.boxes, false});
     const real rounding = 1e-5F;
     return (real)task->limit * (1 + rounding) + SMALLEST - sums[0][ROWS - 1] * (1 - rounding);
 }
@@ -294,26 +294,24 @@ SPECIALISED void run_with(const struct lanes_task *task, const struct shape *sha
 
 typedef void form_runner(const struct lanes_task *, const struct shape *shard, int64_t path);
 
-#define DEFINE_RUNNER(name, fused, boxes, id)                                                      \
+#define DEFINE_RUNNER(name, fused, boxes)                                                          \
     __attribute__((noinline)) static void name(const struct lanes_task *task,                      \
                                                const struct shape *shard, int64_t path)            \
     {                                                                                              \
-        run_with(task, shard, path, (struct form){fused, boxes, id, false});                       \
+        run_with(task, shard, path, (struct form){fused, boxes, false});                           \
     }
-#define DEFINE_EXACT_RUNNER(name, fused, id) DEFINE_RUNNER(name, fused, false, id)
-#define DEFINE_RUNNERS(id, name) FOR_EACH_FORM(DEFINE_EXACT_RUNNER, id, name)
+#define DEFINE_EXACT_RUNNER(name, fused) DEFINE_RUNNER(name, fused, false)
 
-FOR_EACH_RECURRENCE(DEFINE_RUNNERS)
-DEFINE_RUNNER(run_one_box, 2, true, RECURRENCE_DTW)
-DEFINE_RUNNER(run_many_boxes, 0, true, RECURRENCE_DTW)
+FOR_EACH_FORM(DEFINE_EXACT_RUNNER)
+DEFINE_RUNNER(run_one_box, 2, true)
+DEFINE_RUNNER(run_many_boxes, 0, true)
 
 static form_runner *runner_for(const struct metric *metric, int64_t channels)
 {
-    static form_runner *const runners[RECURRENCES][1 + FUSED_CHANNELS] = {
-        FOR_EACH_RECURRENCE(LIST_FORMS)};
+    static form_runner *const runners[1 + FUSED_CHANNELS] = {ALL_FORMS};
     if (metric->box_weight > 0)
         return channels == 2 ? run_one_box : run_many_boxes;
-    return runners[metric_traits(metric)->recurrence][channels <= FUSED_CHANNELS ? channels : 0];
+    return runners[channels <= FUSED_CHANNELS ? channels : 0];
 }
 
 static void run(const struct lanes_task *task)

@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/lanes_task.h"
 #include "kernels/cpu/vector.h"
-#include "kernels/metrics/recurrences.h"
+#include "kernels/metrics/dtw.h"
 
 enum { ROWS = 4, SUMMED_COLUMNS = 16 };
 
@@ -34,24 +34,18 @@ struct front {
 
 /* The constants that one inlined copy of the kernel is specialised for. */
 struct form {
-    int fused;  /* the channel count in the fused form of the cell; 0 for the summed form */
-    bool boxes; /* the series are those of core/boxes.h, and the recurrence is DTW */
-    enum recurrence recurrence;
+    int fused;          /* the channel count in the fused form of the cell; 0 for the summed form */
+    bool boxes;         /* the series are those of core/boxes.h */
     bool has_lane_rows; /* each lane has rows of its own, so that strip.rows holds vectors */
 };
 
 /* Each form of a kernel is a function of its own. Compile time grows faster than a function's
- * size, so all forms inlined into one would take twice as long. DEFINE(function, fused, id) writes
- * one, and LIST_FORMS is a recurrence's entry in a table of them, indexed by `fused`. */
+ * size, so all forms inlined into one would take twice as long. DEFINE(function, fused) writes
+ * one, and ALL_FORMS fills a table of them, indexed by `fused`. */
 _Static_assert(FUSED_CHANNELS == 4, "one function for each number of fused channels");
-#define FOR_EACH_FORM(DEFINE, id, name)                                                            \
-    DEFINE(run_##name##_many, 0, id)                                                               \
-    DEFINE(run_##name##_1, 1, id)                                                                  \
-    DEFINE(run_##name##_2, 2, id)                                                                  \
-    DEFINE(run_##name##_3, 3, id)                                                                  \
-    DEFINE(run_##name##_4, 4, id)
-#define LIST_FORMS(id, name)                                                                       \
-    [id] = {run_##name##_many, run_##name##_1, run_##name##_2, run_##name##_3, run_##name##_4},
+#define FOR_EACH_FORM(DEFINE)                                                                      \
+    DEFINE(run_many, 0) DEFINE(run_1, 1) DEFINE(run_2, 2) DEFINE(run_3, 3) DEFINE(run_4, 4)
+#define ALL_FORMS run_many, run_1, run_2, run_3, run_4
 
 /* The numbers that one sample of a row takes in strip.rows. */
 SPECIALISED int64_t row_step(struct form form)
@@ -104,9 +98,8 @@ static inline void gather_columns(const struct lanes_task *task, const struct st
 SPECIALISED vector add_channel(const real *row, const vector *column, vector sum, struct form form)
 {
     if (!form.boxes)
-        return recurrence_add_channel(form.recurrence,
-                                      form.has_lane_rows ? *(const vector *)row : broadcast(row[0]),
-                                      column[0], sum);
+        return dtw_add_channel(form.has_lane_rows ? *(const vector *)row : broadcast(row[0]),
+                               column[0], sum);
     return add_square(dtw_box_gap(broadcast(row[0]), broadcast(row[ROWS]), column[0], column[1]),
                       sum);
 }
@@ -116,7 +109,7 @@ SPECIALISED vector cell(vector best, const real *rows, const vector *column, str
                         vector sum)
 {
     if (!form.fused)
-        return recurrence_add_sum(form.recurrence, best, sum);
+        return dtw_add_sum(best, sum);
     for (int64_t c = 0; c < form.fused; c += 1 + form.boxes)
         best = add_channel(rows + c * ROWS * row_step(form), column + c, best, form);
     return best;
@@ -146,15 +139,10 @@ __attribute__((noinline)) static void sum_channels(vector (*sums)[ROWS], const s
                                                    const vector *column, int64_t count,
                                                    struct form form)
 {
-#define SUM_WITH(id, name)                                                                         \
-    case id:                                                                                       \
-        sum_with(sums, strip, column, count, (struct form){0, false, id, form.has_lane_rows});     \
-        return;
     if (form.boxes)
-        sum_with(sums, strip, column, count, (struct form){0, true, RECURRENCE_DTW, false});
+        sum_with(sums, strip, column, count, (struct form){0, true, false});
     else
-        SWITCH_RECURRENCE(form.recurrence, SUM_WITH);
-#undef SUM_WITH
+        sum_with(sums, strip, column, count, (struct form){0, false, form.has_lane_rows});
 }
 
 /* Computes one column of the rows in flight. With a `mask`, cells outside the band become infinite;
@@ -166,7 +154,7 @@ SPECIALISED void advance_column(struct front *front, vector *above, const real *
     vector up = *above, diagonal = front->corner;
     front->corner = up;
     for (int r = 0; r < ROWS; r++) {
-        vector best = recurrence_best(form.recurrence, front->left[r], up, diagonal);
+        vector best = dtw_best(front->left[r], up, diagonal);
         up = cell(best, rows + r * row_step(form), column, form, form.fused ? best : sums[r]);
         if (mask) {
             lane_int own = (lane_int)(offset - r);

@@ -206,18 +206,16 @@ SPECIALISED real sweep_strip(struct sweep *self, struct form form)
     return front.left[ROWS - 1][LANES - 1];
 }
 
-#define DEFINE_SWEEP(name, fused, id)                                                              \
+#define DEFINE_SWEEP(name, fused)                                                                  \
     __attribute__((noinline)) static real name(struct sweep *self)                                 \
     {                                                                                              \
-        return sweep_strip(self, (struct form){fused, false, id, .has_lane_rows = true});          \
+        return sweep_strip(self, (struct form){fused, false, .has_lane_rows = true});              \
     }
-#define DEFINE_SWEEPS(id, name) FOR_EACH_FORM(DEFINE_SWEEP, id, name)
-FOR_EACH_RECURRENCE(DEFINE_SWEEPS)
+FOR_EACH_FORM(DEFINE_SWEEP)
 
 static void run(const struct wavefront_task *task)
 {
-    static real (*const sweeps[RECURRENCES][1 + FUSED_CHANNELS])(struct sweep *) = {
-        FOR_EACH_RECURRENCE(LIST_FORMS)};
+    static real (*const sweeps[1 + FUSED_CHANNELS])(struct sweep *) = {ALL_FORMS};
     const struct wavefront_plan *plan = task->plan;
     const struct shape *shard = &task->shard->shape;
     const int64_t channels = shard->channels / metric_paths(task->metric, shard->channels);
@@ -242,8 +240,7 @@ static void run(const struct wavefront_task *task)
         self.rows = (struct range){length - round_up(length - first, ROWS),
                                    length - (length - end) / ROWS * ROWS};
         self.rows_known = task->progress && self.number > 0 ? 0 : INT64_MAX;
-        const real cost = sweeps[metric_traits(task->metric)->recurrence]
-                                [channels <= FUSED_CHANNELS ? channels : 0](&self);
+        const real cost = sweeps[channels <= FUSED_CHANNELS ? channels : 0](&self);
         if (self.number == strips - 1)
             *task->cost = add_path(task->metric, task->path, task->cost, cost);
     }

@@ -36,35 +36,42 @@ constexpr Variant<typename Tile::Real> variant(int channels) noexcept
             STRIP_BLOCKS<Tile> * STRIP_WARPS};
 }
 
-template <class T, recurrence ID, int CHANNELS, int ROWS, int COLUMNS>
+template <class T, int CHANNELS, int ROWS, int COLUMNS>
 constexpr Variant<T> fused() noexcept
 {
-    return variant<RegisterTile<T, ID, CHANNELS, ROWS, COLUMNS>>(CHANNELS);
+    return variant<RegisterTile<T, CHANNELS, ROWS, COLUMNS>>(CHANNELS);
 }
 
 /* Tiles have four rows where registers allow, because each row is an independent chain of
  * instructions for a lone warp. Narrow tiles give more strips, and wide ones a shorter start. */
-template <class T, recurrence ID>
+template <class T>
 struct Catalogue;
 
-template <recurrence ID>
-struct Catalogue<float, ID> {
+template <>
+struct Catalogue<float> {
     using T = float;
     static inline const std::array variants = {
-        fused<T, ID, 1, 4, 32>(),         fused<T, ID, 1, 4, 16>(),
-        fused<T, ID, 1, 4, 8>(),          fused<T, ID, 2, 4, 8>(),
-        fused<T, ID, 3, 4, 8>(),          fused<T, ID, 4, 4, 8>(),
-        variant<BoxTile<T, 4, 8>>(BOXES), variant<StreamedTile<T, ID, 8, 8>>(0),
+        fused<T, 1, 4, 32>(),
+        fused<T, 1, 4, 16>(),
+        fused<T, 1, 4, 8>(),
+        fused<T, 2, 4, 8>(),
+        fused<T, 3, 4, 8>(),
+        fused<T, 4, 4, 8>(),
+        variant<BoxTile<T, 4, 8>>(BOXES),
+        variant<StreamedTile<T, 8, 8>>(0),
     };
 };
 
-template <recurrence ID>
-struct Catalogue<double, ID> {
+template <>
+struct Catalogue<double> {
     using T = double;
     static inline const std::array variants = {
-        fused<T, ID, 1, 4, 8>(),          fused<T, ID, 2, 2, 8>(),
-        fused<T, ID, 3, 2, 4>(),          fused<T, ID, 4, 2, 4>(),
-        variant<BoxTile<T, 2, 8>>(BOXES), variant<StreamedTile<T, ID, 4, 8>>(0),
+        fused<T, 1, 4, 8>(),
+        fused<T, 2, 2, 8>(),
+        fused<T, 3, 2, 4>(),
+        fused<T, 4, 2, 4>(),
+        variant<BoxTile<T, 2, 8>>(BOXES),
+        variant<StreamedTile<T, 4, 8>>(0),
     };
 };
 
@@ -122,12 +129,14 @@ Plan<T> plan_variant(const PairBlock &block, const Variant<T> &variant)
     return plan;
 }
 
-template <recurrence ID, class T>
-int consider_variants(const PairBlock &block, Plan<T> *plan, error *err)
+} // namespace
+
+template <class T>
+int consider_long_pairs(const PairBlock &block, Plan<T> *plan, error *err)
 {
     double to_beat =
         plan->time / LEAST_GAIN / (block.pairing == Pairing::chosen ? GAIN_FROM_ABANDONING : 1);
-    for (const Variant<T> &variant : Catalogue<T, ID>::variants) {
+    for (const Variant<T> &variant : Catalogue<T>::variants) {
         if (variant.channels != tile_channels(block))
             continue;
         const Plan<T> candidate = plan_variant(block, variant);
@@ -137,18 +146,6 @@ int consider_variants(const PairBlock &block, Plan<T> *plan, error *err)
         }
     }
     return plan->strip_kernel ? load_kernel(plan->strip_kernel, err) : 0;
-}
-
-} // namespace
-
-template <class T>
-int consider_long_pairs(const PairBlock &block, Plan<T> *plan, error *err)
-{
-#define CONSIDER_VARIANTS(id, name)                                                                \
-    case id:                                                                                       \
-        return consider_variants<id>(block, plan, err);
-    SWITCH_RECURRENCE(metric_traits(block.measure)->recurrence, CONSIDER_VARIANTS);
-#undef CONSIDER_VARIANTS
 }
 
 template int consider_long_pairs(const PairBlock &, Plan<float> *, error *);

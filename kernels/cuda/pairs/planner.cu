@@ -24,51 +24,51 @@ constexpr Variant<typename Tile::Real> variant(int channels) noexcept
             Tile::COLUMNS,           Tile::THREADS, Tile::BLOCKS};
 }
 
-template <class T, recurrence ID, int CHANNELS, int COLUMNS>
+template <class T, int CHANNELS, int COLUMNS>
 constexpr Variant<T> full() noexcept
 {
-    return variant<RegisterTile<T, ID, CHANNELS, 2, COLUMNS>, false>(CHANNELS);
+    return variant<RegisterTile<T, CHANNELS, 2, COLUMNS>, false>(CHANNELS);
 }
 
-template <class T, recurrence ID, int CHANNELS, int ROWS, int COLUMNS>
+template <class T, int CHANNELS, int ROWS, int COLUMNS>
 constexpr Variant<T> banded() noexcept
 {
-    return variant<RegisterTile<T, ID, CHANNELS, ROWS, COLUMNS>, true>(CHANNELS);
+    return variant<RegisterTile<T, CHANNELS, ROWS, COLUMNS>, true>(CHANNELS);
 }
 
 /* The compiled variants of the wavefront kernel. Tile widths are close together in the range that
  * runs quickest, so that any length wastes few columns. */
-template <class T, recurrence ID>
+template <class T>
 struct Catalogue;
 
-template <recurrence ID>
-struct Catalogue<float, ID> {
+template <>
+struct Catalogue<float> {
     using T = float;
-    using Streamed = StreamedTile<T, ID, 8, 8>;
+    using Streamed = StreamedTile<T, 8, 8>;
     static inline const Variant<T> variants[] = {
-        full<T, ID, 1, 8>(),
-        full<T, ID, 1, 16>(),
-        full<T, ID, 1, 20>(),
-        full<T, ID, 1, 24>(),
-        full<T, ID, 1, 26>(),
-        full<T, ID, 1, 28>(),
-        full<T, ID, 1, 32>(),
-        full<T, ID, 1, 34>(),
-        full<T, ID, 1, 36>(),
-        full<T, ID, 1, 40>(),
-        full<T, ID, 2, 12>(),
-        full<T, ID, 2, 16>(),
-        full<T, ID, 2, 20>(),
-        full<T, ID, 3, 10>(),
-        full<T, ID, 3, 16>(),
-        full<T, ID, 3, 20>(),
-        full<T, ID, 4, 10>(),
-        full<T, ID, 4, 16>(),
-        banded<T, ID, 1, 4, 16>(),
-        banded<T, ID, 1, 4, 8>(),
-        banded<T, ID, 2, 4, 8>(),
-        banded<T, ID, 3, 2, 8>(),
-        banded<T, ID, 4, 2, 8>(),
+        full<T, 1, 8>(),
+        full<T, 1, 16>(),
+        full<T, 1, 20>(),
+        full<T, 1, 24>(),
+        full<T, 1, 26>(),
+        full<T, 1, 28>(),
+        full<T, 1, 32>(),
+        full<T, 1, 34>(),
+        full<T, 1, 36>(),
+        full<T, 1, 40>(),
+        full<T, 2, 12>(),
+        full<T, 2, 16>(),
+        full<T, 2, 20>(),
+        full<T, 3, 10>(),
+        full<T, 3, 16>(),
+        full<T, 3, 20>(),
+        full<T, 4, 10>(),
+        full<T, 4, 16>(),
+        banded<T, 1, 4, 16>(),
+        banded<T, 1, 4, 8>(),
+        banded<T, 2, 4, 8>(),
+        banded<T, 3, 2, 8>(),
+        banded<T, 4, 2, 8>(),
         variant<BoxTile<T, 2, 8>, false>(BOXES),
         variant<BoxTile<T, 2, 16>, false>(BOXES),
         variant<BoxTile<T, 2, 20>, false>(BOXES),
@@ -78,19 +78,19 @@ struct Catalogue<float, ID> {
     };
 };
 
-template <recurrence ID>
-struct Catalogue<double, ID> {
+template <>
+struct Catalogue<double> {
     using T = double;
-    using Streamed = StreamedTile<T, ID, 4, 8>;
+    using Streamed = StreamedTile<T, 4, 8>;
     static inline const Variant<T> variants[] = {
-        full<T, ID, 1, 16>(),
-        full<T, ID, 2, 8>(),
-        full<T, ID, 3, 8>(),
-        full<T, ID, 4, 4>(),
-        banded<T, ID, 1, 2, 8>(),
-        banded<T, ID, 2, 2, 8>(),
-        banded<T, ID, 3, 2, 4>(),
-        banded<T, ID, 4, 2, 4>(),
+        full<T, 1, 16>(),
+        full<T, 2, 8>(),
+        full<T, 3, 8>(),
+        full<T, 4, 4>(),
+        banded<T, 1, 2, 8>(),
+        banded<T, 2, 2, 8>(),
+        banded<T, 3, 2, 4>(),
+        banded<T, 4, 2, 4>(),
         variant<BoxTile<T, 2, 8>, false>(BOXES),
         variant<BoxTile<T, 2, 8>, true>(BOXES),
         variant<Streamed, false>(0),
@@ -98,12 +98,12 @@ struct Catalogue<double, ID> {
     };
 };
 
-template <recurrence ID>
-struct Catalogue<Half2, ID> {
+template <>
+struct Catalogue<Half2> {
     using T = Half2;
     static inline const Variant<T> variants[] = {
-        full<T, ID, 1, 16>(), full<T, ID, 1, 24>(), full<T, ID, 1, 26>(),
-        full<T, ID, 1, 32>(), full<T, ID, 1, 38>(), banded<T, ID, 1, 4, 16>(),
+        full<T, 1, 16>(), full<T, 1, 24>(), full<T, 1, 26>(),
+        full<T, 1, 32>(), full<T, 1, 38>(), banded<T, 1, 4, 16>(),
     };
 };
 
@@ -152,14 +152,14 @@ double estimate_time(const PairBlock &block, const Variant<T> &variant, int stag
     return per_task * (fmax(tasks / running, 1.5) + last_wave);
 }
 
-template <recurrence ID, class T>
+template <class T>
 int plan_wavefront(const PairBlock &block, int channels, Plan<T> *plan, error *err)
 {
     const bool is_banded = metric_is_banded(block.measure, &block.training, &block.queries);
-    const Variant<T> *best = Catalogue<T, ID>::variants;
+    const Variant<T> *best = Catalogue<T>::variants;
     int stages = 1;
     double best_time = INFINITY;
-    for (const Variant<T> &candidate : Catalogue<T, ID>::variants) {
+    for (const Variant<T> &candidate : Catalogue<T>::variants) {
         if (candidate.channels != channels || candidate.banded != is_banded)
             continue;
         for (int tried = 1; tried <= WARP; tried++) {
@@ -199,16 +199,6 @@ int plan_wavefront(const PairBlock &block, int channels, Plan<T> *plan, error *e
     return 0;
 }
 
-template <class T>
-int plan_recurrence(const PairBlock &block, int channels, Plan<T> *plan, error *err)
-{
-#define PLAN_WAVEFRONT(id, name)                                                                   \
-    case id:                                                                                       \
-        return plan_wavefront<id>(block, channels, plan, err);
-    SWITCH_RECURRENCE(metric_traits(block.measure)->recurrence, PLAN_WAVEFRONT);
-#undef PLAN_WAVEFRONT
-}
-
 } // namespace
 
 template <class T>
@@ -217,7 +207,7 @@ int make_plan(const PairBlock &block, Plan<T> *plan, error *err)
     const int channels = tile_channels(block);
     if (channels == BOXES || block.pairing == Pairing::listed ||
         !metric_uses_diagonal_kernel(block.measure, &block.training, &block.queries)) {
-        TRY(plan_recurrence(block, channels, plan, err));
+        TRY(plan_wavefront(block, channels, plan, err));
         return consider_long_pairs(block, plan, err);
     }
     void (*const kernels[2][FUSED_CHANNELS + 1])(CostJob<T>) = {
@@ -245,7 +235,7 @@ int make_plan(const PairBlock &block, Plan<T> *plan, error *err)
 template <>
 int make_plan(const PairBlock &block, Plan<Half2> *plan, error *err)
 {
-    return plan_wavefront<RECURRENCE_DTW>(block, 1, plan, err);
+    return plan_wavefront(block, 1, plan, err);
 }
 
 template int make_plan(const PairBlock &, Plan<float> *, error *);

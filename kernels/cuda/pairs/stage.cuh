@@ -65,7 +65,7 @@ struct Stage {
             corner = up;
 #pragma unroll
             for (int r = 0; r < R; r++) {
-                up = tile.cell(r, k, Tile::Formula::best(left.at[r], up, diagonal));
+                up = tile.cell(r, k, dtw_best(left.at[r], up, diagonal));
                 if (MASKED && unsigned(offset + k - r) > width)
                     up = INFINITY;
                 diagonal = left.at[r];

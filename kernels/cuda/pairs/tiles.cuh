@@ -7,13 +7,12 @@
 #ifndef KERNELS_CUDA_PAIRS_TILES_CUH
 #define KERNELS_CUDA_PAIRS_TILES_CUH
 #include "kernels/cuda/pairs/layout.cuh"
-#include "kernels/metrics/recurrences.h"
+#include "kernels/metrics/dtw.h"
 
 /* Few channels: the columns stay in registers, and the next rows load while these are used. */
-template <class T, recurrence ID, int CHANNELS, int R, int K>
+template <class T, int CHANNELS, int R, int K>
 struct RegisterTile {
     using Real = T;
-    using Formula = Recurrence<ID>;
     static constexpr int ROWS = R, COLUMNS = K, THREADS = 128, UNROLL = 2;
     /* Thread blocks on a multiprocessor: fewer if more would spill registers. */
     static constexpr int BLOCKS = sizeof(T) * (K + 2 * R) * (CHANNELS + 1) > 312 ? 3 : 4;
@@ -69,7 +68,7 @@ struct RegisterTile {
     {
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++)
-            best = Formula::add_channel(rows[c].at[r], columns[k][c], best);
+            best = dtw_add_channel(rows[c].at[r], columns[k][c], best);
         return best;
     }
 };
@@ -77,7 +76,7 @@ struct RegisterTile {
 /* A tile for the lower bound of core/boxes.h. Its two channels are the low and high sides of one
  * channel's boxes. */
 template <class T, int R, int K>
-struct BoxTile : RegisterTile<T, RECURRENCE_DTW, 2, R, K> {
+struct BoxTile : RegisterTile<T, 2, R, K> {
     __device__ __forceinline__ T cell(int r, int k, T best) const
     {
         return add_square(dtw_box_gap(this->rows[0].at[r], this->rows[1].at[r], this->columns[k][0],
@@ -88,10 +87,9 @@ struct BoxTile : RegisterTile<T, RECURRENCE_DTW, 2, R, K> {
 
 /* Many channels: both operands stream through the cache, as in a matrix product, each channel
  * loading while the one before it is used. */
-template <class T, recurrence ID, int R, int K>
+template <class T, int R, int K>
 struct StreamedTile {
     using Real = T;
-    using Formula = Recurrence<ID>;
     static constexpr int ROWS = R, COLUMNS = K, THREADS = 256, UNROLL = 1, BLOCKS = 1;
     static constexpr int PARTS = K / CHUNK_SAMPLES, CHUNK_CHANNELS = 0;
     static_assert(K % CHUNK_SAMPLES == 0 && CHUNK_GROUP % PARTS == 0, "whole tiles of one group");
@@ -141,8 +139,7 @@ struct StreamedTile {
             const T sample = now.columns[k / CHUNK_SAMPLES].at[k % CHUNK_SAMPLES];
 #pragma unroll
             for (int r = 0; r < R; r++)
-                sums[r][k] =
-                    Formula::add_channel(now.rows.at[r], sample, FIRST ? T(0) : sums[r][k]);
+                sums[r][k] = dtw_add_channel(now.rows.at[r], sample, FIRST ? T(0) : sums[r][k]);
         }
     }
 
@@ -158,7 +155,7 @@ struct StreamedTile {
 
     __device__ __forceinline__ T cell(int r, int k, T best) const
     {
-        return Formula::add_sum(best, sums[r][k]);
+        return dtw_add_sum(best, sums[r][k]);
     }
 };
 

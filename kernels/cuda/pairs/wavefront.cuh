@@ -1,4 +1,4 @@
-/* wavefront.cuh - the general kernel, for any recurrence, length, band and number of channels.
+/* wavefront.cuh - DTW's general kernel, for any length, band and number of channels.
  *
  * `stages` lanes share a pair. In each step a lane computes a tile of Tile::ROWS x Tile::COLUMNS
  * cells, and it keeps the tile's last row in registers. It works one step behind the stage to its
