@@ -32,9 +32,9 @@ int engine_check_metric(const struct engine *engine, const struct metric *metric
     if (traits->recurrence == RECURRENCE_NONE)
         return fail(err, ERR_USAGE, "no back end computes --metric %s; choose another",
                     traits->name);
-    const char *obstacle = !traits->is_never_negative       ? "its costs may be negative"
-                           : !traits->ignores_front_padding ? "padding would change its costs"
-                                                            : NULL;
+    const char *obstacle = !traits->is_never_negative ? "its costs may be negative"
+                           : traits->takes_derivative ? "it takes no derivatives"
+                                                      : NULL;
     if (obstacle && engine->backend->is_tuned)
         return fail(err, ERR_USAGE,
                     "the %s back end cannot compute --metric %s, since %s; use --backend reference",
@@ -49,5 +49,6 @@ int engine_check_matching(const struct engine *engine, const struct matching *ma
     if (!matching->windows && !(traits->allows_free_ends && traits->recurrence == RECURRENCE_DTW))
         return fail(err, ERR_USAGE, "--metric %s has no free ends; search with --method window",
                     traits->name);
-    return engine_check_metric(engine, &matching->metric, err);
+    const struct metric rest = metric_after_derivative(&matching->metric);
+    return engine_check_metric(engine, &rest, err);
 }

@@ -42,7 +42,7 @@ struct engine {
     double device_bytes;            /* GPU memory that is free for this rank; 0 without a GPU */
     char gpu_identity[16];          /* equal on ranks that share a card; zeros without one */
     const struct series_set *shard; /* as loaded */
-    struct metric metric;           /* as loaded; its radius may be changed between calls */
+    struct metric metric;           /* as loaded; metric_retune may change it between calls */
 
     enum pruning pruning;     /* set before loading */
     int64_t scratch_bytes;    /* set before loading: for all CPU threads; 0 for CPU_SCRATCH_BYTES */
@@ -150,7 +150,7 @@ struct backend {
      * device. A loaded shard stays loaded. */
     int (*integrate)(struct engine *, struct range pieces, struct piece_areas *each,
                      struct error *);
-    /* Its kernels pad series at the front and compare costs as integers. */
+    /* Its kernels compare costs as integers, and take no derivatives. */
     bool is_tuned;
     bool lists_candidates; /* see struct batch */
     /* These two are NULL unless the device can prepare samples itself. The second sets `on_device`
@@ -192,6 +192,22 @@ const struct backend *backend_find(const char *name);
 /* Wraps `*engine` in an engine that minimises each cost over circular shifts of the training
  * series. On failure `*engine` is unchanged. */
 int engine_add_rotation(struct engine **engine, struct error *err);
+
+/* If the metric takes derivatives and the back end does not, wraps `*engine` in an engine that
+ * does. That holds a copy of the shard, and only loads and compares. On failure `*engine` is
+ * unchanged. */
+int engine_add_derivatives(struct engine **engine, const struct metric *metric, int threads,
+                           struct error *err);
+
+/* Frees any such wrapper, and returns the engine that was in it. */
+struct engine *engine_drop_derivatives(struct engine *engine);
+
+/* For a back end's `open_scanner`, if matching_takes_window_pairs. Each scan replaces the engine's
+ * shard with windows of at most WINDOW_PAIR_VALUES numbers in all, or with a single one. */
+enum { WINDOW_PAIR_VALUES = 1 << 21 };
+int engine_open_window_pairs(struct engine *engine, const struct recording *signal,
+                             const struct matching *matching, int threads, struct scanner **scanner,
+                             struct error *err);
 
 /* Fills lists[query][radius][k] for every radius below `radii`. The last radius must be so wide
  * that it excludes no cell. Only the batch's queries, folds, k, lists, wants_only_order and

@@ -162,6 +162,7 @@ bench:
 run-bench: $(BUILD)/warpkin
 	$(BUILD)/warpkin bench --shapes 1x128,1x512,9x128
 	WARPKIN_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/peers.py
+	WARPKIN_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/elastic.py cpu
 
 # Like test-gpu, this installs nothing.
 BACKEND ?= cpu

@@ -8,8 +8,17 @@
 #include "kernels/cpu/cascade.h"
 #include "kernels/cpu/long_pairs.h"
 
-static int compare_every_cell(const struct cpu *self, struct workspace *space,
-                              const struct batch *batch, struct error *err)
+/* The elastic kernel has no lower bounds. It abandons the pairs that cannot enter a list. */
+static bool abandons_without_bounds(const struct cpu *self, const struct batch *batch)
+{
+    const struct metric *metric = &self->base.metric;
+    return metric_uses_elastic_kernel(metric) && metric_traits(metric)->never_falls &&
+           self->base.pruning != PRUNING_NONE && batch->lists && !batch->costs &&
+           metric_paths(metric, batch->queries->shape.channels) == 1 && !metric->sum_roots;
+}
+
+static int compare_without_bounds(struct cpu *self, struct workspace *space,
+                                  const struct batch *batch, struct error *err)
 {
     const int64_t count = range_size(batch->columns), queries = batch->queries->shape.count;
     const int64_t block_queries = even_piece(queries, BLOCK_QUERIES);
@@ -19,17 +28,24 @@ static int compare_every_cell(const struct cpu *self, struct workspace *space,
         free(space->memory);
         space->memory = space->scratch = NULL;
     }
+    space->limiting = abandons_without_bounds(self, batch) ? batch : NULL;
+    int64_t abandoned = 0;
     for (int64_t q = 0; q < queries; q += block_queries) {
         struct range rows = range_from(q, block_queries, queries);
-        for (int64_t first = 0; first < count; first += BLOCK_SERIES) {
-            struct range series = range_from(first, BLOCK_SERIES, count);
+        for (struct range series = {0, 0}; series.end < count;) {
+            /* Limits fall only between blocks, so those start small and double. */
+            const int64_t fewest = self->kernel->lanes * ceil_div(self->threads, range_size(rows));
+            const int64_t width = space->limiting ? max64(series.end, fewest) : BLOCK_SERIES;
+            series = range_from(series.end, min64(width, BLOCK_SERIES), count);
             if (!is_long)
-                block_compute(space, rows, series);
+                abandoned += block_compute(space, rows, series);
             else if (long_pairs_compute_block(self, space, rows, series, err))
                 return ERR_RESOURCE;
             block_deliver(space, batch, rows, series);
         }
     }
+    self->base.settled[STAGE_ABANDONED] += (uint64_t)abandoned;
+    self->base.settled[STAGE_EXACT] += (uint64_t)(count * queries - abandoned);
     return 0;
 }
 
@@ -61,10 +77,8 @@ static int cpu_compare(struct engine *engine, const struct batch *batch, struct 
     bool is_pruned = false;
     if (!rc && batch_may_prune(batch, engine))
         rc = cascade_compare(self, &space, batch, &is_pruned, err);
-    if (!rc && !is_pruned) {
-        rc = compare_every_cell(self, &space, batch, err);
-        engine->settled[STAGE_EXACT] += (uint64_t)(count * queries);
-    }
+    if (!rc && !is_pruned)
+        rc = compare_without_bounds(self, &space, batch, err);
     free(space.costs);
     free(space.columns.indices);
     free(space.memory);
@@ -104,6 +118,13 @@ static int cpu_compare_listed(struct engine *engine, const struct pair_list *pai
     return 0;
 }
 
+static const struct lanes_kernel *kernel_for(const struct instruction_set *set,
+                                             const struct metric *metric)
+{
+    const struct metric rest = metric_after_derivative(metric);
+    return (metric_uses_elastic_kernel(&rest) ? set->elastic : set->lanes)[metric->precision];
+}
+
 static int cpu_load(struct engine *engine, const struct series_set *shard,
                     const struct metric *metric, struct error *err)
 {
@@ -114,12 +135,13 @@ static int cpu_load(struct engine *engine, const struct series_set *shard,
     engine->shard = shard;
     engine->metric = *metric;
     self->cascade.is_chosen = false;
-    self->kernel = self->instructions.lanes[metric->precision];
+    self->kernel = kernel_for(&self->instructions, metric);
     return 0;
 }
 
 #define KERNELS_FOR(set)                                                                           \
     .lanes = {&lanes_##set##_f32, &lanes_##set##_f64},                                             \
+    .elastic = {&elastic_##set##_f32, &elastic_##set##_f64},                                       \
     .projected = {&projected_##set##_f32, &projected_##set##_f64},                                 \
     .slide = {&slide_##set##_f32, &slide_##set##_f64},                                             \
     .wavefront = {&wavefront_##set##_f32, &wavefront_##set##_f64},                                 \
@@ -159,7 +181,7 @@ struct cpu_needs cpu_needs_for(const struct metric *metric, const struct shape *
     const int64_t costs = min64(queries->count, BLOCK_QUERIES) * min64(shard->count, BLOCK_SERIES);
     const int64_t boxed = min64(cascade_block_width(shard), shard->count);
     const size_t lanes_bytes =
-        instructions.lanes[metric->precision]->needs(metric, shard, queries).scratch_bytes;
+        kernel_for(&instructions, metric)->needs(metric, shard, queries).scratch_bytes;
     return (struct cpu_needs){
         fmax((double)lanes_bytes, long_pairs_thread_bytes(instructions.wavefront[metric->precision],
                                                           metric, shard, queries)),

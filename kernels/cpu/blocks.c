@@ -1,5 +1,6 @@
 #include "kernels/cpu/blocks.h"
 
+#include <math.h>
 #include <omp.h>
 
 #include "core/memory.h"
@@ -38,14 +39,39 @@ struct lanes_task workspace_task(const struct workspace *space, struct range run
                                                                space->needs.scratch_bytes};
 }
 
-void block_compute(const struct workspace *space, struct range rows, struct range series)
+/* The most that a pair may cost to enter list `index`, which is a heap. */
+static double limit_of(const struct neighbor *lists, const double *limits, int64_t k, int64_t index)
 {
+    return lists ? fmin(lists[index * k].cost, limits ? limits[index] : INFINITY) : 0;
+}
+
+/* Turns the infinite costs of abandoned pairs into NaN, and counts them. */
+static int64_t mark_abandoned(const struct lanes_task *task, int64_t lanes)
+{
+    int64_t count = 0;
+    for (int64_t q = 0; q < range_size(task->run); q++) {
+        double *costs = task->costs + q * task->cost_stride;
+        for (int64_t lane = 0; lane < lanes; lane++) {
+            count += costs[lane] == INFINITY;
+            costs[lane] = costs[lane] == INFINITY ? NAN : costs[lane];
+        }
+    }
+    return count;
+}
+
+int64_t block_compute(const struct workspace *space, struct range rows, struct range series)
+{
+    const struct batch *batch = space->limiting;
+    double limits[BLOCK_QUERIES];
+    for (int64_t q = rows.begin; batch && q < rows.end; q++)
+        limits[q - rows.begin] = limit_of(batch->lists, batch->limits, batch->k, q);
+    int64_t abandoned = 0;
     int lanes = space->kernel->lanes;
     int64_t groups = ceil_div(range_size(series), lanes);
     int64_t spread = groups * range_size(rows) / ((int64_t)space->threads * TASKS_PER_THREAD);
     int64_t run = even_piece(range_size(rows), min64(spread, space->needs.longest_run));
     int64_t runs = ceil_div(range_size(rows), run);
-#pragma omp parallel for schedule(dynamic) num_threads(space->threads)
+#pragma omp parallel for schedule(dynamic) num_threads(space->threads) reduction(+ : abandoned)
     for (int64_t i = 0; i < groups * runs; i++) {
         int64_t column = (groups - 1 - i / runs) * lanes, row = i % runs * run; /* longest first */
         struct lanes_task task = workspace_task(space, range_from(rows.begin + row, run, rows.end));
@@ -53,8 +79,15 @@ void block_compute(const struct workspace *space, struct range rows, struct rang
         for (int lane = 0; lane < lanes; lane++)
             task.members[lane] =
                 order_at(&space->columns, min64(series.begin + column + lane, series.end - 1));
+        task.row_limits = batch ? limits + row : NULL;
+        for (int lane = 0; batch && lane < lanes; lane++)
+            task.column_limits[lane] =
+                limit_of(batch->reverse_lists, batch->reverse_limits, batch->k,
+                         task.members[lane] - batch->columns.begin);
         space->kernel->run(&task);
+        abandoned += batch ? mark_abandoned(&task, min64(lanes, range_size(series) - column)) : 0;
     }
+    return abandoned;
 }
 
 /* Few candidates would enter a list, so only those have their folds looked up. */

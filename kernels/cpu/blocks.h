@@ -14,6 +14,8 @@ struct workspace {
     struct order columns; /* by length, so that the lanes of a vector have similar lengths */
     double *costs;        /* NaN for a pair that was pruned */
     int64_t cost_stride;
+    /* For the elastic kernel, or NULL: the batch whose lists so far give each pair a limit. */
+    const struct batch *limiting;
 
     int64_t scratch_limit; /* the engine's scratch_bytes */
     struct lanes_needs needs;
@@ -41,8 +43,9 @@ static inline bool workspace_abandons(const struct workspace *space)
 /* A task that uses the calling thread's scratch. Its members and costs are still to be set. */
 struct lanes_task workspace_task(const struct workspace *space, struct range run);
 
-/* Fills space->costs for the queries `rows`. `series` are positions in space->columns. */
-void block_compute(const struct workspace *space, struct range rows, struct range series);
+/* Fills space->costs for at most BLOCK_QUERIES queries `rows`. `series` are positions in
+ * space->columns. Returns how many pairs were abandoned, which needs space->limiting. */
+int64_t block_compute(const struct workspace *space, struct range rows, struct range series);
 
 /* Offers the block's costs to the batch's lists. Each list is a heap until its last block, and is
  * then sorted. */

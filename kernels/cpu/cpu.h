@@ -13,7 +13,7 @@ struct instruction_set {
     bool usable;
     double work_per_second;
     /* By enum precision. */
-    const struct lanes_kernel *lanes[2], *projected[2];
+    const struct lanes_kernel *lanes[2], *elastic[2], *projected[2];
     const struct slide_kernel *slide[2];
     const struct wavefront_kernel *wavefront[2];
     join_kernel *within[2];

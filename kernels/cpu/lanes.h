@@ -23,6 +23,11 @@ extern const struct lanes_kernel lanes_portable_f32, lanes_portable_f64;
 extern const struct lanes_kernel lanes_avx2_f32, lanes_avx2_f64;
 extern const struct lanes_kernel lanes_avx512_f32, lanes_avx512_f64;
 
+/* The same for the metrics that need the elastic kernels; see elastic.c. */
+extern const struct lanes_kernel elastic_portable_f32, elastic_portable_f64;
+extern const struct lanes_kernel elastic_avx2_f32, elastic_avx2_f64;
+extern const struct lanes_kernel elastic_avx512_f32, elastic_avx512_f64;
+
 /* The same for the series of core/projection.h; see projected.c. With `abandons`, a cost above the
  * limit may come back as any higher number. */
 extern const struct lanes_kernel projected_portable_f32, projected_portable_f64;

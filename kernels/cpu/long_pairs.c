@@ -69,7 +69,8 @@ bool long_pairs_are_quicker(const struct cpu *cpu, const struct workspace *space
                             int64_t vectors)
 {
     const struct shape *shard = &space->shard->shape, *queries = &space->queries->shape;
-    if (metric_is_diagonal(&space->metric, shard, queries))
+    if (metric_is_diagonal(&space->metric, shard, queries) ||
+        metric_uses_elastic_kernel(&space->metric))
         return false;
     struct long_pairs self;
     make_plan(&self, cpu, space, pairs);

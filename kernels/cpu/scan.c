@@ -180,6 +180,8 @@ int cpu_open_scanner(struct engine *engine, const struct recording *signal,
     const int rc = engine_check_matching(engine, matching, err);
     if (rc)
         return rc;
+    if (matching_takes_window_pairs(matching))
+        return engine_open_window_pairs(engine, signal, matching, cpu->threads, scanner, err);
     struct cpu_scanner *self = allocate(1, sizeof *self, "the CPU back end", err);
     if (!self)
         return ERR_RESOURCE;

@@ -53,14 +53,6 @@ SPECIALISED int64_t row_step(struct form form)
     return form.has_lane_rows ? LANES : 1;
 }
 
-/* A pair's cost with that of one more path. `total` is not read for path 0. */
-static inline double add_path(const struct metric *metric, int64_t path, const double *total,
-                              real cost)
-{
-    cost = metric->sum_roots ? sqrt(cost) : cost;
-    return path > 0 ? (real)*total + cost : cost;
-}
-
 static inline const real *path_values(const struct series_set *set, int64_t index,
                                       const struct strip *strip)
 {

@@ -17,11 +17,13 @@
 #if LANES_BITS == 32
 typedef float real;
 typedef int32_t lane_int;
+typedef uint32_t lane_bits;
 #define PADDING PADDING_F32
 #define SMALLEST FLT_MIN
 #else
 typedef double real;
 typedef int64_t lane_int;
+typedef uint64_t lane_bits;
 #define PADDING PADDING_F64
 #define SMALLEST DBL_MIN
 #endif
@@ -34,6 +36,11 @@ typedef lane_int integers __attribute__((vector_size(VECTOR_BYTES)));
 
 /* For kernels/metrics/operations.h. */
 #define CELL_FUNCTION SPECIALISED
+#define CELL_STRUCT(name) struct name
+#define CELL_TYPE(name) struct name
+#define CONSTANT(x) broadcast((real)(x))
+#define IS_FLOAT32 (LANES_BITS == 32)
+#define UNROLLED _Pragma("GCC unroll 32")
 typedef vector cell_value;
 
 static inline vector broadcast(real value)
@@ -142,22 +149,99 @@ static inline void transpose(const real *const lanes[LANES], int64_t at, vector 
 #endif
 }
 
-/* d * d + sum, rounded once. */
-static inline vector add_square(vector d, vector sum)
-{
+/* The intrinsic of this name for `vector`, where there is one. */
 #if VECTOR_BYTES == 64 && LANES_BITS == 32
-    return _mm512_fmadd_ps(d, d, sum);
+#define INTRINSIC(name) _mm512_##name##_ps
 #elif VECTOR_BYTES == 64
-    return _mm512_fmadd_pd(d, d, sum);
+#define INTRINSIC(name) _mm512_##name##_pd
 #elif VECTOR_BYTES == 32 && LANES_BITS == 32
-    return _mm256_fmadd_ps(d, d, sum);
+#define INTRINSIC(name) _mm256_##name##_ps
 #elif VECTOR_BYTES == 32
-    return _mm256_fmadd_pd(d, d, sum);
+#define INTRINSIC(name) _mm256_##name##_pd
+#endif
+
+static inline vector multiply_add(vector a, vector b, vector c)
+{
+#ifdef INTRINSIC
+    return INTRINSIC(fmadd)(a, b, c);
 #else
     for (int lane = 0; lane < LANES; lane++)
-        sum[lane] = fma(d[lane], d[lane], sum[lane]);
-    return sum;
+        c[lane] = fma(a[lane], b[lane], c[lane]);
+    return c;
 #endif
+}
+
+static inline vector add_square(vector d, vector sum)
+{
+    return multiply_add(d, d, sum);
+}
+
+static inline vector lesser(vector a, vector b)
+{
+#ifdef INTRINSIC
+    return INTRINSIC(min)(a, b);
+#else
+    return choose(a < b, a, b);
+#endif
+}
+
+static inline vector greater(vector a, vector b)
+{
+#ifdef INTRINSIC
+    return INTRINSIC(max)(a, b);
+#else
+    return choose(a > b, a, b);
+#endif
+}
+
+static inline vector square_root(vector a)
+{
+#ifdef INTRINSIC
+    return INTRINSIC(sqrt)(a);
+#else
+    for (int lane = 0; lane < LANES; lane++)
+        a[lane] = sqrt(a[lane]);
+    return a;
+#endif
+}
+
+static inline vector magnitude(vector a)
+{
+    return (vector)((integers)a & ~(integers)broadcast(-(real)0));
+}
+
+static inline vector one_with_sign(vector a)
+{
+    return choose((integers)broadcast(-(real)0), a, broadcast(1));
+}
+
+static inline vector clamp_up_to(vector a, vector top)
+{
+    return greater(lesser(a, top), broadcast(0));
+}
+
+static inline vector one_if_above(vector a, vector b)
+{
+    return (vector)((a > b) & (integers)broadcast(1));
+}
+
+static inline vector one_if_at_least(vector a, vector b)
+{
+    return (vector)((a >= b) & (integers)broadcast(1));
+}
+
+static inline vector add_to_exponent(vector a, vector k)
+{
+    typedef lane_bits bits __attribute__((vector_size(VECTOR_BYTES)));
+    return (vector)((bits)a + ((bits)k << ((IS_FLOAT32 ? FLT_MANT_DIG : DBL_MANT_DIG) - 1)));
+}
+
+/* A pair's cost with that of one more path. `total` is not read for path 0. */
+static inline double add_path(const struct metric *metric, int64_t path, const double *total,
+                              real cost)
+{
+    cost = metric->sum_roots ? sqrt(cost) : cost;
+    return path > 0 ? (real)*total + cost : cost;
 }
 
 #endif

@@ -276,7 +276,8 @@ int begin_loading(Gpu &gpu, const series_set *shard, const series_set *sample,
     gpu.shard = shard;
     gpu.metric = *measure;
     gpu.preferred_at = UNCHOSEN;
-    const bool prunes = gpu.pruning != PRUNING_NONE && shard->shape.count > 0;
+    const bool prunes = gpu.pruning != PRUNING_NONE && shard->shape.count > 0 &&
+                        !metric_uses_elastic_kernel(measure);
     TRY(prunes ? gpu.half_range.measure(sample, measure, gpu.pipelines[0].stream, err) : 0);
     return gpu.on_device.lay_out(shard, sample, measure, err);
 }
@@ -330,6 +331,8 @@ int cuda_open_scanner(engine *base, const recording *subject, const matching *ho
 {
     Gpu &gpu = *static_cast<Gpu *>(base);
     TRY(engine_check_matching(base, how, err));
+    if (matching_takes_window_pairs(how))
+        return engine_open_window_pairs(base, subject, how, gpu.threads, opened, err);
     const ScannerRequest request = {subject,
                                     how,
                                     &gpu.uploader,

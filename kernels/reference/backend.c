@@ -17,7 +17,8 @@ static void insert(struct neighbor *list, int64_t k, struct neighbor candidate)
 
 static int reference_compare(struct engine *self, const struct batch *batch, struct error *err)
 {
-    double *row = allocate(self->shard->shape.max_length, sizeof *row, "a row of costs", err);
+    double *row = allocate(reference_room(&batch->queries->shape, &self->shard->shape), sizeof *row,
+                           "a row of costs", err);
     if (!row)
         return ERR_RESOURCE;
     batch_clear(batch);
@@ -48,7 +49,8 @@ static int reference_compare(struct engine *self, const struct batch *batch, str
 static int reference_compare_listed(struct engine *self, const struct pair_list *pairs,
                                     struct error *err)
 {
-    double *row = allocate(self->shard->shape.max_length, sizeof *row, "a row of costs", err);
+    double *row = allocate(reference_room(&pairs->queries->shape, &self->shard->shape), sizeof *row,
+                           "a row of costs", err);
     if (!row)
         return ERR_RESOURCE;
     for (int64_t q = 0; q < pairs->queries->shape.count; q++)

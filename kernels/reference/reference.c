@@ -8,8 +8,6 @@ static double least(double a, double b)
     return a < b ? a : b;
 }
 
-_Static_assert(RECURRENCES == RECURRENCE_DTW + 1, "path_cost needs a version of each recurrence");
-
 /* `row` has room for b.length costs. */
 static double path_cost(const struct metric *metric, struct moment a, struct moment b,
                         int64_t channels, double *row)
@@ -32,21 +30,47 @@ static double path_cost(const struct metric *metric, struct moment a, struct mom
     return row[b.length - 1];
 }
 
-static struct moment start_of(const struct series_set *set, int64_t index, int64_t channel)
+/* The channels of one path. Their derivatives, if the metric takes them, are written to `room`. */
+static struct moment path_of(const struct metric *metric, const struct series_set *set,
+                             int64_t index, int64_t path, void *room)
 {
-    int64_t length = shape_length(&set->shape, index);
-    size_t before = (size_t)(channel * length) * precision_size(set->precision);
-    return (struct moment){(const char *)series_values(set, index) + before, length, 0};
+    const int64_t length = shape_length(&set->shape, index);
+    const int64_t channels = set->shape.channels / metric_paths(metric, set->shape.channels);
+    const char *values = (const char *)series_values(set, index) +
+                         (size_t)(path * channels * length) * precision_size(set->precision);
+    if (!metric_traits(metric)->takes_derivative)
+        return (struct moment){values, length, 0};
+    for (int64_t i = 0, made = 0; i < channels * length; i++) {
+        if (i % length == 0 || i % length == length - 1)
+            continue;
+        const double before = series_sample(set, values, i - 1);
+        const double rise = series_sample(set, values, i) - before;
+        const double mean_rise = (series_sample(set, values, i + 1) - before) / 2;
+        sample_store(set->precision, room, made++, (rise + mean_rise) / 2);
+    }
+    return (struct moment){room, length - 2, 0};
+}
+
+int64_t reference_room(const struct shape *queries, const struct shape *members)
+{
+    return (1 + 2 * queries->channels) * max64(queries->max_length, members->max_length);
 }
 
 double reference_pair(const struct metric *metric, const struct series_set *queries, int64_t query,
-                      const struct series_set *members, int64_t member, double *row)
+                      const struct series_set *members, int64_t member, double *room)
 {
-    int64_t channels = queries->shape.channels, paths = metric_paths(metric, channels);
+    const int64_t channels = queries->shape.channels, paths = metric_paths(metric, channels);
+    const int64_t longest =
+        max64(shape_length(&queries->shape, query), shape_length(&members->shape, member));
+    const struct metric rest = metric_after_derivative(metric);
     double total = 0;
     for (int64_t c = 0; c < paths; c++) {
-        double cost = path_cost(metric, start_of(queries, query, c), start_of(members, member, c),
-                                channels / paths, row);
+        const struct moment a = path_of(metric, queries, query, c, room + longest);
+        const struct moment b =
+            path_of(metric, members, member, c, room + (1 + channels) * longest);
+        const double cost = metric_uses_elastic_kernel(&rest)
+                                ? reference_elastic(metric, a, b, channels / paths, room)
+                                : path_cost(metric, a, b, channels / paths, room);
         if (metric->precision == PRECISION_F32)
             total = (float)total + (metric->sum_roots ? sqrtf((float)cost) : (float)cost);
         else

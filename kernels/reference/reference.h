@@ -4,12 +4,7 @@
 #include <math.h>
 
 #include "kernels/backend.h"
-
-/* One sample of a series: the series' values and length, and the sample's time. */
-struct moment {
-    const void *values;
-    int64_t length, time;
-};
+#include "kernels/reference/elastic.h"
 
 static inline double reference_cell_f32(double best, struct moment a, struct moment b,
                                         int64_t channels)
@@ -44,9 +39,12 @@ static inline double reference_cell(enum precision precision, double best, struc
                                       : reference_cell_f64(best, a, b, channels);
 }
 
-/* The cost of one pair. `row` is scratch, with room for the member's length. */
+/* The doubles of scratch that reference_pair needs. */
+int64_t reference_room(const struct shape *queries, const struct shape *members);
+
+/* The cost of one pair. */
 double reference_pair(const struct metric *metric, const struct series_set *queries, int64_t query,
-                      const struct series_set *members, int64_t member, double *row);
+                      const struct series_set *members, int64_t member, double *room);
 
 scanner_opener reference_open_scanner;
 joiner_opener reference_open_joiner;

@@ -59,10 +59,11 @@ static int windows(struct scanner *self, const struct scan *scan, const struct s
                    struct hit *row, struct error *err)
 {
     const int64_t length = shape_length(&scan->queries->shape, stretch->query);
-    double *work = allocate((self->signal->channels + 1) * length, sizeof *work, "a window", err);
+    const int64_t room = reference_room(&scan->queries->shape, &scan->queries->shape);
+    double *work = allocate(room + self->signal->channels * length, sizeof *work, "a window", err);
     if (!work)
         return ERR_RESOURCE;
-    const struct series_set window = series_view(scan->queries, length, work + length);
+    const struct series_set window = series_view(scan->queries, length, work + room);
     struct metric metric = self->matching.metric;
     metric.radius = scan->terms[stretch->query].radius;
     for (int64_t at = stretch->from; at < stretch->positions.end; at++, self->measured++) {

@@ -54,6 +54,8 @@ static int open_backends(struct job *job, struct backends *all, struct error *er
         rc = slower[i]->open(&placement, &all->engines[all->count], err);
         all->start_seconds[all->count++] = clock_seconds() - started;
     }
+    for (int i = 0; i < all->count && !rc; i++)
+        rc = engine_add_derivatives(&all->engines[i], &job->options.metric, placement.threads, err);
     return team_agree(&job->team, rc, err);
 }
 
@@ -108,9 +110,12 @@ static int time_shape(struct job *job, const struct backends *all, struct shape 
     const struct trial_parameters parameters = {options->noise ? SYNTHETIC_NOISE : SYNTHETIC_WALK,
                                                 options->seconds, options->pairs.values[0],
                                                 options->pairs.values[1]};
-    int rc = shape_check(&one, err) ? ERR_USAGE : 0;
+    const int64_t length = one.max_length;
+    int rc = shape_check(&one, err) || metric_check_lengths(&options->metric, length, length, err)
+                 ? ERR_USAGE
+                 : 0;
     for (int which = 0; which < all->count && !rc; which++) {
-        struct trial trial = {options_metric(options, 0, one.max_length), one, .query_shape = one};
+        struct trial trial = {options_metric(options, 0, length), one, .query_shape = one};
         rc = trial_run(&job->context, rc, &parameters, all->engines[which], &trial, err);
         for (int quicker = 0; quicker < which; quicker++)
             rc = trial_repeat(&job->context, rc, all->engines[quicker], &trial, err);

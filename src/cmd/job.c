@@ -7,6 +7,7 @@
 #include "cmd/signals.h"
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/metric_text.h"
 #include "core/number.h"
 #include "mpi/launcher.h"
 #include "run/source_files.h"
@@ -59,7 +60,10 @@ void job_note(struct job *job, const char *format, ...)
 
 void job_report_metric(struct job *job, const struct metric *metric, const char *radii)
 {
-    job_report(job, "metric", "%s", metric_traits(metric)->name);
+    char text[METRIC_TEXT_SIZE];
+    job_report(job, "metric", "%s", metric_text(metric, text));
+    if (metric->slope)
+        job_report(job, "slope", "%g", (double)metric->slope / SLOPE_UNIT);
     if (radii || metric->radius == NO_BAND)
         job_report(job, "radius", "%s", radii ? radii : "none");
     else
@@ -214,6 +218,7 @@ int job_describe_source(struct job *job, const char *role, const struct source *
 int job_describe_metric(struct job *job, const struct metric *metric, const char *definition,
                         struct error *err)
 {
-    const int rc = result_describe(job->result, "metric", metric_traits(metric)->name, err);
+    char text[METRIC_TEXT_SIZE];
+    const int rc = result_describe(job->result, "metric", metric_text(metric, text), err);
     return rc ? rc : result_describe(job->result, "metric_definition", definition, err);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cmd/option_table.h"
+#include "core/path.h"
 
 static bool is_named(struct text name, const char *wanted)
 {
@@ -19,6 +20,14 @@ static const struct option *find_option(const struct command *command, struct te
             (is_named(name, option->name) || is_named(name, option->alias)))
             return option;
     return NULL;
+}
+
+static bool is_given(const struct options *options, const char *name)
+{
+    for (int i = 0; i < option_count; i++)
+        if (options->given[i] && strcmp(option_table[i].name, name) == 0)
+            return true;
+    return false;
 }
 
 static int store_value(const struct option *option, const char *value, struct options *options,
@@ -128,6 +137,8 @@ int options_parse(const struct command *command, char *const *arguments, struct 
                   "--epoch-window 0:1");
     const struct radii_request *radii = &options->radii;
     const bool has_band = radii->automatic || radii->count > 1 || radii->each[0].given;
+    options->has_precision = is_given(options, "--precision");
+    rc = rc || !options->paths ? rc : path_check_metric(&options->metric, err);
     return rc ? rc : metric_settle(&options->metric, has_band, err);
 }
 

@@ -44,6 +44,12 @@ struct read_options options_reading_signal(const struct options *options)
     return reading;
 }
 
+enum precision options_precision(const struct options *options, int64_t longest)
+{
+    const bool widens = !options->has_precision && metric_underflows(&options->metric, longest);
+    return widens ? PRECISION_F64 : options->metric.precision;
+}
+
 struct metric options_metric(const struct options *options, int which, int64_t length)
 {
     struct metric metric = options->metric;

@@ -133,7 +133,8 @@ struct options {
     int64_t planned_ranks;
     int64_t query_groups; /* 0 for auto */
     const char *checkpoint;
-    double checkpoint_every;         /* NaN if not given */
+    double checkpoint_every; /* NaN if not given */
+    bool has_precision;
     const char *given[MOST_OPTIONS]; /* each option's value as it was typed */
     struct translated_option translated[MOST_TRANSLATED];
 };
@@ -174,5 +175,8 @@ struct read_options options_reading_signal(const struct options *options);
 
 /* The metric, with one of the radii asked for; a percentage is of `length`. */
 struct metric options_metric(const struct options *options, int which, int64_t length);
+
+/* f64 where series of this length need it and no precision was given. */
+enum precision options_precision(const struct options *options, int64_t longest);
 
 #endif

@@ -28,6 +28,9 @@ int pair_inputs_open(struct pair_inputs *self, struct job *job, struct names tra
     rc = rc || !self->test ? rc : job_open_source(job, "test", test, &reading, self->test, err);
     if (rc)
         return rc;
+    self->metric.precision =
+        options_precision(options, max64(source_shape(&self->train)->max_length,
+                                         source_shape(&self->test_source)->max_length));
     learn_of_set(job, &self->train, USES_TRAIN_LABELS);
     conditions_learn(job, HAS_TEST_SET, self->test != NULL);
     if (self->test)

@@ -6,6 +6,7 @@
 
 #include "cmd/options.h"
 #include "core/memory.h"
+#include "core/metric_text.h"
 #include "core/number.h"
 #include "io/output/result.h"
 
@@ -313,9 +314,10 @@ int read_choice(const char *text, const char *const *names, int *index, struct e
 
 int read_metric(const char *text, void *field, struct error *err)
 {
-    enum { MOST_METRICS = 64 };
-    const char *names[MOST_METRICS + 1] = {NULL};
-    for (int kind = 0; kind < MOST_METRICS; kind++)
-        names[kind] = metric_name(kind);
-    return read_choice(text, names, field, err);
+    return metric_parse(text, field, err);
+}
+
+int read_slope(const char *text, void *field, struct error *err)
+{
+    return metric_parse_slope(text, field, err);
 }

@@ -39,7 +39,7 @@ value_reader read_windows;          /* struct window_options */
 /* Sets *index to the place of `text` among `names`, which end in NULL. */
 int read_choice(const char *text, const char *const *names, int *index, struct error *err);
 
-/* The name of a row in the table of metrics, into an enum metric_kind. */
-value_reader read_metric;
+/* Into a struct metric, and into its slope; see core/metric_text.h. */
+value_reader read_metric, read_slope;
 
 #endif

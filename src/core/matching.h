@@ -53,6 +53,16 @@ static inline bool matching_is_classic(const struct matching *matching)
     return !matching->windows && matching->steps == STEPS_CLASSIC;
 }
 
+/* Whether windows are compared as ordinary pairs. The kernels that slide them have DTW's cell,
+ * always abandon, and take the diagonal at radius 0. */
+static inline bool matching_takes_window_pairs(const struct matching *matching)
+{
+    const struct metric_traits *traits = metric_traits(&matching->metric);
+    return matching->windows &&
+           (metric_uses_elastic_kernel(&matching->metric) || traits->takes_derivative ||
+            !traits->can_abandon || !traits->fits_diagonal_kernel);
+}
+
 /* The earliest sample of a match at `position`, both counted from the start of its record. */
 static inline int64_t matching_earliest(const struct matching *matching, int64_t length,
                                         int64_t tile, int64_t position)

@@ -3,8 +3,11 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "core/derivative.h"
 
 /* What holds of DTW with squared differences, and so of Euclidean distance, its radius 0. */
 #define SQUARED_DTW_TRAITS                                                                         \
@@ -13,10 +16,41 @@
     .falls_with_radius = true, .has_box_bound = true, .has_screen_bound = true,                    \
     .has_envelope_bound = true, .fits_diagonal_kernel = true, .fits_narrow_band_kernel = true
 
+#define DTW_DEFINITION                                                                             \
+    "the least sum of squared differences over all channels along one path of steps (1,0), "       \
+    "(0,1), (1,1)"
+#define DTW_I_DEFINITION                                                                           \
+    "each channel's least sum of squared differences along its own path of steps (1,0), (0,1), "   \
+    "(1,1)"
+
+/* What holds of every metric that the elastic kernels compute. */
+#define ELASTIC(id) .recurrence = RECURRENCE_##id, .is_symmetric = true, .is_never_negative = true
+
+/* What holds of the least cost of any path, if no step costs less than nothing. */
+#define LEAST_PATH(id) ELASTIC(id), .never_falls = true, .falls_with_radius = true
+
+#define KEY(name, field, usual, least)                                                             \
+    {                                                                                              \
+        name, offsetof(struct metric_parameters, field), usual, least                              \
+    }
+
+/* A metric's row, and the row of NAME-i. */
+#define ROWS(kind, text, meaning, ...)                                                             \
+    [kind] = {text, meaning, __VA_ARGS__, .warps = true, .per_channel_name = text "-i"},           \
+    [(kind) + 1] = {text "-i", "each channel's own value of " meaning, __VA_ARGS__, .warps = true, \
+                    .has_path_per_channel = true}
+
+#define WDTW_DEFINITION                                                                            \
+    "along a warping path, each times 1 / (1 + exp(-g (|i - j| - max(n, m) / 2)))"
+#define MSM_ROW(text)                                                                              \
+    {                                                                                              \
+        text, "each channel's least cost of moves, splits and merges (MSM)", LEAST_PATH(MSM),      \
+            .keys = {KEY("c", c, 1, 0)}, .warps = true, .has_path_per_channel = true               \
+    }
+
 static const struct metric_traits table[METRIC_KINDS] = {
     [METRIC_DTW] = {.name = "dtw",
-                    .definition = "the least sum of squared differences over all channels along "
-                                  "one path of steps (1,0), (0,1), (1,1)",
+                    .definition = DTW_DEFINITION,
                     SQUARED_DTW_TRAITS,
                     .warps = true,
                     .per_channel_name = "dtw-i",
@@ -29,8 +63,7 @@ static const struct metric_traits table[METRIC_KINDS] = {
                    .has_projection_bound = true,
                    .fits_grid = true},
     [METRIC_DTW_I] = {.name = "dtw-i",
-                      .definition = "each channel's least sum of squared differences along its "
-                                    "own path of steps (1,0), (0,1), (1,1)",
+                      .definition = DTW_I_DEFINITION,
                       SQUARED_DTW_TRAITS,
                       .warps = true,
                       .has_path_per_channel = true},
@@ -39,12 +72,55 @@ static const struct metric_traits table[METRIC_KINDS] = {
                      SQUARED_DTW_TRAITS,
                      .has_path_per_channel = true,
                      .always_sums_roots = true},
+    ROWS(METRIC_DDTW, "ddtw",
+         "the least sum of squared differences of the derivatives along a warping path",
+         SQUARED_DTW_TRAITS, .takes_derivative = true),
+    ROWS(METRIC_WDTW, "wdtw", "the least sum of squared differences " WDTW_DEFINITION,
+         LEAST_PATH(WDTW), .keys = {KEY("g", steepness, 0.05, 0)}, .takes_root = true),
+    ROWS(METRIC_WDDTW, "wddtw",
+         "the least sum of squared differences of the derivatives " WDTW_DEFINITION,
+         LEAST_PATH(WDTW), .keys = {KEY("g", steepness, 0.05, 0)}, .takes_root = true,
+         .takes_derivative = true),
+    ROWS(METRIC_ADTW, "adtw",
+         "the least sum of squared differences along a warping path, and of a penalty for each "
+         "step (1,0) or (0,1)",
+         LEAST_PATH(ADTW), .keys = {KEY("penalty", penalty, 1, 0)}, .takes_root = true),
+    ROWS(METRIC_ERP, "erp",
+         "the edit distance with real penalty, in which a gap costs a sample's difference from g",
+         LEAST_PATH(ERP), .keys = {KEY("g", level, 0, -LARGEST_PARAMETER)}, .has_cost_key = true),
+    ROWS(METRIC_LCSS, "lcss",
+         "1 - L / min(n, m), where L is the length of the longest common subsequence of samples "
+         "at most eps apart",
+         LEAST_PATH(LCSS), .keys = {KEY("eps", eps, 1, 0)}),
+    ROWS(METRIC_EDR, "edr",
+         "the fewest edits over max(n, m), where samples match if less than eps apart (by default "
+         "a quarter of the pair's larger standard deviation)",
+         LEAST_PATH(EDR), .keys = {KEY("eps", eps, NAN, 0)}),
+    [METRIC_MSM] = MSM_ROW("msm"),
+    [METRIC_MSM + 1] = MSM_ROW("msm-i"),
+    ROWS(METRIC_TWE, "twe", "the time warp edit distance, with stiffness nu and penalty lambda",
+         LEAST_PATH(TWE), .keys = {KEY("nu", nu, 0.001, 0), KEY("lambda", penalty, 1, 0)},
+         .has_cost_key = true),
+    ROWS(METRIC_SOFT_DTW, "soft-dtw",
+         "the divergence max(0, D(x, y) - (D(x, x) + D(y, y)) / 2), where D is the soft minimum "
+         "over warping paths of the sum of squared differences",
+         ELASTIC(SOFT_DTW), .keys = {KEY("gamma", gamma, 1, 1 / LARGEST_PARAMETER)}),
+};
+
+/* DTW's own kernels know only bands. Within a parallelogram, these replace dtw and dtw-i. */
+static const struct metric_traits sloped_dtw[] = {
+    {"dtw", DTW_DEFINITION, LEAST_PATH(DTW), .warps = true, .takes_root = true,
+     .per_channel_name = "dtw-i"},
+    {"dtw-i", DTW_I_DEFINITION, LEAST_PATH(DTW), .warps = true, .takes_root = true,
+     .has_path_per_channel = true},
 };
 
 const char *const precision_names[] = {"f32", "f64", NULL};
 
 const struct metric_traits *metric_traits(const struct metric *metric)
 {
+    if (metric->slope && (metric->kind == METRIC_DTW || metric->kind == METRIC_DTW_I))
+        return &sloped_dtw[metric->kind == METRIC_DTW_I];
     return metric->test_traits ? metric->test_traits : &table[metric->kind];
 }
 
@@ -70,11 +146,12 @@ int metric_settle(struct metric *metric, bool has_band, struct error *err)
         metric->kind = (enum metric_kind)per_channel;
     const struct metric_traits *traits = metric_traits(metric);
     metric->sum_roots |= traits->always_sums_roots;
-    if (has_band && !traits->warps)
-        return fail(
-            err, ERR_USAGE,
-            "--metric %s does not warp, so it has no --radius; drop that, or use --metric dtw",
-            traits->name);
+    if ((has_band || metric->slope) && !traits->warps)
+        return fail(err, ERR_USAGE,
+                    "--metric %s does not warp, so it has no %s; drop that, or use --metric dtw",
+                    traits->name, has_band ? "--radius" : "--slope");
+    if (has_band && metric->slope)
+        return fail(err, ERR_USAGE, "--slope takes the place of a band; drop it, or --radius");
     if ((metric->sum_roots || metric->squared) && !traits->takes_root)
         return fail(err, ERR_USAGE, "--metric %s takes no square root; drop %s", traits->name,
                     metric->sum_roots ? "--sum-roots" : "--squared");
@@ -87,9 +164,60 @@ int metric_settle(struct metric *metric, bool has_band, struct error *err)
     return 0;
 }
 
+bool metric_underflows(const struct metric *metric, int64_t longest)
+{
+    /* The least weight is about exp(-g length / 2). The squares need the rest of the range. */
+    const double most = metric->precision == PRECISION_F32 ? 40 : 600;
+    return metric->parameters.steepness * (double)longest / 2 > most;
+}
+
+int metric_check_lengths(const struct metric *metric, int64_t shortest, int64_t longest,
+                         struct error *err)
+{
+    const struct metric_traits *traits = metric_traits(metric);
+    if (traits->takes_derivative && shortest <= DERIVATIVE_SHORTENS)
+        return fail(err, ERR_INPUT,
+                    "--metric %s takes derivatives, which need 3 samples, but a series has %" PRId64
+                    "; drop it, or choose another metric",
+                    traits->name, shortest);
+    if (metric->slope && longest > LONGEST_WITH_SLOPE)
+        return fail(err, ERR_INPUT,
+                    "--slope takes series of at most %d samples, but one has %" PRId64
+                    "; use --radius",
+                    LONGEST_WITH_SLOPE, longest);
+    if (metric_underflows(metric, longest))
+        return fail(err, ERR_INPUT,
+                    "--metric %s: with g=%g and %" PRId64
+                    " samples, the weights near the diagonal would vanish in %s; lower g%s",
+                    traits->name, metric->parameters.steepness, longest,
+                    precision_names[metric->precision],
+                    metric->precision == PRECISION_F32 ? ", or use --precision f64" : "");
+    return 0;
+}
+
+struct metric metric_after_derivative(const struct metric *metric)
+{
+    const struct metric_traits *traits = metric_traits(metric);
+    struct metric rest = *metric;
+    for (int kind = 0; traits->takes_derivative && kind < METRIC_KINDS; kind++)
+        if (table[kind].recurrence == traits->recurrence && table[kind].warps &&
+            !table[kind].takes_derivative &&
+            table[kind].has_path_per_channel == traits->has_path_per_channel)
+            rest.kind = (enum metric_kind)kind;
+    return rest;
+}
+
+double metric_terms(const struct metric *metric, int64_t channels, int64_t rows, int64_t columns)
+{
+    /* A derivative is at most 1.5 times the largest sample. */
+    return (double)channels * (double)(rows + columns) *
+           (metric_traits(metric)->takes_derivative ? 2.25 : 1);
+}
+
 bool metric_is_banded(const struct metric *metric, const struct shape *a, const struct shape *b)
 {
-    return metric->radius != NO_BAND && metric->radius < min64(a->max_length, b->max_length) - 1;
+    return metric->slope ||
+           (metric->radius != NO_BAND && metric->radius < min64(a->max_length, b->max_length) - 1);
 }
 
 bool metric_is_diagonal(const struct metric *metric, const struct shape *a, const struct shape *b)
@@ -109,7 +237,10 @@ double metric_pair_work(const struct metric *metric, const struct shape *a, cons
     if (metric->radius != NO_BAND)
         width = fmin(width, 2 * (double)metric->radius + 1 + fabs(n - m));
     const double selecting = 32; /* the work of a pair however short it is */
-    return fmin(n, m) * width * (double)(2 * a->channels + metric_paths(metric, a->channels)) +
+    const int64_t per_path =
+        metric_uses_elastic_kernel(metric) ? form_of(metric_recurrence(metric)).instructions : 1;
+    return fmin(n, m) * width *
+               (double)(2 * a->channels + per_path * metric_paths(metric, a->channels)) +
            selecting;
 }
 
@@ -159,7 +290,10 @@ const char *metric_definition(const struct metric *metric, char text[DEFINITION_
                       : traits->has_path_per_channel ? "the sum of "
                                                      : "";
     char band[96] = "";
-    if (metric->radius == VARIOUS_RADII)
+    if (metric->slope)
+        snprintf(band, sizeof band, " within Itakura's parallelogram of slope %g",
+                 (double)metric->slope / SLOPE_UNIT);
+    else if (metric->radius == VARIOUS_RADII)
         snprintf(band, sizeof band,
                  " within each row's radius, widened by the difference in length");
     else if (traits->warps && metric->radius != NO_BAND)

@@ -12,13 +12,18 @@
  * does exactly this, which is why they agree to the bit. Euclidean distance is the same on the
  * diagonal alone.
  *
+ * The other recurrences, and DTW within a parallelogram, take a cell's local cost first and then
+ * combine it with the predecessors; see core/recurrence.h.
+ *
  * With a path for each channel, the channels' costs, or their roots, are added in order. */
 #ifndef CORE_METRIC_H
 #define CORE_METRIC_H
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/constraint.h"
 #include "core/error.h"
+#include "core/recurrence.h"
 #include "core/series.h"
 
 enum { FUSED_CHANNELS = 4, NO_BAND = -1 };
@@ -27,11 +32,47 @@ enum { FUSED_CHANNELS = 4, NO_BAND = -1 };
 enum { VARIOUS_RADII = -2 };
 
 /* Indices in the table of metrics. Compare a metric's traits, never its kind. */
-enum metric_kind { METRIC_DTW, METRIC_ED, METRIC_DTW_I, METRIC_ED_I, METRIC_KINDS };
+enum metric_kind {
+    METRIC_DTW,
+    METRIC_ED,
+    METRIC_DTW_I,
+    METRIC_ED_I,
+    /* Each of these is followed by its row with a path for each channel. */
+    METRIC_DDTW,
+    METRIC_WDTW = METRIC_DDTW + 2,
+    METRIC_WDDTW = METRIC_WDTW + 2,
+    METRIC_ADTW = METRIC_WDDTW + 2,
+    METRIC_ERP = METRIC_ADTW + 2,
+    METRIC_LCSS = METRIC_ERP + 2,
+    METRIC_EDR = METRIC_LCSS + 2,
+    METRIC_MSM = METRIC_EDR + 2,
+    METRIC_TWE = METRIC_MSM + 2,
+    METRIC_SOFT_DTW = METRIC_TWE + 2,
+    METRIC_KINDS = METRIC_SOFT_DTW + 2
+};
 
-/* The formula of one cell of the cost matrix; see kernels/metrics. Every back end refuses
- * RECURRENCE_NONE. */
-enum recurrence { RECURRENCE_NONE, RECURRENCE_DTW, RECURRENCES };
+/* The values of --metric NAME:key=value, as docs/distances.md defines them. Those that a metric
+ * does not have are 0. No back end keeps anything that depends on them from one call to the next.
+ */
+struct metric_parameters {
+    double steepness; /* WDTW's g */
+    double level;     /* ERP's g */
+    double penalty;   /* ADTW's penalty, and TWE's lambda */
+    double eps;       /* NaN for a quarter of the pair's larger standard deviation */
+    double c, nu, gamma;
+    bool squares_cost;
+};
+
+/* So that no sum of penalties, and no square of ERP's level, overflows float32. */
+#define LARGEST_PARAMETER 1e12
+
+/* A numeric parameter of a metric. */
+enum { MOST_KEYS = 2 };
+struct metric_key {
+    const char *name;
+    size_t field; /* in struct metric_parameters */
+    double usual, least;
+};
 
 /* One row of the table of metrics. Every property defaults to "no", and code that relies on one
  * asks for it first. So a row that claims too little is slow or refused, but never wrong. */
@@ -39,6 +80,12 @@ struct metric_traits {
     const char *name;       /* as given to --metric */
     const char *definition; /* of one path's cost, for result files */
     enum recurrence recurrence;
+    struct metric_key keys[MOST_KEYS];
+    bool has_cost_key; /* cost=squared chooses the next recurrence */
+
+    /* The metric compares the series of core/derivative.h. They are read as for any other, and
+     * engine_add_derivatives transforms them on the host, from its copy of the shard. */
+    bool takes_derivative;
 
     /* What the metric means. */
     bool warps;                   /* has a band and a path; if not, lengths must be equal */
@@ -49,12 +96,15 @@ struct metric_traits {
     bool is_symmetric;            /* cost(a, b) has the bits of cost(b, a) */
     bool allows_free_ends;        /* subsequence search: a path may start and end anywhere */
 
-    /* The CPU and CUDA back ends refuse a metric that lacks either of these. */
-    bool is_never_negative;     /* so costs compare as integers, and their sign bit is free */
-    bool ignores_front_padding; /* see PADDING_F32 */
+    /* The CPU and CUDA back ends refuse a metric without this. They compare costs as integers, and
+     * use their sign bit. */
+    bool is_never_negative;
+    /* DTW's own kernels need this; see PADDING_F32. Without it the elastic kernels run. */
+    bool ignores_front_padding;
 
     /* What pruning may assume; docs/pruning.md has the proofs. */
     bool can_abandon;          /* along a path, each cell adds at least its squared difference */
+    bool never_falls;          /* no step lowers a path's cost */
     bool falls_with_radius;    /* a wider band never raises a cost */
     bool has_box_bound;        /* the bound of core/boxes.h holds */
     bool has_projection_bound; /* the bound of core/projection.h holds */
@@ -75,6 +125,8 @@ struct metric {
     bool rotate;    /* take the least cost over circular shifts of the training series */
     enum precision precision;
     double box_weight; /* 0, unless the series are the boxes of core/boxes.h */
+    struct metric_parameters parameters;
+    int slope; /* of Itakura's parallelogram, in 1 / SLOPE_UNIT, in place of a band; or 0 */
     const struct metric_traits *test_traits; /* NULL, unless a test replaces the table's row */
 };
 
@@ -94,6 +146,33 @@ int metric_find(const char *name);
  * `has_band` says whether a radius was asked for. */
 int metric_settle(struct metric *metric, bool has_band, struct error *err);
 
+/* Refuses series of these lengths, in samples, if the metric cannot compare them. */
+int metric_check_lengths(const struct metric *metric, int64_t shortest, int64_t longest,
+                         struct error *err);
+
+/* Whether WDTW's least weight for series of this length is too small for the metric's precision. */
+bool metric_underflows(const struct metric *metric, int64_t longest);
+
+/* What remains of the metric once any derivatives are taken. */
+struct metric metric_after_derivative(const struct metric *metric);
+
+/* Takes over the settings that may change while a shard stays loaded. */
+static inline void metric_retune(struct metric *loaded, const struct metric *wanted)
+{
+    loaded->radius = wanted->radius;
+    loaded->parameters = wanted->parameters;
+}
+
+static inline enum recurrence metric_recurrence(const struct metric *metric)
+{
+    return (enum recurrence)(metric_traits(metric)->recurrence + metric->parameters.squares_cost);
+}
+
+static inline bool metric_uses_elastic_kernel(const struct metric *metric)
+{
+    return !metric_traits(metric)->ignores_front_padding;
+}
+
 static inline bool metric_is_euclidean(const struct metric *metric)
 {
     return !metric_traits(metric)->warps;
@@ -106,7 +185,7 @@ static inline int64_t metric_paths(const struct metric *metric, int64_t channels
                                                        : 1;
 }
 
-/* The tuned kernels align series at their ends and fill the front with this value. Against itself
+/* DTW's kernels align series at their ends and fill the front with this value. Against itself
  * it costs 0 and against any sample it overflows to infinity, so the path enters at the true first
  * cell, and the answer is in the last cell whatever the lengths. */
 #define PADDING_F32 1e30F
@@ -125,7 +204,17 @@ static inline struct band metric_band(const struct metric *metric, int64_t rows,
     return band;
 }
 
-/* Whether the band excludes any cell of any pair. */
+static inline struct constraint metric_constraint(const struct metric *metric, int64_t rows,
+                                                  int64_t columns)
+{
+    return constraint_of((int)metric_band(metric, 1, 1).high, metric->slope, (int)rows,
+                         (int)columns);
+}
+
+/* The most squared differences, each of two samples, that a pair's cost can add up to. */
+double metric_terms(const struct metric *metric, int64_t channels, int64_t rows, int64_t columns);
+
+/* Whether the band or the parallelogram may exclude any cell of any pair. */
 bool metric_is_banded(const struct metric *metric, const struct shape *a, const struct shape *b);
 
 /* Whether every pair has one path only, the diagonal. */
@@ -156,7 +245,7 @@ double metric_threshold(const struct metric *metric, double distance);
 extern const char *const precision_names[];
 
 /* One sentence that defines the distance, for result files. */
-enum { DEFINITION_SIZE = 512 };
+enum { DEFINITION_SIZE = 768 };
 const char *metric_definition(const struct metric *metric, char text[DEFINITION_SIZE]);
 
 #endif

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/derivative.h"
 #include "core/memory.h"
 #include "core/vectorised.h"
 
@@ -18,6 +19,8 @@ struct cost_matrix {
     int64_t width; /* of a line */
     int64_t span;  /* anti-diagonals between the saved ones */
     struct band band;
+    const struct metric *metric; /* NULL for DTW within a band, which has a vectorised loop */
+    struct constraint constraint;
     double *query, *reversed; /* the neighbour backwards, so that an anti-diagonal reads forwards */
     double *saved;            /* the two lines before each span, and then three to work in */
     double *triangle;
@@ -62,11 +65,83 @@ static struct range rows_of(const struct cost_matrix *matrix, int64_t diagonal)
                               1};
 }
 
+/* Samples of the query and of the neighbour, which are 0 before the first. */
+static double query_at(const struct cost_matrix *matrix, int64_t channel, int64_t i)
+{
+    return i < 0 ? 0 : matrix->query[channel * matrix->n + i];
+}
+
+static double neighbor_at(const struct cost_matrix *matrix, int64_t channel, int64_t j)
+{
+    return j < 0 ? 0 : matrix->reversed[(channel + 1) * matrix->m - 1 - j];
+}
+
+/* What each step into a cell costs, beyond what all of them do. */
+struct step_costs {
+    double both, query, neighbor, any;
+};
+
+static double split_or_merge(double c, double value, double a, double b)
+{
+    return c + fmax(0, fmax(fmin(a, b) - value, value - fmax(a, b)));
+}
+
+static struct step_costs costs_into(const struct cost_matrix *matrix, int64_t i, int64_t j)
+{
+    const struct metric_parameters *with = &matrix->metric->parameters;
+    const double apart = (double)llabs(i - j);
+    double x = 0, y = 0, x_before = 0, y_before = 0, squares[4] = {0};
+    for (int64_t c = 0; c < matrix->channels; c++) {
+        x = query_at(matrix, c, i), x_before = query_at(matrix, c, i - 1);
+        y = neighbor_at(matrix, c, j), y_before = neighbor_at(matrix, c, j - 1);
+        const double differences[] = {x - y, x_before - y_before, x - x_before, y - y_before};
+        for (int k = 0; k < COUNT_OF(squares); k++)
+            squares[k] += differences[k] * differences[k];
+    }
+    switch (metric_traits(matrix->metric)->recurrence) {
+    case RECURRENCE_WDTW: {
+        const double middle = (double)max64(matrix->n, matrix->m) / 2;
+        return (struct step_costs){.any =
+                                       squares[0] / (1 + exp(with->steepness * (middle - apart)))};
+    }
+    case RECURRENCE_MSM:
+        return (struct step_costs){fabs(x - y), split_or_merge(with->c, x, x_before, y),
+                                   split_or_merge(with->c, y, y_before, x), 0};
+    case RECURRENCE_TWE:
+        for (int k = 0; k < COUNT_OF(squares) && !with->squares_cost; k++)
+            squares[k] = sqrt(squares[k]);
+        return (struct step_costs){squares[0] + squares[1] + 2 * with->nu * apart,
+                                   squares[2] + with->nu + with->penalty,
+                                   squares[3] + with->nu + with->penalty, 0};
+    default: /* ADTW, or DTW, which has no penalty */
+        return (struct step_costs){0, with->penalty, with->penalty, squares[0]};
+    }
+}
+
+/* As `fill`, for any metric. */
+static void fill_elastic(const struct cost_matrix *matrix, int64_t diagonal, struct range rows,
+                         const double *older, const double *old, double *out)
+{
+    for (int64_t i = 0; i < range_size(rows); i++) {
+        const int64_t row = rows.begin + i, column = diagonal - row;
+        const struct span allowed = constraint_columns(&matrix->constraint, (int)row);
+        const struct step_costs costs = costs_into(matrix, row, column);
+        const double straight = fmin(old[i - 1] + costs.query, old[i] + costs.neighbor);
+        out[i] = column >= allowed.begin && column < allowed.end
+                     ? fmin(older[i - 1] + costs.both, straight) + costs.any
+                     : INFINITY;
+    }
+}
+
 /* Each pointer is at the first of `rows` on its anti-diagonal. */
 VECTORISED static void fill(const struct cost_matrix *matrix, int64_t diagonal, struct range rows,
                             const double *restrict older, const double *restrict old,
                             double *restrict out)
 {
+    if (matrix->metric) {
+        fill_elastic(matrix, diagonal, rows, older, old, out);
+        return;
+    }
     for (int64_t c = 0; c < matrix->channels; c++) {
         const double *x = matrix->query + c * matrix->n + rows.begin;
         const double *y =
@@ -164,9 +239,13 @@ static int64_t trace_back(const struct cost_matrix *matrix, unsigned char *steps
         fill_triangle(matrix, tip_row, tip, first);
         while (diagonal >= first && diagonal > 0) {
             const double *old = triangle_line(matrix, tip - diagonal + 1) + (row - tip_row);
-            double both = triangle_line(matrix, tip - diagonal + 2)[row - tip_row - 1];
-            enum step step = both <= fmin(old[-1], old[0]) ? STEP_BOTH
-                             : old[-1] <= old[0]           ? STEP_QUERY
+            const struct step_costs costs =
+                matrix->metric ? costs_into(matrix, row, diagonal - row) : (struct step_costs){0};
+            const double both =
+                triangle_line(matrix, tip - diagonal + 2)[row - tip_row - 1] + costs.both;
+            const double query = old[-1] + costs.query, neighbor = old[0] + costs.neighbor;
+            enum step step = both <= fmin(query, neighbor) ? STEP_BOTH
+                             : query <= neighbor           ? STEP_QUERY
                                                            : STEP_NEIGHBOR;
             steps[count++] = (unsigned char)step;
             row -= step != STEP_NEIGHBOR;
@@ -176,14 +255,37 @@ static int64_t trace_back(const struct cost_matrix *matrix, unsigned char *steps
     return count;
 }
 
-static void copy_side(struct path_side side, int64_t channels, bool backwards, double *out)
+static double shifted_sample(struct path_side side, int64_t channel, int64_t time)
 {
-    int64_t length = shape_length(&side.set->shape, side.index);
-    const void *values = series_values(side.set, side.index);
+    const int64_t length = shape_length(&side.set->shape, side.index);
+    return series_sample(side.set, series_values(side.set, side.index),
+                         (side.first_channel + channel) * length + (time + side.shift) % length);
+}
+
+/* If `length` is not the side's own, it is that of its derivative, which is then copied. */
+static void copy_side(struct path_side side, int64_t channels, int64_t length, bool backwards,
+                      double *out)
+{
+    const bool derives = length != shape_length(&side.set->shape, side.index);
     for (int64_t c = 0; c < channels; c++)
         for (int64_t t = 0; t < length; t++)
-            out[c * length + (backwards ? length - 1 - t : t)] = series_sample(
-                side.set, values, (side.first_channel + c) * length + (t + side.shift) % length);
+            out[c * length + (backwards ? length - 1 - t : t)] =
+                derives ? derivative_at(shifted_sample(side, c, t), shifted_sample(side, c, t + 1),
+                                        shifted_sample(side, c, t + 2))
+                        : shifted_sample(side, c, t);
+}
+
+int path_check_metric(const struct metric *metric, struct error *err)
+{
+    const struct metric_traits *traits = metric_traits(metric);
+    const enum recurrence id = traits->recurrence;
+    const char *reason = id == RECURRENCE_NONE                          ? "has no recurrence"
+                         : recurrence_needs_any(id, NEEDS_OPEN_BORDERS) ? "leaves samples unmatched"
+                         : recurrence_needs_any(id, NEEDS_SELF_COSTS)   ? "sums over all paths"
+                                                                        : NULL;
+    return reason ? fail(err, ERR_USAGE, "--metric %s %s, so it has no warping path; drop --paths",
+                         traits->name, reason)
+                  : 0;
 }
 
 int path_find(const struct metric *metric, struct path_side query, struct path_side neighbor,
@@ -191,12 +293,18 @@ int path_find(const struct metric *metric, struct path_side query, struct path_s
 {
     int64_t n = shape_length(&query.set->shape, query.index),
             m = shape_length(&neighbor.set->shape, neighbor.index);
-    if (metric_traits(metric)->recurrence != RECURRENCE_DTW)
-        return fail(err, ERR_USAGE, "--metric %s has no warping paths; drop --paths",
-                    metric_traits(metric)->name);
+    if (path_check_metric(metric, err))
+        return ERR_USAGE;
     if (metric->radius == 0 && n == m) {
         memset(steps, STEP_BOTH, (size_t)n - 1);
         return 0;
+    }
+    const bool derives = metric_traits(metric)->takes_derivative;
+    const struct metric rest = metric_after_derivative(metric);
+    if (derives) {
+        n -= DERIVATIVE_SHORTENS;
+        m -= DERIVATIVE_SHORTENS;
+        *steps++ = STEP_BOTH;
     }
     struct cost_matrix matrix = matrix_for(n, m, channels, metric_band(metric, n, m));
     matrix.query = allocate(matrix_size(&matrix), sizeof(double), "a warping path", err);
@@ -205,10 +313,15 @@ int path_find(const struct metric *metric, struct path_side query, struct path_s
     matrix.reversed = matrix.query + n * channels;
     matrix.saved = matrix.reversed + m * channels;
     matrix.triangle = matrix.saved + saved_size(&matrix);
-    copy_side(query, channels, false, matrix.query);
-    copy_side(neighbor, channels, true, matrix.reversed);
+    matrix.metric = metric_uses_elastic_kernel(&rest) ? &rest : NULL;
+    matrix.constraint = metric_constraint(metric, n, m);
+    copy_side(query, channels, n, false, matrix.query);
+    copy_side(neighbor, channels, m, true, matrix.reversed);
     sweep_forward(&matrix);
-    for (int64_t first = 0, last = trace_back(&matrix, steps) - 1; first < last; first++, last--) {
+    const int64_t count = trace_back(&matrix, steps);
+    if (derives)
+        steps[count] = STEP_BOTH;
+    for (int64_t first = 0, last = count - 1; first < last; first++, last--) {
         unsigned char step = steps[first];
         steps[first] = steps[last];
         steps[last] = step;

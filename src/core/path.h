@@ -19,9 +19,13 @@ int64_t path_bytes(const struct metric *metric, const struct shape *queries,
 /* The same for path_find_bounded. */
 int64_t path_bounded_bytes(int64_t query_length, int64_t subject_length);
 
+/* Refuses, by name, a metric that has no warping path. */
+int path_check_metric(const struct metric *metric, struct error *err);
+
 /* Writes the steps after cell (0, 0) to `steps`, which has room for the sum of the lengths and is
  * zeroed. Of equally good paths it takes, going backwards, the diagonal and then the query's
- * step. */
+ * step. A path of derivatives gets a diagonal step at each end, so that it too joins the series'
+ * ends. */
 int path_find(const struct metric *metric, struct path_side query, struct path_side neighbor,
               int64_t channels, unsigned char *steps, struct error *err);
 

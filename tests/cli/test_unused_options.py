@@ -36,7 +36,7 @@ OTHERS = """-k 2|--paths|--folds 3|--shuffle 1|--by-group|--vote distance|--ties
 --memory 1M|--dry-run|--ranks 2|--checkpoint saved|--checkpoint-every 1|--length 7
 --classes 2|--shapes 1x3|--seconds 9|--pairs 2x3|--noise|--train y.txt|--test y.txt|--subject y.txt
 --query y.txt|-o other.h5|--store f32|--contiguous|--query-groups 2|--exclusion 2
---min-mapq 1|--unmapped|--motifs 1|--discords 1|--decoy-check on"""
+--min-mapq 1|--unmapped|--motifs 1|--discords 1|--decoy-check on|--slope 1"""
 PROBES = {probe.split()[0]: probe for probe in re.split(r"[|\n]", f"{READING}\n{OTHERS}")}
 FOR_READING = [probe.split()[0] for probe in re.split(r"[|\n]", READING)]
 # These change only the time that a small job takes, or what is shown while it runs.

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/metric_text.h"
 
 struct engine *tested, *reference;
 struct random generator;
@@ -358,21 +359,27 @@ int check(struct problem problem)
                             .radius = problem.radius,
                             .sum_roots = problem.sum_roots,
                             .precision = problem.precision,
+                            .slope = problem.slope,
                             .test_traits = problem.traits};
     int64_t k = problem.k ? problem.k : problem.training.count;
-    int rc = make_set(&problem, problem.training, &shard);
+    int rc = problem.metric ? metric_parse(problem.metric, &metric, &err) : 0;
+    rc = rc ? rc : make_set(&problem, problem.training, &shard);
     shard.first_id = ((int64_t)1 << 32) - 2; /* ids cross 32 bits */
     if (!rc)
         rc = problem.queries_are_training
                  ? series_set_copy(&queries, &shard, (struct range){0, problem.queries.count}, &err)
                  : make_set(&problem, problem.queries, &queries);
     queries.first_id = 7;
+    rc = rc ? rc : engine_add_derivatives(&tested, &metric, 2, &err);
     rc = rc ? rc : ask_both(&problem, &shard, &queries, &metric, k);
+    tested = engine_drop_derivatives(tested);
     char texts[2][SHAPE_TEXT_SIZE];
     if (rc)
-        error_prefix(&err, "%s against %s, radius %" PRId64 ", k %" PRId64 ", %s, texture %d",
-                     shape_text(&queries.shape, texts[0]), shape_text(&shard.shape, texts[1]),
-                     metric.radius, k, precision_names[metric.precision], problem.texture);
+        error_prefix(
+            &err, "%s, slope %d, %s against %s, radius %" PRId64 ", k %" PRId64 ", %s, texture %d",
+            problem.metric ? problem.metric : "dtw", problem.slope,
+            shape_text(&queries.shape, texts[0]), shape_text(&shard.shape, texts[1]), metric.radius,
+            k, precision_names[metric.precision], problem.texture);
     series_set_free(&shard);
     series_set_free(&queries);
     return rc;

@@ -47,6 +47,8 @@ struct problem {
     bool has_exclusion_zone;   /* the folds are positions, with a margin; not for ONLY_LISTS */
     enum { ONLY_LISTS, EVERY_OUTPUT, LISTED_PAIRS, EVERY_RADIUS, LIMITED_LISTS, LOWER_BOUNDS } mode;
     const struct metric_traits *traits; /* in place of the row in the table of metrics, or NULL */
+    const char *metric;                 /* as for --metric, in place of DTW; or NULL */
+    int slope;
 };
 
 extern struct engine *tested, *reference;

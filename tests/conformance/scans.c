@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "core/metric_text.h"
 #include "core/samples.h"
 #include "tests/conformance/check.h"
 
@@ -37,10 +38,11 @@ static int make_queries(const struct search *search, const struct recording *sub
                         struct series_set *queries)
 {
     struct shape shape = {.channels = search->channels};
+    const int64_t shortest = metric_traits(&search->matching.metric)->takes_derivative ? 3 : 1;
     int64_t capacity = 0;
     int rc = 0;
     for (int64_t count = between(1, MOST_QUERIES); count > 0 && !rc; count--)
-        rc = shape_append(&shape, &capacity, between(1, search->longest), &err);
+        rc = shape_append(&shape, &capacity, between(shortest, search->longest), &err);
     rc = rc ? rc
             : series_set_create(queries, &shape, (struct range){0, shape.count}, subject->precision,
                                 &err);
@@ -233,6 +235,25 @@ int windows_under_every_metric(void)
         search.matching.metric.kind = i < 84 ? METRIC_DTW : METRIC_DTW_I;
         search.matching.metric.sum_roots = i >= 98;
         rc = check_search(search);
+    }
+    return rc;
+}
+
+int windows_under_elastic_metrics(void)
+{
+    const char *const metrics[] = {"ddtw", "wddtw-i", "erp", "msm", "edr", "soft-dtw", "dtw"};
+    int rc = 0;
+    for (int i = 0; i < 2 * COUNT_OF(metrics) && !rc; i++) {
+        struct search search = numbered_search(i);
+        struct metric *metric = &search.matching.metric;
+        search.matching.windows = search.measures_all = true;
+        search.channels = between(1, 2);
+        search.longest = 14;
+        search.most_positions = 50;
+        metric->znorm = between(0, 1);
+        rc = metric_parse(metrics[i % COUNT_OF(metrics)], metric, &err);
+        metric->slope = metric->kind == METRIC_DTW ? 200 : 0;
+        rc = rc ? rc : check_search(search);
     }
     return rc;
 }

@@ -12,6 +12,7 @@
 #include "core/memory.h"
 #include "core/number.h"
 #include "tests/conformance/check.h"
+#include "tests/conformance/elastic.h"
 #include "tests/conformance/joins.h"
 #include "tests/conformance/long_pairs.h"
 #include "tests/conformance/pruning.h"
@@ -382,6 +383,12 @@ static const struct {
     TEST(blocks_share_the_tiles_of_long_series),
     TEST(warpgroups_change_no_list),
     TEST(warpgroups_keep_to_the_band),
+    TEST(elastic_metrics_in_every_kernel),
+    TEST(elastic_metrics_in_every_mode),
+    TEST(elastic_metrics_over_many_strips),
+    TEST(elastic_metrics_with_hostile_samples),
+    TEST(abandoning_changes_no_elastic_list),
+    TEST(windows_under_elastic_metrics),
 };
 
 int main(int argc, char **argv)

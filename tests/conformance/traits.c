@@ -124,18 +124,16 @@ static int open_scanner_under(struct engine *engine, const struct metric_traits 
 int unsuitable_metrics_are_refused_by_name(void)
 {
     const struct metric_traits plain = plain_traits(), empty = {.name = plain.name};
-    struct metric_traits negative = plain, unpadded = plain;
-    negative.is_never_negative = unpadded.ignores_front_padding = false;
+    struct metric_traits negative = plain, derived = plain;
+    negative.is_never_negative = false;
+    derived.takes_derivative = true;
     int rc = expect_refusal(load_under(tested, &empty), "no back end");
     rc = rc ? rc : expect_refusal(load_under(reference, &empty), "no back end");
     rc = rc ? rc : expect_refusal(load_under(tested, &negative), "negative");
-    rc = rc ? rc : expect_refusal(load_under(tested, &unpadded), "padding");
+    rc = rc ? rc : expect_refusal(load_under(tested, &derived), "derivatives");
     rc = rc ? rc : load_under(reference, &negative);
-    rc = rc ? rc : load_under(reference, &unpadded);
-    rc = rc ? rc : expect_refusal(open_scanner_under(tested, &unpadded, true), "padding");
+    rc = rc ? rc : load_under(reference, &derived);
+    rc = rc ? rc : expect_refusal(open_scanner_under(tested, &negative, true), "negative");
     rc = rc ? rc : expect_refusal(open_scanner_under(tested, &plain, false), "free ends");
-    rc = rc ? rc : expect_refusal(open_scanner_under(reference, &plain, false), "free ends");
-    return rc || !tests_cuda()
-               ? rc
-               : expect_refusal(open_scanner_under(tested, &plain, true), "search windows");
+    return rc ? rc : expect_refusal(open_scanner_under(reference, &plain, false), "free ends");
 }

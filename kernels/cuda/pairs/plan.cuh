@@ -37,6 +37,13 @@ struct Plan {
     void (*strip_kernel)(StripJob<T>) = nullptr;
     int slots = 0, strips = 0;
 
+    /* For the elastic kernels this is called in place of a launch of `kernel`. They keep a number
+     * for each series, at most `summaries` in all, after the edges. */
+    int (*starter)(const Plan &, const CostJob<T> &, cudaStream_t, error *) = nullptr;
+    const metric *measure = nullptr;
+    int variant = 0;
+    int64_t summaries = 0;
+
     int group_size() const { return WARP / stages; }
 
     /* The size of CostJob::edges. A StripJob's counters lie at its end. */
@@ -44,7 +51,7 @@ struct Plan {
     {
         if (strip_kernel)
             return slots * edge_size * int64_t(sizeof(T)) + counter_bytes();
-        return max64(blocks * threads / WARP * edge_size, 1) * int64_t(sizeof(T));
+        return max64(blocks * threads / WARP * edge_size + summaries, 1) * int64_t(sizeof(T));
     }
 
     int64_t counter_bytes() const
@@ -55,6 +62,8 @@ struct Plan {
     /* Queues the kernel. */
     int start(const CostJob<T> &job, cudaStream_t stream, error *err) const
     {
+        if (starter)
+            return starter(*this, job, stream, err);
         if (!strip_kernel)
             return launch(kernel, blocks, threads, stream, job, err);
         auto *counters = reinterpret_cast<Progress *>(job.edges + slots * edge_size);

@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/common/runtime.cuh"
 #include "kernels/cuda/pairs/diagonal.cuh"
+#include "kernels/cuda/pairs/elastic.cuh"
 #include "kernels/cuda/pairs/long_pairs.cuh"
 #include "kernels/cuda/pairs/narrow_band.cuh"
 #include "kernels/cuda/pairs/wavefront.cuh"
@@ -204,6 +205,8 @@ int plan_wavefront(const PairBlock &block, int channels, Plan<T> *plan, error *e
 template <class T>
 int make_plan(const PairBlock &block, Plan<T> *plan, error *err)
 {
+    if (metric_uses_elastic_kernel(block.measure))
+        return plan_elastic(block, plan, err);
     const int channels = tile_channels(block);
     if (channels == BOXES || block.pairing == Pairing::listed ||
         !metric_uses_diagonal_kernel(block.measure, &block.training, &block.queries)) {

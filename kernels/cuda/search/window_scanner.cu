@@ -144,13 +144,6 @@ struct WindowScanner : GpuScanner<T, WindowScanner<T>, WindowJob<T>> {
 
 int open_window_scanner(const ScannerRequest &request, scanner **opened, error *err)
 {
-    /* measure_windows has DTW's cell, always abandons, and takes the diagonal at radius 0. */
-    const auto *traits = metric_traits(&request.how->metric);
-    if (traits->recurrence != RECURRENCE_DTW || !traits->can_abandon ||
-        !traits->fits_diagonal_kernel)
-        return fail(err, ERR_USAGE,
-                    "the cuda back end cannot search windows with --metric %s; use --backend cpu",
-                    traits->name);
     return request.subject->precision == PRECISION_F32
                ? WindowScanner<float>::open(request, opened, err)
                : WindowScanner<double>::open(request, opened, err);

@@ -35,7 +35,9 @@ static int check_shapes(const struct comparison *self, struct error *err)
             self->context,
             "%s is %s and %s is %s, so a label may have been read as a sample; see --labels",
             train->name, texts[0], test->name, texts[1]);
-    return 0;
+    return metric_check_lengths(&self->metric,
+                                min64(train->shape.min_length, test->shape.min_length),
+                                max64(train->shape.max_length, test->shape.max_length), err);
 }
 
 int comparison_open(struct comparison *self, struct context *context, const struct metric *metric,
@@ -46,7 +48,7 @@ int comparison_open(struct comparison *self, struct context *context, const stru
                                 sink,       *metric, .alignment = NO_ALIGNMENT,
                                 .passes = 1};
     const struct shape *a = source_shape(train), *b = source_shape(self->queries);
-    const double terms = (double)a->channels * (double)(a->max_length + b->max_length);
+    const double terms = metric_terms(metric, a->channels, b->max_length, a->max_length);
     self->shard = (struct shard){context, train, .preparation = {&self->metric, terms, false}};
     pair_space_declare(context, metric, train, self->queries);
     return check_shapes(self, err);
@@ -100,6 +102,8 @@ int comparison_open_device(struct comparison *self, struct error *err)
     self->has_device = true;
     int rc = self->opening.context ? 0 : begin_device(self, err);
     rc = rc ? rc : device_finish(&self->opening, err);
+    rc = rc ? rc
+            : engine_add_derivatives(engine, &self->metric, self->context->resources.threads, err);
     if (rc)
         return rc;
     (*engine)->expected_pairs =
@@ -193,10 +197,11 @@ static int64_t listed_series(const struct comparison *self)
            (comparison_is_one_set(self) ? 0 : source_shape(self->queries)->count);
 }
 
-/* Within one set, and for rotation, the host needs the shard's values again and again. */
+/* Within one set, and for rotation or derivatives, the host needs the shard's values. */
 static bool feeds_device(const struct comparison *self)
 {
     return !comparison_is_one_set(self) && !self->chooses_radius && !self->metric.rotate &&
+           !metric_traits(&self->metric)->takes_derivative &&
            feeding_pays(&self->opening, self->train,
                         shape_values(source_shape(self->train), self->shard.ids), false);
 }

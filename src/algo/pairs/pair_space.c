@@ -17,17 +17,18 @@ void pair_space_declare(struct context *context, const struct metric *metric,
     const bool has_boxes = context->resources.pruning != PRUNING_NONE &&
                            metric_traits(metric)->has_box_bound &&
                            !metric_is_diagonal(metric, columns, rows);
-    const double copies = has_boxes ? 2 : 1;
+    const double copies = has_boxes ? 2 : 1, derived = metric_traits(metric)->takes_derivative;
     const double query =
         (double)(rows->channels * rows->max_length) * (double)precision_size(metric->precision);
     reading_space_declare(context, &train->dataset, false, &queries->dataset);
     /* A GPU needs no boxes on the host, but its next batch is read while it computes. */
     const struct backend *backend = context->resources.backend;
-    const double batches = !backend || backend == &backend_cuda ? 2 : copies;
-    context_declare(context, WORK_QUERIES,
-                    (struct work_size){batches * query,
-                                       copies * (bytes_of(rows, metric->precision) - query),
-                                       batches * BATCH_BYTES});
+    const double batches = (!backend || backend == &backend_cuda ? 2 : copies) + derived;
+    context_declare(
+        context, WORK_QUERIES,
+        (struct work_size){batches * query,
+                           (copies + derived) * (bytes_of(rows, metric->precision) - query),
+                           batches * BATCH_BYTES});
     const struct cpu_needs needs = cpu_needs_for(metric, columns, rows);
     const double scratch = copies * needs.thread_bytes;
     /* The shard's own allowance holds its boxes, unless a rotated copy takes that. */

@@ -16,11 +16,12 @@ struct demand shard_demand(const struct shape *train, const struct metric *metri
                                 ? DEVICE_ALIGNMENT - 1
                                 : round_up(train->max_length, DEVICE_ALIGNMENT) - train->max_length;
     const double extra = (double)(padding * train->channels) * size + DEVICE_BYTES_FOR_A_SERIES;
+    const double derived = metric_traits(metric)->takes_derivative ? size : 0;
     return (struct demand){.values = values,
                            .fewest_values = train->channels * train->max_length,
                            /* The set, and as much for its boxes or for a rotated copy. */
-                           .host_per_value = 2 * size,
-                           .bare_per_value = metric->rotate ? 0 : size,
+                           .host_per_value = 2 * size + derived,
+                           .bare_per_value = metric->rotate ? 0 : size + derived,
                            .device_per_value =
                                size + extra * (double)series / (double)max64(values, 1),
                            .host_besides = HOST_BYTES_FOR_A_SERIES * (double)listed,
@@ -80,7 +81,7 @@ static int compare_loaded(struct shard *self, const struct batch *batch, int64_t
     context_enter(self->context, PHASE_COMPUTE);
     if (radii > 0)
         return engine_compare_radii(self->engine, batch, radii, &self->pairs, err);
-    self->engine->metric.radius = self->preparation.metric->radius;
+    metric_retune(&self->engine->metric, self->preparation.metric);
     self->pairs += (uint64_t)(batch->queries->shape.count * range_size(batch->columns));
     return self->engine->backend->compare(self->engine, batch, err);
 }

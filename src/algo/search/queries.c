@@ -67,7 +67,7 @@ struct form {
     double second, third, fourth; /* of these powers of its steps */
 };
 
-static struct form form_of(const double *values, int64_t length, double *spare)
+static struct form measure_form(const double *values, int64_t length, double *spare)
 {
     const double n = (double)length;
     double *z = memcpy(spare, values, (size_t)length * sizeof *values);
@@ -138,7 +138,8 @@ static int store_query(void *state, int64_t index, struct error *err)
                               .raw_magnitude = samples_magnitude(values, count)};
     moments_add(&finding.first_channel, values, length);
     for (int64_t c = 0; c < shape->channels; c++) {
-        piece->forms[index * shape->channels + c] = form_of(values + c * length, length, spare);
+        piece->forms[index * shape->channels + c] =
+            measure_form(values + c * length, length, spare);
         normalise(piece->loading, c, values + c * length, length, spare);
         const double factor = weights_factor(&search->parameters->weights, c);
         for (int64_t t = 0; t < length; t++)

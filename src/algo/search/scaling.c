@@ -26,7 +26,8 @@ int scaling_check(const struct search *self, const struct source *source, struct
     const enum precision precision = self->matching.metric.precision;
     const int64_t steps =
         queries->max_length + matching_reach(&self->matching, queries->max_length);
-    const double limit = samples_largest_safe(precision, (double)queries->channels * (double)steps);
+    const double limit = samples_largest_safe(
+        precision, metric_terms(&self->matching.metric, queries->channels, steps, 0));
     if (source->magnitude <= limit)
         return 0;
     return fail(err, ERR_INPUT,

@@ -65,7 +65,8 @@ int search_check_shapes(const struct search_parameters *parameters, struct searc
                     " channels, but there are weights for %d; give --weights one for "
                     "each, and use --spread only with events or FASTA",
                     query->name, query->shape.channels, weights);
-    return 0;
+    return metric_check_lengths(&parameters->metric, query->shape.min_length,
+                                query->shape.max_length, err);
 }
 
 bool search_draws_decoys(const struct search_parameters *parameters, struct search_sources sources)

@@ -47,8 +47,11 @@ static struct work_size scratch_size(const struct search *search)
     const double length = (double)queries->max_length;
     const double threads = fmin(search->context->work_space.threads,
                                 query_count(search) + positions / (TILE_LENGTHS * length));
-    const double samples =
+    double samples =
         fmin(positions, threads * STRETCH) + threads * VALUES_FOR_A_QUERY_VALUE * length;
+    if (matching_takes_window_pairs(&search->matching)) /* the windows, and their derivatives */
+        samples +=
+            2 * fmin(positions * length, (double)WINDOW_PAIR_VALUES / (double)queries->channels);
     return (struct work_size){.fixed = samples * (double)queries->channels *
                                        (double)precision_size(search->matching.metric.precision)};
 }

@@ -241,7 +241,7 @@ static int create_on_device_or_host(struct search *self, struct range samples,
     const enum precision precision = self->matching.metric.precision;
     const int64_t channels = source_shape(self->loaded_source)->channels;
     const int64_t values = range_size(samples) * channels;
-    bool feeds = !search_has_coarse_seeds(self) &&
+    bool feeds = !search_has_coarse_seeds(self) && !matching_takes_window_pairs(&self->matching) &&
                  feeding_pays(&self->opening, self->loaded_source, values, true);
     const int rc = feeds ? feeding_await(&self->opening, values, precision, &feeds, err) : 0;
     if (rc || !feeds)

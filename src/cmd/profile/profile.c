@@ -44,7 +44,8 @@ static int settle(struct profile_command *self, struct error *err)
         return fail(err, ERR_USAGE, "the windows have no length; add --length M, in samples");
     if (length > MAX_LENGTH)
         return fail(err, ERR_USAGE, "--length is above 2^28 samples; lower it, and use --decimate");
-    const struct metric metric = options_metric(options, 0, length);
+    struct metric metric = options_metric(options, 0, length);
+    metric.precision = options_precision(options, length);
     const int64_t exclusion = options->exclusion.is_given
                                   ? max64(exclusion_samples(options->exclusion, length), 1)
                                   : profile_default_exclusion(&metric, length);

@@ -33,6 +33,8 @@ static int check_combination(const struct options *options, struct error *err)
          "--query-ignore-columns"},
         {!windows && options->radii.each[0].given,
          "free ends have no band; add --method window, or drop --radius"},
+        {!windows && options->metric.slope,
+         "free ends have no parallelogram; add --method window, or drop --slope"},
         {!windows && !metric_traits(&options->metric)->allows_free_ends,
          "free ends need --metric dtw; add --method window for the other metrics"},
         {windows && (has_penalty || asked->steps == STEPS_CLASSIC),
