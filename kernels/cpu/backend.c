@@ -29,6 +29,8 @@ static int compare_without_bounds(struct cpu *self, struct workspace *space,
         space->memory = space->scratch = NULL;
     }
     space->limiting = abandons_without_bounds(self, batch) ? batch : NULL;
+    if (space->limiting)
+        snprintf(self->base.strategy, sizeof self->base.strategy, "early abandoning");
     int64_t abandoned = 0;
     for (int64_t q = 0; q < queries; q += block_queries) {
         struct range rows = range_from(q, block_queries, queries);

@@ -7,6 +7,7 @@
 #include "cmd/conditions.h"
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/metric_text.h"
 #include "run/device.h"
 
 static const struct counts usual_shapes = {{1, 100,  1, 128,  1, 129,  1, 257, 1, 512, 1,  561,
@@ -132,7 +133,8 @@ static int run_bench(struct job *job, struct error *err)
     struct backends all = {0};
     conditions_learn(job, SIZES_TRIALS, options->pairs.count == 0);
     int rc = job_open_result(job, columns, COUNT_OF(columns), err);
-    job_report(job, "metric", "%s", metric_traits(&options->metric)->name);
+    char text[METRIC_TEXT_SIZE];
+    job_report(job, "metric", "%s", metric_text(&options->metric, text));
     job_report(job, "precision", "%s", precision_names[options->metric.precision]);
     rc = rc ? rc : open_backends(job, &all, err);
     struct progress progress = job_start_progress(job);

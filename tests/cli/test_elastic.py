@@ -292,6 +292,8 @@ def test_weights_too_small_for_f32_get_f64(warpkin):
     expected = elastic_matrix("wdtw:g=3", series[:1], series[1:])[0, 0]
     np.testing.assert_allclose(column(run.rows, "distance"), expected, rtol=1e-11)
     warpkin.refuses(3, ["wdtw", "--precision f64"], f"{command} --precision f32")
+    save("x.h5", 1e-12 * series)
+    warpkin.refuses(3, ["vanish", "--precision f64"], "knn --train x.h5 --metric wdtw:g=0.7 -o -")
 
 
 @pytest.mark.parametrize(
@@ -339,3 +341,11 @@ def test_a_gpu_that_may_prepare_samples_gives_the_same_tables(warpkin, metric):
     ]:
         command = f"{words} --metric {metric} --znorm -o -"
         assert gpu(f"{command} --prepare device").out == Warpkin("reference")(command).out
+
+
+def test_the_cpu_abandons_pairs_unless_told_not_to(warpkin):
+    command = f"knn --train {save('x.h5', walks(0, 200, 30))} --metric msm --backend cpu -o -"
+    summary = warpkin(command).summary
+    assert summary["strategy"] == "early abandoning"
+    assert float(summary["settled_by_abandoning"]) > 0.5
+    assert float(warpkin(f"{command} --no-prune").summary["settled_exactly"]) == 1

@@ -121,7 +121,9 @@ static int check_not_vanishing(const struct comparison *self, struct error *err)
     double magnitude = fmax(self->train->magnitude, self->queries->magnitude);
     double smallest = samples_smallest_safe(precision);
     const char *remedy = precision == PRECISION_F32 ? "--precision f64 or --znorm" : "--znorm";
-    if (magnitude > 0 && magnitude < smallest)
+    /* WDTW's least weight, about exp(-g length / 2), shrinks the squares further. */
+    const double length = (double)source_shape(self->train)->max_length;
+    if (magnitude > 0 && magnitude < smallest * exp(self->metric.parameters.steepness * length / 4))
         return fail(
             err, ERR_INPUT,
             "%s: no value is beyond %.2g, so squared differences would vanish in %s; use %s",
