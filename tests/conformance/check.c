@@ -235,6 +235,17 @@ static int widen(const struct series_set *set, struct series_set *wide)
     return rc;
 }
 
+/* The least share of its cost that a close bound has. Sums in halves lose with each cell of a path,
+ * and with each step of a cell but the first. */
+static double close_share(const struct shape *training, const struct shape *queries)
+{
+    if (!strstr(tested->strategy, "in halves"))
+        return strstr(tested->strategy, "half2") ? 0.8 : 0.97;
+    const double cells = (double)(training->max_length + queries->max_length);
+    const double further_steps = (double)ceil_div(training->channels + 4, 16) - 1;
+    return fmin(0.97, 1 - cells * 0x1p-11) - 0.03 * further_steps;
+}
+
 /* A bound is below both the cost in its own precision and that in float64. Where the data is kind,
  * the screen's is also close. A back end that has no bound for the problem gives the costs. */
 static int compare_bounds(struct question question, const struct answer *got,
@@ -260,11 +271,7 @@ static int compare_bounds(struct question question, const struct answer *got,
                               problem->noise < 1e-3 && problem->radius == NO_BAND &&
                               (problem->texture == SMOOTH || problem->texture == OFFSET ||
                                problem->texture == MICROVOLTS || problem->texture == HUGE_VALUES);
-    const double longest_path = (double)(shard.shape.max_length + queries.shape.max_length);
-    const double share = strstr(tested->strategy, "half2") ? 0.8
-                         : strstr(tested->strategy, "in halves")
-                             ? fmin(0.97, 1 - longest_path * 0x1p-11)
-                             : 0.97;
+    const double share = close_share(&shard.shape, &queries.shape);
     for (int64_t i = 0; i < got->cost_count && !rc && *tested->strategy; i++) {
         const double cost = fmin(want->costs[i], wide.costs[i]);
         if (!(got->costs[i] <= cost &&

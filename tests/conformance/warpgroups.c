@@ -24,10 +24,11 @@ static struct problem screened_problem(int number, int64_t training, int64_t cha
         .mode = LOWER_BOUNDS};
 }
 
-/* Sums in halves take 64 training series or more, of up to 12 channels. */
+/* Sums in halves take 64 training series or more, of up to 44 channels. */
 static struct problem problem_in_halves(int number)
 {
-    return screened_problem(number, between(64, 67), between(2, 12));
+    static const int64_t channels[] = {2, 12, 13, 5, 28, 3, 29, 9, 44, 7, 17};
+    return screened_problem(number, between(64, 67), channels[number % COUNT_OF(channels)]);
 }
 
 /* These channels fill each kernel's steps, or leave its last step nearly empty. */
@@ -35,7 +36,7 @@ static struct problem problem_in_floats(int number)
 {
     static const int64_t channels[] = {2, 12, 13, 28, 44, 45, 76, 77, 108, 109, 140};
     const int64_t chosen = channels[number % COUNT_OF(channels)];
-    if (chosen != 13)
+    if (chosen != 45)
         return screened_problem(number, between(2, chosen > 28 ? 8 : 18), chosen);
     /* So few queries change places with the training series. */
     struct problem problem = screened_problem(number, between(64, 70), chosen);
@@ -77,11 +78,26 @@ static struct problem copies_problem(int number)
     return problem;
 }
 
+/* A series' cost with itself is 0, though its cells' first steps have large sums, which are
+ * rounded. The paths are too short for those errors to average out. */
+static struct problem stepped_problem(int number)
+{
+    return (struct problem){{64, 2, 2},
+                            {64, 2, 2},
+                            28 + 8 * number,
+                            .radius = NO_BAND,
+                            .k = 1,
+                            .pruning = PRUNING_SCREEN,
+                            .queries_are_training = true,
+                            .mode = LOWER_BOUNDS};
+}
+
 int bounds_from_sums_in_halves_hold(void)
 {
     int rc = check_each(3, integer_problem);
     rc = rc ? rc : check_each(3, copies_problem);
-    return rc ? rc : check_each(3 * ALL_TEXTURES, problem_in_halves);
+    rc = rc ? rc : check_each(3, stepped_problem);
+    return rc ? rc : check_each(2 * ALL_TEXTURES, problem_in_halves);
 }
 
 int bounds_from_warpgroups_hold(void)
@@ -97,7 +113,7 @@ static struct problem banded_problem(int number)
     const int64_t length = (in_halves ? 70 : 44) + number;
     return (struct problem){{in_halves ? 64 : 8, length, length},
                             {in_halves ? 8 : 32, length, length},
-                            2,
+                            number % 8 == 4 ? 13 : 2,
                             .radius = 1 + number / 2 % 4,
                             .k = 1,
                             .pruning = PRUNING_SCREEN,
@@ -133,7 +149,7 @@ int blocks_share_the_tiles_of_long_series(void)
 
 static struct problem listed_problem(int number)
 {
-    struct problem problem = number % 2 ? problem_in_floats(number) : problem_in_halves(number / 2);
+    struct problem problem = number % 2 ? problem_in_floats(number) : problem_in_halves(number);
     problem.independent = number % 7 == 4;
     problem.channels = problem.independent ? 2 : problem.channels;
     problem.sum_roots = problem.independent && between(0, 1);
@@ -144,7 +160,7 @@ static struct problem listed_problem(int number)
 int warpgroups_change_no_list(void)
 {
     const uint64_t before = tested->settled[STAGE_SCREEN];
-    const int rc = check_each(2 * SERIES_TEXTURES, listed_problem);
+    const int rc = check_each(SERIES_TEXTURES + 4, listed_problem);
     return rc || !tests_cuda() || tested->settled[STAGE_SCREEN] > before
                ? rc
                : fail(&err, ERR_OTHER, "nothing was pruned");

@@ -102,11 +102,13 @@ void emulated_warpgroup_step(const unsigned *a, const void *shared, uint64_t des
 }
 
 void emulated_warpgroup_step_in_halves(const unsigned *a, const void *shared, uint64_t descriptor,
-                                       int groups, unsigned *sums)
+                                       int groups, bool adds, unsigned *sums)
 {
     enum { MOST_GROUPS = 32 };
     float wide[4 * MOST_GROUPS] = {0};
-    emulated_warpgroup_step(a, shared, descriptor, groups, false, wide);
+    for (int i = 0; i < 4 * groups && adds; i++)
+        wide[i] = half_in(sums[i / 2], i % 2);
+    emulated_warpgroup_step(a, shared, descriptor, groups, adds, wide);
     for (int i = 0; i < 4 * groups; i += 2)
         sums[i / 2] = nearest_half(wide[i]) | (unsigned)nearest_half(wide[i + 1]) << 16;
 }

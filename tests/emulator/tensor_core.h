@@ -19,6 +19,6 @@ void emulated_warpgroup_step(const unsigned *a, const void *shared, uint64_t des
 
 /* Each group has two words, whose sums are rounded to halves at the end. */
 void emulated_warpgroup_step_in_halves(const unsigned *a, const void *shared, uint64_t descriptor,
-                                       int groups, unsigned *sums);
+                                       int groups, bool adds, unsigned *sums);
 
 #endif

@@ -17,9 +17,9 @@ void start_step(float (&sums)[N], QueryFragment a, uint64_t b, bool adds)
 }
 
 template <int N>
-void start_step(unsigned (&sums)[N], QueryFragment a, uint64_t b, bool)
+void start_step(unsigned (&sums)[N], QueryFragment a, uint64_t b, bool adds)
 {
-    emulated_warpgroup_step_in_halves(a.at, dynamic_shared(), b, N / 2, sums);
+    emulated_warpgroup_step_in_halves(a.at, dynamic_shared(), b, N / 2, adds, sums);
 }
 
 inline void end_product() {}

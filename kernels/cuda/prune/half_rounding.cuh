@@ -92,8 +92,9 @@ constexpr int NORM_HALVES = 4;
 constexpr float UNIT = 256, LARGEST_NORM = 8e6;
 
 /* For sums in halves the series are scaled down by this further factor, so that a typical cost is
- * far from overflowing. UNIT and LARGEST_NORM shrink by its square. */
-constexpr float HALF_SUMS_SCALE = 0x1p-3F;
+ * far from overflowing. UNIT shrinks by its square. A cell's terms add up to at most four times the
+ * largest norm, so with this one none of its steps overflows. */
+constexpr float HALF_SUMS_SCALE = 0x1p-3F, HALF_SUMS_LARGEST_NORM = 16000;
 
 /* Fragments lie as [group][time][step][lane]. A Euclidean series is one time, of all its values.
  * At odd times neighbouring training series change places, so that a cell and the one to its left

@@ -274,12 +274,14 @@ Bounding bounding_for(const Screen::Work<T> &work, const Norms *queries, const N
 
 template <class T>
 int start_rounding(const Screen::Work<T> &work, Source<T> source, DeviceBuffer &all_norms,
-                   Rounder<T> *rounder, error *err, float scale = 1)
+                   Rounder<T> *rounder, error *err, bool sums_in_halves = false)
 {
+    const float scale = sums_in_halves ? HALF_SUMS_SCALE : 1;
+    const float largest_norm = sums_in_halves ? HALF_SUMS_LARGEST_NORM : LARGEST_NORM;
     const int64_t bytes = source.packed.count * int64_t(sizeof(Norms));
     TRY(all_norms.reserve(bytes, err));
     *rounder = {source, work.range.centres.template as<T>(), T(work.range.scale * scale),
-                scale * sqrtf(LARGEST_NORM / float(source.channels)), all_norms.as<Norms>()};
+                sqrtf(largest_norm / float(source.channels)), all_norms.as<Norms>()};
     return clear(rounder->all_norms, bytes, work.stream, err);
 }
 
@@ -303,9 +305,12 @@ void set_allowances(const Sizes &sizes, ScreenJob *job)
     const double lost = sizes.sums_in_halves ? 0x1p-9 : cells * running;
     const float squared_scale = sizes.scale() * sizes.scale();
     job->kept = float(fmax(0, 1 - lost - 16 * FLT_EPSILON));
-    job->per_norm = float(cells * (2 * steps * PRODUCT_ERROR + summing) *
-                          (1 + summing + steps * PRODUCT_ERROR));
-    job->fixed = float(cells * (0x1p-15 * squared_scale + (sizes.sums_in_halves ? 0x1p-23 : 0)));
+    /* With sums in halves, each step before the last is rounded too. */
+    const double errors =
+        steps * PRODUCT_ERROR + (sizes.sums_in_halves ? (steps - 1) * 0x1p-10 : 0);
+    job->per_norm = float(cells * (2 * errors + summing) * (1 + summing + errors));
+    job->fixed =
+        float(cells * (0x1p-15 * squared_scale + (sizes.sums_in_halves ? steps * 0x1p-23 : 0)));
     job->unscale /= squared_scale;
     job->root_of_cells = float(sqrt(cells) * (1 + summing));
 }
@@ -325,7 +330,7 @@ int round_to_halves(const Screen::Work<T> &work, const Sizes &sizes, Source<T> s
                           UNIT * sizes.scale() * sizes.scale(),
                           nullptr};
     const int64_t series = int64_t(job.groups) * job.group_size();
-    TRY(start_rounding(work, source, norms, &job, err, sizes.scale()));
+    TRY(start_rounding(work, source, norms, &job, err, sizes.sums_in_halves));
     TRY(memory.reserve(series * job.times * job.steps * STEP_HALVES * 2, err));
     job.words = memory.as<unsigned>();
     return launch(make_fragments<FragmentJob<T>>, ceil_div(series * job.parts(), REPACK_THREADS),

@@ -49,15 +49,23 @@ struct SharedMatrix {
 #define EIGHT(kind, sums, i)                                                                       \
     kind(sums[i]), kind(sums[i + 1]), kind(sums[i + 2]), kind(sums[i + 3]), kind(sums[i + 4]),     \
         kind(sums[i + 5]), kind(sums[i + 6]), kind(sums[i + 7])
-#define SUMS_32(kind, sums)                                                                        \
-    EIGHT(kind, sums, 0), EIGHT(kind, sums, 8), EIGHT(kind, sums, 16), EIGHT(kind, sums, 24)
-#define WGMMA_32(shape, kind, adds)                                                                \
-    asm volatile("wgmma.mma_async.sync.aligned." shape ".f16.f16 "                                 \
-                 "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21," \
-                 "%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, {%32,%33,%34,%35}, %36, " adds         \
-                 ", 1, 1, 0;"                                                                      \
-                 : SUMS_32(kind, sums)                                                             \
+#define SUMS_16(kind) EIGHT(kind, sums, 0), EIGHT(kind, sums, 8)
+#define SUMS_32(kind) SUMS_16(kind), EIGHT(kind, sums, 16), EIGHT(kind, sums, 24)
+#define FIRST_16 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
+#define OPERANDS_16 "{" FIRST_16 "}, {%16,%17,%18,%19}, %20"
+#define OPERANDS_32                                                                                \
+    "{" FIRST_16                                                                                   \
+    ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, {%32,%33,%34,%35}, %36"
+#define WGMMA(shape, words, kind, adds)                                                            \
+    asm volatile("wgmma.mma_async.sync.aligned." shape ".f16.f16 " OPERANDS_##words ", " adds      \
+                                                                                    ", 1, 1, 0;"   \
+                 : SUMS_##words(kind)                                                              \
                  : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "l"(b))
+#define AWAIT(words, kind)                                                                         \
+    asm volatile("wgmma.wait_group.sync.aligned %" #words ";"                                      \
+                 : SUMS_##words(kind)                                                              \
+                 : "n"(LATER)                                                                      \
+                 : "memory")
 
 /* Comes before a product's first step. */
 __device__ __forceinline__ void begin_product()
@@ -69,15 +77,24 @@ __device__ __forceinline__ void start_step(float (&sums)[32], QueryFragment a, u
                                            bool adds)
 {
     if (adds)
-        WGMMA_32("m64n64k16.f32", "+f", "1");
+        WGMMA("m64n64k16.f32", 32, "+f", "1");
     else
-        WGMMA_32("m64n64k16.f32", "=f", "0");
+        WGMMA("m64n64k16.f32", 32, "=f", "0");
 }
 
-/* With sums in halves, a product has only one step. */
+__device__ __forceinline__ void start_step(unsigned (&sums)[16], QueryFragment a, uint64_t b,
+                                           bool adds)
+{
+    if (adds)
+        WGMMA("m64n64k16.f16", 16, "+r", "1");
+    else
+        WGMMA("m64n64k16.f16", 16, "=r", "0");
+}
+
+/* So wide a product has only one step. */
 __device__ __forceinline__ void start_step(unsigned (&sums)[32], QueryFragment a, uint64_t b, bool)
 {
-    WGMMA_32("m64n128k16.f16", "=r", "0");
+    WGMMA("m64n128k16.f16", 32, "=r", "0");
 }
 
 /* Comes after its last. */
@@ -91,19 +108,19 @@ __device__ __forceinline__ void end_product()
 template <int LATER>
 __device__ __forceinline__ void await_product(float (&sums)[32])
 {
-    asm volatile("wgmma.wait_group.sync.aligned %32;"
-                 : SUMS_32("+f", sums)
-                 : "n"(LATER)
-                 : "memory");
+    AWAIT(32, "+f");
+}
+
+template <int LATER>
+__device__ __forceinline__ void await_product(unsigned (&sums)[16])
+{
+    AWAIT(16, "+r");
 }
 
 template <int LATER>
 __device__ __forceinline__ void await_product(unsigned (&sums)[32])
 {
-    asm volatile("wgmma.wait_group.sync.aligned %32;"
-                 : SUMS_32("+r", sums)
-                 : "n"(LATER)
-                 : "memory");
+    AWAIT(32, "+r");
 }
 
 __device__ __forceinline__ Vector *dynamic_shared()

@@ -83,7 +83,8 @@ struct WarpgroupTask {
 template <class Sum, int STEPS, int PIECES, bool BANDED>
 struct WarpgroupStrip {
     using Word = typename Sum::Word;
-    static constexpr int WORDS = Sum::WORDS, PIECE = 16 / WORDS, COLUMNS = PIECES * PIECE;
+    static constexpr int WORDS = Sum::WORDS, PIECE = WORDS * STEPS == 1 ? 16 : 8,
+                         COLUMNS = PIECES * PIECE;
     static constexpr int COLUMN_VECTORS = STEPS * STEP_VECTORS;
 
     /* Steps between two reports of progress. */

@@ -29,17 +29,29 @@ constexpr WarpgroupKernel make_kernel(double slots_per_cell) noexcept
             slots_per_cell};
 }
 
-/* Each without a band and with one. The strips are as wide as the registers allow. The times were
- * measured on an H100. */
-constexpr WarpgroupKernel IN_HALVES[2] = {make_kernel<HalfSums, 1, 4, 4>(5),
-                                          make_kernel<HalfSums, 1, 3, 4, true>(6)};
+/* Each without a band and with one. The strips are as wide as the registers allow. The times are a
+ * rough fit to an H200, whose multiprocessors are those of an H100. */
+constexpr WarpgroupKernel IN_HALVES[][2] = {
+    {make_kernel<HalfSums, 1, 4, 4>(5), make_kernel<HalfSums, 1, 3, 4, true>(6)},
+    {make_kernel<HalfSums, 2, 7, 4>(6.6), make_kernel<HalfSums, 2, 6, 4, true>(8)},
+    {make_kernel<HalfSums, 3, 7, 4>(9), make_kernel<HalfSums, 3, 6, 4, true>(11)}};
 constexpr WarpgroupKernel IN_FLOATS[][2] = {
     {make_kernel<FloatSums, 1, 8, 2>(8.2), make_kernel<FloatSums, 1, 5, 3, true>(11.5)},
     {make_kernel<FloatSums, 2, 7, 2>(10.6), make_kernel<FloatSums, 2, 5, 3, true>(13)},
     {make_kernel<FloatSums, 3, 7, 2>(13), make_kernel<FloatSums, 3, 5, 3, true>(15)},
-    {make_kernel<FloatSums, 5, 6, 2>(17.6), make_kernel<FloatSums, 5, 4, 3, true>(21)},
+    {make_kernel<FloatSums, 5, 6, 2>(16.5), make_kernel<FloatSums, 5, 4, 3, true>(21)},
     {make_kernel<FloatSums, 7, 5, 2>(23), make_kernel<FloatSums, 7, 4, 3, true>(26)},
     {make_kernel<FloatSums, 9, 4, 2>(28), make_kernel<FloatSums, 9, 3, 3, true>(32)}};
+
+template <int COUNT>
+const WarpgroupKernel *first_with(int64_t steps, const WarpgroupKernel (&table)[COUNT][2],
+                                  bool is_banded)
+{
+    for (const auto &kernels : table)
+        if (kernels[is_banded].steps >= steps)
+            return &kernels[is_banded];
+    return nullptr;
+}
 
 } // namespace
 
@@ -47,12 +59,8 @@ const WarpgroupKernel *find_warpgroup_kernel(int64_t steps, bool sums_in_halves,
 {
     if (!has_wgmma())
         return nullptr;
-    if (sums_in_halves)
-        return steps == 1 ? &IN_HALVES[is_banded] : nullptr;
-    for (const auto &kernels : IN_FLOATS)
-        if (kernels[is_banded].steps >= steps)
-            return &kernels[is_banded];
-    return nullptr;
+    return sums_in_halves ? first_with(steps, IN_HALVES, is_banded)
+                          : first_with(steps, IN_FLOATS, is_banded);
 }
 
 int64_t WarpgroupKernel::counter_bytes(const WarpgroupJob &job) const

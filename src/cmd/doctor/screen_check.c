@@ -21,6 +21,7 @@ static const struct problem {
     {16, 8, 2, METRIC_ED, "tensor cores"},
     {MOST_QUERIES, 8, MOST_CHANNELS, METRIC_DTW, "tensor cores"},
     {16, MOST_TRAINING, 12, METRIC_DTW, "tensor cores"}, /* with wgmma, sums in halves */
+    {16, MOST_TRAINING, MOST_CHANNELS, METRIC_DTW, "tensor cores"},
 };
 
 /* The data leaves a bound no slack but its allowance for the card's rounding. Samples are integers
