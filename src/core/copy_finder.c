@@ -233,7 +233,7 @@ VECTORISED static void take_keys(enum precision precision, const void *samples, 
             rises[i] = doubles[i + 1] > doubles[i];
     const uint16_t mask = (uint16_t)((1U << bits) - 1);
 #pragma GCC unroll 4
-    for (int steps = 1; steps < KEY_BITS; steps *= 2)
+    for (int64_t steps = 1; steps < KEY_BITS; steps *= 2)
         for (int64_t i = 0; i < count + KEY_BITS - 2 * steps; i++)
             keys[i] = (uint16_t)(keys[i] << steps | keys[i + steps]) & mask;
 }

@@ -6,8 +6,8 @@ neighbors  1-NN of 2^20 queries, in two shapes: the share of one rank of 1, 8, 6
 search     the same for 2^16 queries of 256 in 10^8 samples
 har        real HAR at stride 8 in cross-validation, on 64 real ranks that take turns
 
-The shares of 1 and 8 GPUs would take long, and are timed for some of their queries. SCALE multiplies the work of a job;
-0.0001 suits the CPU.
+The shares of 1 and 8 GPUs would take long, and are timed for some of their queries. SCALE
+multiplies the work of a job; 0.0001 suits the CPU.
 """
 
 import math

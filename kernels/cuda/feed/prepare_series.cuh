@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(FEED_THREADS) prepare_series(const PrepareJob<
             own.checksum += checksum_term(run[t], &keys);
             largest = max(largest, magnitude_bits(run[t]));
         }
-        for (int64_t i = 0; id == job.first_id && i < CHUNK_GROUP * CHANNEL_STRIDE; i++)
+        for (int64_t i = 0; id == job.first_id && i < int64_t(CHUNK_GROUP) * CHANNEL_STRIDE; i++)
             *channel_in(job, channel, i / CHANNEL_STRIDE, i % CHANNEL_STRIDE) = PADDING<T>;
         const double magnitude = __longlong_as_double((long long)largest);
         if (magnitude <= DBL_MAX)

@@ -108,7 +108,7 @@ struct Signal : GpuSignal {
                          error *cause) { return of(base).mark(*probes, marks, cause); };
         close = [](device_signal *base) { delete &of(base); };
         const int64_t bytes = subject_values(sizes) * int64_t(sizeof(T));
-        TRY(values.reserve(bytes, err));
+        TRY(values.reserve(max64(bytes, 1), err));
         signal = {values.as<T>(), sizes.channels, aligned_length(range_size(sizes.held)),
                   sizes.held};
         return clear(signal.values, bytes, route.stream, err);

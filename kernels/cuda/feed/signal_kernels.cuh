@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(FEED_THREADS) take_blocks(const TakeJob<T> job
     const scaling by = work.scalings[channel];
     T *out = job.signal.values + channel * job.signal.stride;
     struct random keys = checksum_keys(piece.series.begin, channel * piece.length + first);
-    BlockTally tally = {0, 0, INFINITY, -INFINITY, 0, 0};
+    BlockTally tally = {0, 0, HUGE_VAL, -HUGE_VAL, 0, 0};
     for (int64_t t = first; t < end; t++) {
         const double sample = run[t - piece.time.begin], centred = sample - by.centre;
         const int64_t position = piece.start + t;
