@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "algo/search/controls.h"
 #include "algo/search/decoys.h"
 #include "algo/search/excerpts.h"
 #include "algo/search/verdict.h"
@@ -16,7 +17,7 @@ struct check {
     uint64_t *candidates; /* of each query, on all ranks */
     int64_t *places;
     struct likeness *likenesses;
-    bool *is_exempt;
+    bool *is_exempt, *is_control;
     struct scoring excerpts;
 };
 
@@ -38,7 +39,7 @@ double decoy_check_bytes(const struct search *search, double candidates)
     return search->excerpts_per_query == 0
                ? 0
                : series * (sizeof(struct series_score) + sizeof(struct likeness) +
-                           NUMBERS_FOR_A_SERIES * sizeof(double)) +
+                           NUMBERS_FOR_A_SERIES * sizeof(double) + CONTROLS_BYTES) +
                      candidates * sizeof(struct range) + 2.0 * sizeof(struct score_histogram);
 }
 
@@ -107,11 +108,12 @@ static int score_excerpts(struct search *search, struct check *self, const struc
                   count = queries * search->excerpts_per_query;
     self->places = allocate(count, sizeof *self->places, "the decoy check", err);
     self->likenesses = allocate(queries + count, sizeof *self->likenesses, "the decoy check", err);
+    self->is_control = allocate(count, sizeof *self->is_control, "the decoy check", err);
     self->excerpts = (struct scoring){
         SCORING_EXCERPTS, .worst_bin = -1, .places = self->places,
         .histogram = allocate(1, sizeof *self->excerpts.histogram, "counts of tests", err),
         .scores = targets->scores + queries};
-    if (!self->places || !self->likenesses || !self->excerpts.histogram)
+    if (!self->places || !self->likenesses || !self->is_control || !self->excerpts.histogram)
         return ERR_RESOURCE;
     const int rc = excerpts_place(search, &targets->kept, self->places, err);
     return rc ? rc : scoring_run(search, &self->excerpts, err);
@@ -123,10 +125,11 @@ static int judge(struct search *search, const struct check *self, struct scoring
 {
     struct check_figures *figures = &search->figures->significance->check;
     const struct evidence evidence = {targets->scores, self->likenesses, self->candidates,
-                                      self->is_exempt, p};
+                                      self->is_exempt, self->is_control, p};
     int rc = likeness_measure(search, targets->scores, self->places, self->likenesses, err);
     if (!rc && search->parameters->decoy_check == DECOY_CHECK_AUTO)
         rc = likeness_find_unlike(search, targets->scores, self->likenesses, self->is_exempt, err);
+    rc = rc ? rc : controls_choose(search, targets->scores, self->places, self->is_control, err);
     rc = rc ? rc : verdict_apply(search, &evidence, &targets->kept, &figures->unrivalled, err);
     uint64_t left = (uint64_t)targets->kept.count;
     rc = team_sum(search->context->team, rc, &left, 1, err);
@@ -170,6 +173,7 @@ int decoy_check_run(struct search *search, struct scoring *targets, const double
     free(self.places);
     free(self.likenesses);
     free(self.is_exempt);
+    free(self.is_control);
     free(self.excerpts.histogram);
     return rc ? rc : checkpoint_put(search->context, VERDICT, &figures->check, size, err);
 }

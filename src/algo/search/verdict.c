@@ -17,7 +17,7 @@ struct excerpt_comparison {
     const struct search *search;
     const struct evidence *evidence;
     bool is_relative; /* scores count from the usual best of like excerpts */
-    double *bests;    /* of the excerpts that have one, ascending */
+    double *bests;    /* of the controls that have one, ascending */
     int64_t excerpts;
     double checked, checked_tiles; /* the queries that are not exempt, and their tests */
     int64_t query_rivals;          /* the most that a query's best score may have; -1 admits none */
@@ -50,7 +50,7 @@ static void sort_excerpts(struct excerpt_comparison *self)
     const int64_t queries = self->search->queries.shape.count;
     const struct series_score *scores = self->evidence->scores;
     for (int64_t i = queries; i < queries * (1 + self->search->excerpts_per_query); i++)
-        if (isfinite(scores[i].best_bin))
+        if (isfinite(scores[i].best_bin) && self->evidence->is_control[i - queries])
             self->bests[self->excerpts++] = compared_bin(self, i, scores[i].best_bin);
     sort_values(self->bests, self->excerpts);
 }

@@ -10,6 +10,7 @@ struct evidence {
     const struct likeness *likenesses; /* likewise */
     const uint64_t *candidates;        /* how many each query has */
     const bool *is_exempt;             /* for each query */
+    const bool *is_control;            /* for each excerpt; see controls.h */
     const double *p;                   /* of each bin, from the other decoys */
 };
 
