@@ -28,6 +28,10 @@ $(BUILD)/tests/warpkin-emulated: $(PROGRAM) $(HOST_KERNELS) $(EMULATED)
 	@mkdir -p $(@D)
 	$(LINK) $(MPI_LIBS) $(IO_LIBS) -lstdc++ -lm
 
+$(BUILD)/tests/repeat: $(call objects,tests/bench/repeat.c) $(KERNELS) $(filter-out %/cmd/main.c.o,$(PROGRAM))
+	@mkdir -p $(@D)
+	$(LINK) $(MPI_LIBS) $(IO_LIBS) $(CUDA_LIBS) -lm
+
 # -fsanitize=thread only makes the calls that tests/emulator/unwritten.c answers.
 $(BUILD)/obj/emulated/%.cu.o: %.cu $(BUILD)/settings
 	@mkdir -p $(@D)

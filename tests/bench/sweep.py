@@ -1,28 +1,32 @@
 """Sweeps exact k-NN among walks along one setting at a time, and names the cliffs.
 
+    make build/tests/repeat
     PYTHONPATH=tests python3 tests/bench/sweep.py cuda|cpu [WORD...] [--seconds S] [--threads N]
 
 Each point gets as many pairs as take about S seconds without pruning, and is then timed with
 pruning too. Both tables must be the same. A neighbour explains the time that a point's work would
 take at the neighbour's rate, plus that of the smallest job. A point that takes over three times
-what one of its neighbours explains is timed again, and is a cliff if it still does.
+what one of its neighbours explains is timed again, and is a cliff if it still does. All jobs run in one
+process, so a time leaves out the first use of most kernels.
 """
 
 import argparse
 import math
 import os
-import resource
+import subprocess
 import tempfile
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from harness import Warpkin, save
+from harness import BUILD, Run, save
+from stopping import table_in
 
 CLIFF = 3
-MOST_VALUES = {"cpu": 1 << 23, "cuda": 1 << 27}  # in one set
-MOST_ROWS = {"cpu": 1 << 19, "cuda": 1 << 22}  # in one table
+MOST_VALUES = {"cpu": 1 << 23, "cuda": 1 << 26}  # in one set
+MOST_ROWS = {"cpu": 1 << 19, "cuda": 1 << 20}  # in one table
 FIRST_RATE = {"cpu": 1e10, "cuda": 3e12}  # a low guess of the work done in a second
 LONGEST_OVERRUN = 30  # times the budget; a point whose smallest job takes longer is left out
 SHORTEST_SECONDS = 0.002  # times below this say nothing
@@ -84,39 +88,67 @@ LINES = {
 }
 
 
-def save_walks(path, point, count, is_query):
-    rng = np.random.default_rng(int(is_query))
+@cache
+def long_walk(seed, size):
+    steps = np.random.default_rng(seed).standard_normal(size, "f4")
+    return steps.cumsum(out=steps)
+
+
+def save_walks(path, point, count, is_query, most_values):
+    """They are pieces of one long walk, since every series is normalised."""
     lengths = point.lengths(count, is_query)
-    walks = rng.standard_normal((count, point.channels, lengths.max()), "f4").cumsum(axis=-1)
+    shape = (count, point.channels, lengths.max())
+    size = math.prod(shape)
+    walks = long_walk(int(is_query), max(size, most_values))[:size].reshape(shape)
     is_equal = lengths.min() == lengths.max()
     save(path, walks if is_equal else [one[:, :n] for one, n in zip(walks, lengths, strict=True)])
 
 
-def cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+class Program:
+    def __init__(self):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen([BUILD / "tests/repeat"], **pipes, text=True)
+
+    def summary_of(self, words):
+        print(words, file=self.process.stdin, flush=True)
+        lines = []
+        for line in self.process.stdout:
+            lines.append(line)
+            if line.startswith("exit: "):
+                break
+        assert lines[-1:] == ["exit: 0\n"], words
+        return Run(0, "".join(lines), "").summary
+
+    def cpu_seconds(self):
+        """Of its first thread."""
+        return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 class Sweep:
     def __init__(self, options):
-        self.options, self.saved = options, None
+        self.options, self.saved, self.program = options, None, Program()
         self.rate = FIRST_RATE[options.backend]
         smallest = Point(length=8, train=1, queries=1)
+        self.time(smallest, "pruned")
         self.floor = max(self.time(smallest, "pruned"), SHORTEST_SECONDS)
 
     def time(self, point, mode):
         """Seconds of computing. The table is left in a file named after the mode."""
         if self.saved != point:
-            save_walks("a.h5", point, point.train, False)
-            save_walks("b.h5", point, point.queries, True)
+            most = MOST_VALUES[self.options.backend]
+            save_walks("a.h5", point, point.train, False, most)
+            save_walks("b.h5", point, point.queries, True, most)
             self.saved = point
         words = f"knn --train a.h5 --test b.h5 --znorm -k {point.k} {MODES[mode]}"
         words += f" --radius {point.radius}" * (point.radius is not None)
         words += f" --threads {self.options.threads}" * bool(self.options.threads)
-        before = cpu_seconds()
-        summary = Warpkin(self.options.backend)(words, "-o", f"{mode}.csv").summary
-        share = (cpu_seconds() - before) / float(summary["time_total"])
-        return float(summary["time_compute"]) * (min(share, 1) if self.options.cpu_time else 1)
+        words += f" --backend {self.options.backend} -q -o {mode.split()[0]}.h5"
+        before = self.program.cpu_seconds() if self.options.cpu_time else 0
+        summary = self.program.summary_of(words)
+        seconds = float(summary["time_compute"])
+        if self.options.cpu_time:
+            seconds *= min((self.program.cpu_seconds() - before) / float(summary["time_total"]), 1)
+        return seconds
 
     def sized(self, point):
         """The point with as many series as the latest rate fits into the budget."""
@@ -141,7 +173,7 @@ class Sweep:
             point, seconds = resized, self.time(resized, "every cell")
             self.rate = point.work / max(seconds, self.floor)
         times = {"every cell": seconds, "pruned": self.time(point, "pruned")}
-        assert Path("pruned.csv").read_bytes() == Path("every cell.csv").read_bytes(), point
+        assert table_in("pruned.h5") == table_in("every.h5"), point
         return point, times
 
     def slowness(self, measured, index, mode):
