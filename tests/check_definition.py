@@ -38,6 +38,7 @@ class Series:
     ends: np.ndarray
     bins: np.ndarray
     quartiles: np.ndarray  # of the log cost for each sample
+    values: np.ndarray
 
     @classmethod
     def search(cls, values, subject, place=None):
@@ -49,7 +50,7 @@ class Series:
         if span:
             scores[(place - length < ends) & (ends <= place + 3 * length)] = np.inf
         quartiles = np.log(np.percentile(np.unique(costs), [25, 50, 75]) / length)
-        return cls(length, span, ends.astype(int), bin_of(scores), quartiles)
+        return cls(length, span, ends.astype(int), bin_of(scores), quartiles, values)
 
     def nearest(self, excerpts, describe):
         others = [one for one in excerpts if not set(one.span) & set(self.span)]
@@ -62,6 +63,12 @@ class Series:
     def by_spread(self):
         low, median, high = self.quartiles
         return np.array([median, np.log(high - low), np.log(self.length)])
+
+    def by_form(self):
+        steps = np.diff(self.values, prepend=self.values[0])
+        square = (steps**2).mean()
+        roughness, evenness = square / self.values.var(), np.abs(steps).mean() / np.sqrt(square)
+        return np.array([*self.by_spread(), np.log(roughness), 3 * np.log(evenness)])
 
     def remoteness(self, excerpts):
         return self.nearest(excerpts, Series.by_quartiles)[2][0]
@@ -99,6 +106,17 @@ def find_unlike(targets, excerpts):
     return called(p, len(p), 0.05 * (len(p) / 2) / (1 + (p > 0.5).sum())) & (p <= 0.5)
 
 
+def choose_controls(targets, excerpts):
+    if len(targets) < 40:
+        return excerpts
+    forms = np.array([one.by_form() for one in targets + excerpts])
+    distances = ((forms[:, None] - forms[: len(targets)]) ** 2).sum(axis=-1)
+    np.fill_diagonal(distances, np.inf)
+    own, theirs = np.split(np.sort(distances)[:, 2], [len(targets)])
+    limit = max(2 * np.quantile(own, 0.95, method="lower"), np.sort(theirs)[len(theirs) // 2])
+    return [one for one, remoteness in zip(excerpts, theirs, strict=True) if remoteness <= limit]
+
+
 def beat_excerpts(bins, bests, owners, queries, fdr, share):
     """Which candidates pass one comparison, if `queries` are not exempt."""
     rivals = (bests[None] <= bins[:, None]).sum(axis=1)
@@ -122,11 +140,12 @@ def check(subject, queries, fdr, exempts):
 
     excerpts = list(cut_excerpts(subject, targets, owners, ends, fdr))
     is_exempt = find_unlike(targets, excerpts) & exempts
+    controls = choose_controls(targets, excerpts)
     passes, checked = np.zeros(len(owners), bool), ~is_exempt[owners]
     passes[~checked] = called(p[~checked], tiles[is_exempt].sum(), fdr)
     for origin, share in [(lambda _: 0, 0.6), (lambda series: series.usual_bin(excerpts), 1)]:
         relative = bins - np.array([origin(one) for one in targets])[owners]
-        bests = np.array([one.bins.min() - origin(one) for one in excerpts])
+        bests = np.array([one.bins.min() - origin(one) for one in controls])
         passes[checked] |= beat_excerpts(
             relative[checked], bests, owners[checked], (~is_exempt).sum(), fdr, share
         )

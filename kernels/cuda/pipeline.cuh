@@ -167,8 +167,9 @@ private:
     int pack_plane(const Request &request, const Plan<T> &plan, int64_t plane, Series *table,
                    T *samples, int64_t *size, error *err) const
     {
-        /* With a few listed pairs for each query, packing takes longer than the kernel. */
-        constexpr int64_t FEWEST_VALUES_FOR_THREADS = 1 << 16;
+        /* With few pairs for each query, as listed ones are, packing takes longer than the kernel.
+         */
+        constexpr int64_t FEWEST_VALUES_FOR_THREADS = 1 << 16, FEW_COLUMNS = 512;
         const SortedSet &queries = request.queries;
         const int64_t chunk = queries.channels() * plan.chunk_rows;
         const auto chunks_of = [&](int64_t i) -> int64_t {
@@ -191,8 +192,9 @@ private:
             (*static_cast<decltype(pack) *>(context))(row);
             return 0;
         };
-        const int threads =
-            request.listed && used >= FEWEST_VALUES_FOR_THREADS ? request.threads : 1;
+        const int threads = range_size(columns) < FEW_COLUMNS && used >= FEWEST_VALUES_FOR_THREADS
+                                ? request.threads
+                                : 1;
         return in_parallel(threads, range_size(rows), step, &pack, err);
     }
 

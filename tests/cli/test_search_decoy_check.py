@@ -61,6 +61,24 @@ def test_the_check_follows_its_definition(warpkin, seed, mode):
     ]
 
 
+@pytest.mark.usefixtures("shared")
+@pytest.mark.sample(cpu=1)
+def test_excerpts_that_are_unlike_all_queries_hide_no_match(warpkin):
+    """Heartbeats match each other far better than these queries match by chance. If every excerpt
+    were a control, no candidate would be left."""
+    planted = plant("ecg", 3, 2400, [12] * 40, range(20), noise=(0.05, 0.2))
+    planted.subject = planted.subject.astype("f4").astype(float)
+    passing, figures = check_definition.check(planted.subject, planted.queries, 0.2, exempts=False)
+
+    options = "--precision f64 --decoys reversed --query-norm none --subject-norm none"
+    search = f"search --fdr 0.2 --decoy-check on {options} -o -"
+    run = warpkin(search, *planted.save())
+    assert warpkin(f"{search} --query-groups 2", *planted.save(), ranks=4).out == run.out
+    assert figures_of(run) == figures
+    assert {(int(row["query"]), int(row["end"])) for row in run.rows} <= passing
+    assert planted.shares(run.rows)[1] > 0.5
+
+
 def test_the_report_says_what_the_check_removed(warpkin):
     words = "search --fdr 0.2 --decoys reversed --query-norm none -o result.h5"
     files = speech(4000, 7, 2, 3, 1).save()

@@ -6,9 +6,9 @@
 #include "core/memory.h"
 #include "core/quantile.h"
 
-/* Fewer queries do not show what is unlike them, and need all their excerpts. Neighbours are sought
+/* Fewer queries need all their excerpts, to reach a small enough p. Neighbours are sought
  * among at most MOST_REFERENCES evenly spaced queries. */
-enum { FEWEST_QUERIES = 10, MOST_REFERENCES = 512, NEIGHBOR = 3 };
+enum { FEWEST_QUERIES = 40, MOST_REFERENCES = 512, NEIGHBOR = 3 };
 
 /* An excerpt may be this many times as remote as all but the most remote twentieth of queries. */
 static const double LEEWAY = 2, USUAL_SHARE = 0.95;
