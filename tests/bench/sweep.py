@@ -6,8 +6,8 @@
 Each point gets as many pairs as take about S seconds without pruning, and is then timed with
 pruning too. Both tables must be the same. A neighbour explains the time that a point's work would
 take at the neighbour's rate, plus that of the smallest job. A point that takes over three times
-what one of its neighbours explains is timed again, and is a cliff if it still does. All jobs run in one
-process, so a time leaves out the first use of most kernels.
+what one of its neighbours explains is timed again, and is a cliff if it still does. All jobs run in
+one process, so a time leaves out the first use of most kernels.
 """
 
 import argparse
