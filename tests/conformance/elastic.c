@@ -98,6 +98,15 @@ int elastic_metrics_over_many_strips(void)
         problem.metric = is_wide && i == 0 ? "wdtw:g=0.02" : problem.metric;
         rc = check(problem);
     }
+    /* Pairs that fill a small GPU get few lanes each, so a warp's pairs differ in their strips. */
+    for (int i = 0; i < METRICS * 2 && !rc; i++) {
+        struct problem problem =
+            elastic_problem(i, (enum constraint_kind)(i % 2 * between(1, 2)), 30);
+        problem.training = strstr(problem.metric, "soft") ? (struct sizes){64, 17, 24}
+                                                          : (struct sizes){96, 100, 150};
+        problem.queries = (struct sizes){6, 3, 9};
+        rc = check(problem);
+    }
     return rc;
 }
 
