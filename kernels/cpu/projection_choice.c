@@ -21,9 +21,6 @@ enum { SHORTEST_DECIMATED = 32, WANTED_PAIRS = 1024, WANTED_VALUES = 1 << 22 };
  * sample's exact costs, beside which the rest of its work takes about three times as long. */
 static const double BASIS_SHARE = 0.03, SAMPLED_SHARE = 0.004;
 
-/* If the widest projection holds less of the variance, its bounds are too weak to try. */
-static const double LEAST_EXPLAINED = 0.75;
-
 /* Some queries and columns, decimated. */
 struct decimated {
     struct series_set queries, columns;
@@ -182,7 +179,7 @@ int projection_choose(struct cpu *cpu, const struct workspace *exact, const stru
     const double work = least * pairs * metric_pair_work(&exact->metric, shard, queries);
     if (components == 0 || basis_work(shard->channels, components) > BASIS_SHARE * work)
         return 0;
-    int rc = basis_find(exact->shard, batch->columns, components, &cpu->basis, err);
+    int rc = basis_find(exact->shard, batch->columns, components, exact->threads, &cpu->basis, err);
     if (rc || cpu->basis.explained < LEAST_EXPLAINED)
         return rc;
 

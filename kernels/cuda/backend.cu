@@ -43,6 +43,7 @@ struct Gpu : engine {
     int turn = 0;
     DeviceShard on_device;
     HalfRange half_range;
+    DeviceBasis basis;
     Uploader uploader;
     Pipeline pipelines[PIPELINES];
 
@@ -153,9 +154,14 @@ int prefer_strategy(Gpu &gpu, const Request &request, error *err)
     const int64_t wanted = sampled_queries(total_pairs(gpu, request) / double(range_size(columns)));
     const range rows = middle(
         request.queries, max64(1, min64(wanted, fitting_queries(gpu, request.dense->queries))));
-    const Chooser<T> chooser = {gpu,           request, dense_block(gpu, request, rows, columns),
-                                rows,          columns, gpu.pipelines[0],
-                                gpu.half_range};
+    const Chooser<T> chooser = {gpu,
+                                request,
+                                dense_block(gpu, request, rows, columns),
+                                rows,
+                                columns,
+                                gpu.pipelines[0],
+                                gpu.half_range,
+                                gpu.basis};
     TRY(chooser.choose(&gpu.preferred, err));
     gpu.preferred_at = gpu.metric.radius;
     describe_strategy(gpu.preferred, chooser.sample, gpu.strategy, sizeof gpu.strategy);
@@ -250,7 +256,7 @@ int serve(engine *base, const series_set *queries, const batch *dense, const pai
           error *err)
 {
     Gpu &gpu = *static_cast<Gpu *>(base);
-    Request request = {&gpu.on_device, dense, listed, gpu.threads, {}, {}};
+    Request request = {&gpu.on_device, dense, listed, &gpu.uploader, gpu.threads, {}, {}};
     TRY(request.queries.assign(queries, {0, queries->shape.count}, &gpu.metric, err));
     if (dense)
         TRY(request.columns.assign(gpu.shard, dense->columns, &gpu.metric, err));

@@ -60,16 +60,10 @@ public:
             TRY(lister.deliver(request, rows, columns, stream, err));
         else
             deliver_dense<T>(request);
-        const uint64_t pairs = range_size(rows) * range_size(columns);
-        const bool is_pruned = strategy.kind != Strategy::every_cell && refines(*request.dense);
-        const uint64_t begun = is_pruned ? filter_refine<T>().totals_of(0).pairs +
-                                               filter_refine<T>().totals_of(1).pairs
-                               : strategy.kind == Strategy::every_cell ? pairs
-                                                                       : 0;
-        const uint64_t abandoned = is_pruned ? filter_refine<T>().totals_of(1).abandoned : 0;
-        settled[strategy.kind == Strategy::boxes ? STAGE_BOUNDS : STAGE_SCREEN] += pairs - begun;
-        settled[STAGE_ABANDONED] += abandoned;
-        settled[STAGE_EXACT] += begun - abandoned;
+        if (strategy.kind == Strategy::every_cell)
+            settled[STAGE_EXACT] += range_size(rows) * range_size(columns);
+        else
+            filter_refine<T>().count_settled(strategy, *request.dense, settled);
         return 0;
     }
 

@@ -22,7 +22,7 @@ inline double total_pairs(const engine &owner, const Request &request)
 inline bool suits(const Strategy &strategy, const PairBlock &block)
 {
     if (strategy.kind == Strategy::screen)
-        return Screen::suits(block);
+        return strategy.cascade.suits(block);
     return metric_traits(block.measure)->has_box_bound && block.queries.channels == 1 &&
            !metric_is_diagonal(block.measure, &block.training, &block.queries) &&
            min64(block.queries.min_length, block.training.min_length) >=
@@ -34,12 +34,10 @@ inline void describe_strategy(const Strategy &strategy, const PairBlock &block, 
 {
     if (strategy.kind == Strategy::boxes)
         snprintf(text, size, "bounds from boxes of %d", strategy.segment);
+    else if (strategy.kind == Strategy::screen)
+        strategy.cascade.describe(block, text, size);
     else
-        snprintf(text, size, "%s",
-                 strategy.kind != Strategy::screen ? ""
-                 : strategy.sums_in_halves         ? "screen on tensor cores, with sums in halves"
-                 : Screen::uses_half2(block)       ? "screen in half2"
-                                                   : "screen on tensor cores");
+        *text = 0;
 }
 
 template <class T>
@@ -50,6 +48,7 @@ struct Chooser {
     range rows, columns;
     Pipeline &pipeline;
     const HalfRange &half_range;
+    DeviceBasis &basis;
 
     /* In the units of Plan::time: the least time of a whole job that is worth pruning, about 2 ms;
      * and the time to read one pair's bound. */
@@ -76,23 +75,39 @@ struct Chooser {
                double(typical().pairs_in_flight);
     }
 
+    /* With many channels, the wavefront kernel takes a steady share of cta_per_pair's time.
+     * Planning it would load its code, which takes milliseconds, and a pruned job would not use it.
+     */
+    static int exact_time(const PairBlock &block, double *time, error *err)
+    {
+        constexpr int64_t MANY_CHANNELS = 32;
+        constexpr double WAVEFRONT_SHARE = 0.7;
+        if (suits_cta_per_pair(block) &&
+            (block.pairing == Pairing::chosen || block.queries.channels >= MANY_CHANNELS)) {
+            *time = cta_per_pair_time<T>(block) *
+                    (block.pairing == Pairing::chosen ? 1 : WAVEFRONT_SHARE);
+            return 0;
+        }
+        Plan<T> plan;
+        TRY(make_plan(block, &plan, err));
+        *time = plan.time;
+        return 0;
+    }
+
     int time_of(const Strategy &strategy, double *time, error *err) const
     {
         const PairBlock block = typical();
-        metric coarse;
-        Plan<T> plan;
-        TRY(make_plan(strategy.kind == Strategy::boxes ? box_block(block, strategy.segment, &coarse)
-                                                       : block,
-                      &plan, err));
-        *time = plan.time;
-        TRY(strategy.kind == Strategy::screen
-                ? Screen::estimate_time(block, time, err, strategy.sums_in_halves)
-                : 0);
         if (strategy.kind == Strategy::every_cell)
-            return 0;
-        TRY(make_plan(chosen_block(block, strategy.surviving * double(block.training.count)), &plan,
-                      err));
-        *time += plan.time + HANDLING * double(block.pairs_in_flight) / block.multiprocessors;
+            return exact_time(block, time, err);
+        metric coarse;
+        double filtering = 0;
+        TRY(strategy.kind == Strategy::boxes
+                ? exact_time(box_block(block, strategy.segment, &coarse), &filtering, err)
+                : strategy.cascade.first_time(block, &filtering, err));
+        TRY(exact_time(chosen_block(block, strategy.surviving * double(block.training.count)), time,
+                       err));
+        *time += filtering + strategy.cascade.second_time(block) +
+                 HANDLING * double(block.pairs_in_flight) / block.multiprocessors;
         return 0;
     }
 
@@ -101,32 +116,72 @@ struct Chooser {
         batch one_way = *request.dense;
         one_way.reverse_lists = nullptr;
         one_way.candidates = nullptr;
-        Request sampled = {request.shard, &one_way, nullptr, 1, {}, {}};
+        Request sampled = {request.shard, &one_way, nullptr, request.uploader, 1, {}, {}};
         TRY(sampled.queries.assign(one_way.queries, {0, one_way.queries->shape.count},
                                    &owner.metric, err));
         TRY(sampled.columns.assign(owner.shard, one_way.columns, &owner.metric, err));
+        /* Adjacent queries can be alike, as overlapping windows are. With unequal lengths, those of
+         * one length are scattered already. */
+        const bool spreads = !one_way.queries->shape.starts;
+        TRY(spreads ? sampled.queries.thin_out(range_size(rows), err) : 0);
         Strategy counting = *strategy;
         counting.only_counts = true;
-        TRY(pipeline.start<T>(sampled, sample, rows, columns, counting, half_range, err));
+        TRY(pipeline.start<T>(sampled, sample, spreads ? range{0, range_size(rows)} : rows, columns,
+                              counting, half_range, err));
         TRY(pipeline.finish<T>(sampled, nullptr, err));
         const FilterRefine<T> &pruning = pipeline.filter_refine<T>();
-        const Totals &guessed = pruning.totals_of(0), &left = pruning.totals_of(1);
+        const double pairs = double(range_size(rows) * range_size(columns));
+        const Totals &left = pruning.totals_of(pruning.LAST);
         const double spared = double(left.spared_rows) / double(sample.queries.max_length);
-        strategy->surviving = (guessed.pairs + fmax(left.pairs - spared, 0)) /
-                              double(range_size(rows) * range_size(columns));
+        strategy->surviving = (double(pruning.begun_pairs()) - fmin(left.pairs, spared)) / pairs;
         return 0;
     }
 
+    /* A weak filter often gains less than it might, so it must promise twice what its trial costs.
+     * Beside the filter, that takes about 2 ms. */
+    static double gain_worth_trying(double filtering) { return 2 * (filtering + WORTH_PRUNING); }
+
+    double fewest_surviving() const
+    {
+        return double(request.dense->k + 1) / double(sample.training.count);
+    }
+
+    /* Whether tight bounds for the pairs that a weak filter leaves take much less time than their
+     * exact costs. */
+    int gains_from_tightening(bool *gains, error *err) const
+    {
+        const PairBlock block = chosen_block(typical(), double(sample.training.count) / 8);
+        double exact = 0;
+        TRY(exact_time(block, &exact, err));
+        *gains = PairScreen::suits(block, 1) && 2 * PairScreen::estimate_time(block, 1) < exact;
+        return 0;
+    }
+
+    /* A trial of the weak filter alone is quicker. It is enough where that filter tells most pairs
+     * apart, since the tight bounds then tell apart the rest. */
+    int count_both_survivors(Strategy *strategy, error *err) const
+    {
+        constexpr double MOST_TRUSTED = 0.4;
+        Strategy weak = *strategy;
+        weak.cascade.tightens = false;
+        TRY(count_survivors(&weak, err));
+        strategy->cascade.tightened = weak.surviving;
+        return weak.surviving > MOST_TRUSTED ? count_survivors(strategy, err) : 0;
+    }
+
     /* Makes the candidate the best if it is quicker. With `samples`, its survivors are counted in a
-     * trial, unless it would lose even with none. */
-    int consider(Strategy candidate, bool samples, Strategy *best, double *best_time,
-                 error *err) const
+     * trial, unless even with the fewest it would not gain `least_gain` in the whole job. */
+    int consider(Strategy candidate, bool samples, Strategy *best, double *best_time, error *err,
+                 double least_gain = 0) const
     {
         double time = INFINITY;
-        candidate.surviving = double(request.dense->k + 1) / double(sample.training.count);
+        candidate.surviving = fewest_surviving();
         TRY(suits(candidate, sample) ? time_of(candidate, &time, err) : 0);
-        if (time < *best_time && samples) {
-            TRY(count_survivors(&candidate, err));
+        if (in_all(*best_time - time) <= least_gain)
+            return 0;
+        if (samples) {
+            TRY(candidate.cascade.tightens ? count_both_survivors(&candidate, err)
+                                           : count_survivors(&candidate, err));
             TRY(time_of(candidate, &time, err));
         }
         if (time < *best_time) {
@@ -172,45 +227,135 @@ struct Chooser {
         return low >= within * high;
     }
 
-    /* Sums in halves loosen the bounds, so only a trial can choose them. */
-    int consider_half_sums(Strategy *best, double *best_time, error *err) const
+    /* Tensor cores take as long for a few long series as for a hundred. Where that makes a trial
+     * too slow, defeats_screen decides instead. Only a trial can choose principal components, or
+     * sums in half precision, since their loss depends on the data. */
+    int consider_screen(const CascadePlan &plan, bool samples, Strategy *best, double *best_time,
+                        error *err) const
     {
+        constexpr double TRIES_IN_A_JOB = 8, LEFT_BY_POOLING = 0.1;
         Strategy candidate = {Strategy::screen};
-        candidate.sums_in_halves = true;
-        return Screen::suits_half_sums(sample) ? consider(candidate, true, best, best_time, err)
-                                               : 0;
+        candidate.cascade = plan;
+        TRY(plan.is_weak() ? gains_from_tightening(&candidate.cascade.tightens, err) : 0);
+        if (plan.components == 0 && (plan.in_halves() || Screen::uses_half2(sample)))
+            return samples ? consider(candidate, true, best, best_time, err) : 0;
+        double trying = 0, working = 0;
+        TRY(plan.first_time(sample, &trying, err));
+        TRY(plan.first_time(typical(), &working, err));
+        if (samples && TRIES_IN_A_JOB * trying <= in_all(working))
+            return consider(candidate, true, best, best_time, err,
+                            plan.is_weak() ? gain_worth_trying(trying) : 0);
+        if (plan.components > 0 || plan.is_weak() != candidate.cascade.tightens)
+            return 0;
+        candidate.cascade.tightened = LEFT_BY_POOLING;
+        Strategy untried = *best;
+        double time = *best_time;
+        TRY(consider(candidate, false, &untried, &time, err));
+        if (time < *best_time && !defeats_screen()) {
+            *best = untried;
+            *best_time = time;
+        }
+        return 0;
     }
 
-    /* Tensor cores take as long for a few long series as for a hundred. Where that makes a trial
-     * too slow, defeats_screen decides instead. */
-    int consider_screen(bool samples, Strategy *best, double *best_time, error *err) const
+    /* The first stage's time with each kernel; infinite for one that does not suit. */
+    int time_kernels(CascadePlan plan, double (&times)[CascadePlan::KERNELS], error *err) const
     {
-        constexpr double TRIES_IN_A_JOB = 8;
-        if (!Screen::suits(sample))
+        for (int i = 0; i < CascadePlan::KERNELS; i++) {
+            plan.kernel = CascadePlan::Kernel(i);
+            times[i] = INFINITY;
+            if (plan.suits(sample) &&
+                (!plan.in_halves() || Screen::suits_half_sums(plan.screened(sample))))
+                TRY(plan.first_time(typical(), &times[i], err));
+        }
+        return 0;
+    }
+
+    static int quickest_of(const double (&times)[CascadePlan::KERNELS])
+    {
+        int quickest = 0;
+        for (int i = 1; i < CascadePlan::KERNELS; i++)
+            quickest = times[i] < times[quickest] ? i : quickest;
+        return quickest;
+    }
+
+    /* Considers each kernel for a first stage on the plan's components. The quickest goes first, so
+     * that the others seldom need a trial. */
+    int consider_kernels(CascadePlan plan, bool samples, Strategy *best, double *best_time,
+                         error *err) const
+    {
+        /* Fewer components, or pooling, leave at least so many times the pairs. */
+        constexpr double GROWTH = 2;
+        double times[CascadePlan::KERNELS];
+        TRY(time_kernels(plan, times, err));
+        for (;;) {
+            const int quickest = quickest_of(times);
+            if (!(times[quickest] < *best_time))
+                return 0;
+            times[quickest] = INFINITY;
+            plan.kernel = CascadePlan::Kernel(quickest);
+            const CascadePlan &known = best->cascade;
+            const bool is_weaker = plan.components == known.components
+                                       ? plan.pool() > 1
+                                       : plan.components > 0 && plan.components < known.components;
+            plan.tightened = is_weaker ? fmin(1, GROWTH * known.tightened) : 0;
+            TRY(consider_screen(plan, samples, best, best_time, err));
+        }
+    }
+
+    /* From the most components to the fewest, for as long as that gains. */
+    int consider_components(Strategy *best, double *best_time, error *err) const
+    {
+        if (!DeviceBasis::applies(sample))
             return 0;
-        TRY(samples ? consider_half_sums(best, best_time, err) : 0);
-        if (Screen::uses_half2(sample))
-            return samples ? consider({Strategy::screen}, true, best, best_time, err) : 0;
-        double trying = 0, working = 0;
-        TRY(Screen::estimate_time(sample, &trying, err));
-        TRY(Screen::estimate_time(typical(), &working, err));
-        samples = samples && TRIES_IN_A_JOB * trying <= in_all(working);
-        return samples || !defeats_screen()
-                   ? consider({Strategy::screen}, samples, best, best_time, err)
-                   : 0;
+        double whole[CascadePlan::KERNELS], reduced[CascadePlan::KERNELS];
+        TRY(time_kernels({}, whole, err));
+        TRY(time_kernels({CascadePlan::tiles, DeviceBasis::most_of(sample.queries.channels)},
+                         reduced, err));
+        const double without = fmin(*best_time, whole[quickest_of(whole)]),
+                     with = reduced[quickest_of(reduced)];
+        const double trying = with * double(sample.queries.count) / double(typical().queries.count);
+        if (in_all(without - with) <=
+            gain_worth_trying(trying + DeviceBasis::time(sample, request.threads)))
+            return 0;
+        TRY(basis.find(request.shard->sample(), half_range, request.threads, pipeline.stream, err));
+        for (int count = basis.found().explained < LEAST_EXPLAINED ? 0 : basis.components();
+             count > 0;
+             count = best->cascade.components == count ? DeviceBasis::fewer_than(count) : 0)
+            TRY(consider_kernels({CascadePlan::tiles, count, &basis}, true, best, best_time, err));
+        return 0;
+    }
+
+    /* The strategy that --prune names. Its bounds are from boxes, or with many channels from a weak
+     * first stage of the cascade. */
+    int force(Strategy *forced, error *err) const
+    {
+        constexpr int64_t SHORTEST_POOLED = 32;
+        *forced = {Strategy::screen, 1, 0.01};
+        CascadePlan &plan = forced->cascade;
+        if (owner.pruning == PRUNING_BOUNDS) {
+            if (DeviceBasis::applies(sample)) {
+                TRY(basis.find(request.shard->sample(), half_range, request.threads,
+                               pipeline.stream, err));
+                plan = {CascadePlan::tiles, basis.components(), &basis};
+            }
+            if (sample.queries.max_length >= SHORTEST_POOLED &&
+                PairScreen::suits(plan.screened(sample), 2))
+                plan.kernel = CascadePlan::pooled_pairs;
+            plan.tightens = PairScreen::suits(sample, 1);
+            *forced = plan.is_weak() ? *forced : Strategy{Strategy::boxes, FINEST, 0.1};
+        } else if (!Screen::uses_half2(sample) && Screen::suits_half_sums(sample)) {
+            plan.kernel = CascadePlan::tiles_in_halves;
+        }
+        *forced = suits(*forced, sample) ? *forced : Strategy();
+        return 0;
     }
 
     int choose(Strategy *best, error *err) const
     {
         *best = {};
-        if (owner.pruning != PRUNING_AUTO) {
-            *best = owner.pruning == PRUNING_BOUNDS ? Strategy{Strategy::boxes, FINEST, 0.1}
-                                                    : Strategy{Strategy::screen, 1, 0.01};
-            best->sums_in_halves = best->kind == Strategy::screen && !Screen::uses_half2(sample) &&
-                                   Screen::suits_half_sums(sample);
-            *best = suits(*best, sample) ? *best : Strategy();
-            return 0;
-        }
+        if (owner.pruning != PRUNING_AUTO)
+            return force(best, err);
         double time = 0;
         TRY(time_of(*best, &time, err));
         if (in_all(time) < WORTH_PRUNING)
@@ -222,7 +367,8 @@ struct Chooser {
         for (int segment = FINEST; samples && (segment == FINEST || best->segment == segment / 2);
              segment *= 2)
             TRY(consider({Strategy::boxes, segment}, true, best, &time, err));
-        return consider_screen(samples, best, &time, err);
+        TRY(samples ? consider_components(best, &time, err) : 0);
+        return consider_kernels({}, samples, best, &time, err);
     }
 };
 

@@ -31,15 +31,17 @@ VECTORISED static double dot(const double *a, const double *b, int64_t count)
 /* Fills samples[channel][count] with one sample from a random place in each of `count` equal
  * stretches of the series `rows`. */
 static void draw_samples(const struct series_set *set, struct range rows, int64_t count,
-                         double *samples)
+                         int threads, double *samples)
 {
     const int64_t first = shape_start(&set->shape, rows.begin);
     const int64_t total = shape_start(&set->shape, rows.end) - first;
     struct random random = random_start(0, 0);
+    int64_t places[SAMPLES];
+    for (int64_t i = 0; i < count; i++)
+        places[i] = random_between(&random, i * total / count, (i + 1) * total / count - 1);
+#pragma omp parallel for num_threads(threads)
     for (int64_t i = 0; i < count; i++) {
-        const int64_t at =
-            first + random_between(&random, i * total / count, (i + 1) * total / count - 1);
-        const int64_t index = shape_find(&set->shape, at);
+        const int64_t at = first + places[i], index = shape_find(&set->shape, at);
         const int64_t length = shape_length(&set->shape, index);
         for (int64_t c = 0; c < set->shape.channels; c++)
             samples[c * count + i] = series_sample(
@@ -48,11 +50,12 @@ static void draw_samples(const struct series_set *set, struct range rows, int64_
 }
 
 /* Subtracts each channel's median, which a spike does not move, and scales all samples to at most 1
- * so that their products neither overflow nor underflow. `spare` has room for one channel. Returns
- * the scale. */
-static double centre_samples(struct basis *basis, double *samples, int64_t count, double *spare)
+ * so that their products neither overflow nor underflow. Returns the scale. */
+static double centre_samples(struct basis *basis, double *samples, int64_t count, int threads)
 {
+#pragma omp parallel for num_threads(threads)
     for (int64_t c = 0; c < basis->channels; c++) {
+        double spare[SAMPLES];
         memcpy(spare, samples + c * count, (size_t)count * sizeof *spare);
         basis->centre[c] = nth_least(spare, count, count / 2);
         for (int64_t i = 0; i < count; i++)
@@ -76,16 +79,17 @@ static double ample_norm(const double *samples, int64_t channels, int64_t count,
 
 /* Returns the trace. A small ridge on the diagonal keeps the iteration's vectors independent where
  * channels are constant, or copies of each other. */
-static double fill_covariance(const double *samples, int64_t channels, int64_t count,
+static double fill_covariance(const double *samples, int64_t channels, int64_t count, int threads,
                               double *covariance)
 {
-    double trace = 0;
-    for (int64_t a = 0; a < channels; a++) {
+#pragma omp parallel for schedule(static, 1) num_threads(threads)
+    for (int64_t a = 0; a < channels; a++)
         for (int64_t b = 0; b <= a; b++)
             covariance[a * channels + b] = covariance[b * channels + a] =
                 dot(samples + a * count, samples + b * count, count);
-        trace += covariance[a * channels + a];
-    }
+    double trace = 0;
+    for (int64_t c = 0; c < channels; c++)
+        trace += covariance[c * channels + c];
     const double ridge = 1e-9 * fmax(trace, 1);
     for (int64_t c = 0; c < channels; c++)
         covariance[c * channels + c] += ridge;
@@ -142,7 +146,7 @@ static double measure_rounding(const struct basis *basis)
     return g <= 0.25 ? 3 * sqrt(g) : INFINITY;
 }
 
-int basis_find(const struct series_set *set, struct range rows, int64_t components,
+int basis_find(const struct series_set *set, struct range rows, int64_t components, int threads,
                struct basis *basis, struct error *err)
 {
     const int64_t channels = set->shape.channels;
@@ -154,11 +158,11 @@ int basis_find(const struct series_set *set, struct range rows, int64_t componen
     double *spare = samples + channels * count, *covariance = spare + count;
     basis->channels = channels;
     basis->components = components;
-    draw_samples(set, rows, count, samples);
-    const double scale = centre_samples(basis, samples, count, spare);
+    draw_samples(set, rows, count, threads, samples);
+    const double scale = centre_samples(basis, samples, count, threads);
     basis->unit =
         fmax(ample_norm(samples, channels, count, spare) / scale / PROJECTED_RADIUS, sqrt(DBL_MIN));
-    const double trace = fill_covariance(samples, channels, count, covariance);
+    const double trace = fill_covariance(samples, channels, count, threads, covariance);
     struct random random = random_start(0, 1);
     for (int64_t i = 0; i < components * channels; i++)
         basis->vectors[i] = random_uniform(&random) - 0.5;

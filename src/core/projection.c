@@ -135,9 +135,7 @@ struct projection_slack projection_slack_for(const struct basis *basis, const st
 
 double projection_bound(const struct projection_slack *slack, double cost, double errors)
 {
-    const double root = (sqrt(cost * slack->shrink) - slack->root_cells * errors) * slack->unit;
-    const double bound = root > 0 ? root * root * slack->shrink - slack->least : 0;
-    return bound > 0 ? bound : 0;
+    return projection_bound_from(slack, cost * slack->shrink, errors);
 }
 
 double projection_limit(const struct projection_slack *slack, double limit, double errors)

@@ -10,10 +10,16 @@
  * are 32-bit words: its squared norm, and then its coordinates, two to a word. */
 #ifndef CORE_PROJECTION_H
 #define CORE_PROJECTION_H
+#include <math.h>
+
 #include "core/metric.h"
+#include "core/portable.h"
 
 /* With fewer channels a projection spares too little; with more, finding its basis takes long. */
 enum { FEWEST_PROJECTED_CHANNELS = 12, MOST_PROJECTED_CHANNELS = 512, MOST_COMPONENTS = 63 };
+
+/* If the widest projection holds less of the variance, its bounds are too weak to try. */
+static const double LEAST_EXPLAINED = 0.75;
 
 /* A projected sample of a greater norm, in the basis's units, is shortened to this. */
 enum { PROJECTED_RADIUS = 16000 };
@@ -36,10 +42,10 @@ bool projection_applies(const struct metric *metric, int64_t channels);
 
 /* Finds a basis from samples spread evenly over the series `rows`, of which there is at least one.
  * `components` is at most MOST_COMPONENTS, and less than the number of channels. */
-int basis_find(const struct series_set *set, struct range rows, int64_t components,
+int basis_find(const struct series_set *set, struct range rows, int64_t components, int threads,
                struct basis *basis, struct error *err);
 
-/* Roughly the time of basis_find, in the units of metric_pair_work. */
+/* Roughly the time of basis_find on one thread, in the units of metric_pair_work. */
 double basis_work(int64_t channels, int64_t components);
 
 /* The 32-bit words of a projected sample. */
@@ -66,6 +72,16 @@ struct projection_slack {
 /* For original series of these shapes. */
 struct projection_slack projection_slack_for(const struct basis *basis, const struct metric *metric,
                                              const struct shape *a, const struct shape *b);
+
+/* `cost` is at most the projected pair's true cost. `errors` is the sum over both series of the
+ * farthest that rounding can have moved a sample. */
+PORTABLE double projection_bound_from(const struct projection_slack *slack, double cost,
+                                      double errors)
+{
+    const double root = (sqrt(cost) - slack->root_cells * errors) * slack->unit;
+    const double bound = root > 0 ? root * root * slack->shrink - slack->least : 0;
+    return bound > 0 ? bound : 0;
+}
 
 /* `cost` is the projected pair's, summed in the metric's precision. `errors` is the
  * sum of both series' errors from projection_make. */

@@ -158,8 +158,59 @@ def test_channels_that_are_nearly_copies_change_no_table(warpkin, kind, noise, w
     save("a.h5", mixed(hostile(kind, 1, 200, 3, 40), 16, noise), np.arange(200) % 3)
     save("b.h5", mixed(hostile(kind, 2, 60, 3, 40), 16, noise))
     plain = warpkin(f"{words} --train a.h5 -o - --no-prune").out
-    way = "screen" if warpkin.backend == "cuda" else "bounds"
-    assert warpkin(f"{words} --train a.h5 -o - --prune {way}").out == plain
+    for way in ("bounds", "screen") if warpkin.backend == "cuda" else ("bounds",):
+        assert warpkin(f"{words} --train a.h5 -o - --prune {way}").out == plain
+
+
+@pytest.mark.usefixtures("warpkin", "without_gpu")
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("noise", [0, 1e-7])
+@pytest.mark.parametrize(
+    ("length", "words"),
+    [
+        (33, "knn -k 2 --test b.h5"),
+        (20, "knn -k 1 --test b.h5 --precision f64"),
+        (34, "classify --folds 3 --radius 5"),
+        (9, "classify --folds 3 --radius auto"),
+    ],
+)
+@pytest.mark.sample(cpu=6)
+def test_the_gpus_cascade_changes_no_table(kind, noise, length, words):
+    save("a.h5", mixed(hostile(kind, 1, 18, 3, length), 16, noise), np.arange(18) % 3)
+    save("b.h5", mixed(hostile(kind, 2, 5, 3, length), 16, noise))
+    gpu = Warpkin("cuda", EMULATED)
+    run = gpu(f"{words} --train a.h5 -o - --prune bounds")
+    if "auto" not in words:  # which may end at radius 0, where there is no cascade
+        assert run.summary["strategy"].endswith("11 principal components, then a screen")
+    assert run.out == gpu(f"{words} --train a.h5 -o - --no-prune").out
+
+
+def smooth_and_mixed(count, length):
+    """Twenty sources, of which the first few are strong, in 64 channels."""
+    sources = znorm(walks(0, count, 20, length)) / np.arange(1, 21)[:, None] ** 0.5
+    return mixed(sources, 64, 0.01).astype("f4")
+
+
+@pytest.mark.usefixtures("warpkin", "without_gpu")
+def test_each_stage_of_the_gpus_cascade_settles_pairs():
+    series = smooth_and_mixed(34, 40)
+    words = f"knn --train {save('a.h5', series[:30])} --test {save('b.h5', series[30:])} -o -"
+    run = Warpkin("cuda", EMULATED)(f"{words} --prune bounds")
+    bounds, screen, _, exactly = (float(run.summary[f"settled_{stage}"]) for stage in STAGES)
+    assert bounds > 0.5
+    assert screen > 0
+    assert bounds + screen + exactly == pytest.approx(1, abs=1e-5)
+    assert run.out == Warpkin("cpu")(words).out
+
+
+@pytest.mark.usefixtures("with_gpu")
+def test_a_gpu_chooses_to_project_long_series_of_a_few_sources(warpkin):
+    series = smooth_and_mixed(600, 2000)
+    words = f"knn --train {save('a.h5', series[:320])} --test {save('b.h5', series[320:])} -o -"
+    run = warpkin(words)
+    assert "principal components" in run.summary["strategy"]
+    assert begun(run) < 0.03
+    assert run.out == warpkin(f"{words} --no-prune").out
 
 
 @pytest.mark.parametrize("words", ["--test b.h5 --threads 1", "--radius 60 --threads 5"])
@@ -207,9 +258,7 @@ def test_boxes_are_not_chosen_for_noise(warpkin):
 
 
 @pytest.mark.usefixtures("with_gpu")
-@pytest.mark.parametrize(
-    ("kind", "strategy"), [("noise", "every cell"), ("walk", "screen on tensor cores")]
-)
+@pytest.mark.parametrize(("kind", "strategy"), [("noise", "every cell"), ("walk", "screen")])
 def test_long_trials_are_screened_unless_they_are_noise(warpkin, kind, strategy):
     for seed, count in enumerate((278, 100)):
         warpkin(
@@ -217,7 +266,9 @@ def test_long_trials_are_screened_unless_they_are_noise(warpkin, kind, strategy)
             "-o",
             f"{seed}.h5",
         )
-    assert warpkin("knn --train 0.h5 --test 1.h5 --znorm -o r.csv").summary["strategy"] == strategy
+    chosen = warpkin("knn --train 0.h5 --test 1.h5 --znorm -o r.csv").summary["strategy"]
+    assert strategy in chosen
+    assert "principal" not in chosen
 
 
 def test_ranks_prune_by_each_others_neighbours(warpkin):

@@ -66,6 +66,13 @@ static double textured(const struct problem *problem, double smooth, int64_t cha
     }
 }
 
+static void repeat_samples(double *values, int64_t channels, int64_t length)
+{
+    for (int64_t c = 0; c < channels; c++)
+        for (int64_t t = 1; t < length; t += 2)
+            values[c * length + t] = values[c * length + t - 1];
+}
+
 static int make_set(const struct problem *problem, struct sizes sizes, struct series_set *set)
 {
     struct shape shape = {.channels = problem->channels};
@@ -92,6 +99,8 @@ static int make_set(const struct problem *problem, struct sizes sizes, struct se
                 values[t] = (t / independent % 2 ? -1 : 1) * values[t % independent];
             values[t] += problem->noise > 0 ? problem->noise * random_normal(&generator) : 0;
         }
+        if (problem->repeats_samples)
+            repeat_samples(values, shape.channels, shape_length(&shape, i));
         series_set_store(set, i, values);
     }
     free(values);
@@ -261,21 +270,27 @@ static int compare_bounds(struct question question, const struct answer *got,
     rc = rc ? rc : reference->backend->load(reference, &shard, &metric, &err);
     rc = rc ? rc : solve(reference, question, &wide);
     const struct problem *problem = question.problem;
+    const bool is_kind = !has_copies(problem) && problem->texture != ONE_SPIKE &&
+                         problem->texture != FAINT && problem->texture != SPIKE_ABOVE_FLOAT &&
+                         problem->texture != UNDERFLOWING_SQUARES;
     const bool is_close =
-        problem->pruning == PRUNING_SCREEN && !has_copies(problem) &&
-        problem->texture != ONE_SPIKE && problem->texture != FAINT &&
-        problem->texture != SPIKE_ABOVE_FLOAT && problem->texture != UNDERFLOWING_SQUARES &&
+        problem->pruning == PRUNING_SCREEN && is_kind &&
         (problem->radius == NO_BAND || !(shard.shape.starts || queries.shape.starts));
     /* A projection loses nothing of a few sources. Its band may be wider than a pair's own. */
-    const bool is_projected = strstr(tested->strategy, "principal") && problem->sources > 0 &&
+    const bool is_projected = strstr(tested->strategy, "principal") &&
+                              !strstr(tested->strategy, "pooled") && problem->sources > 0 &&
                               problem->noise < 1e-3 && problem->radius == NO_BAND &&
                               (problem->texture == SMOOTH || problem->texture == OFFSET ||
                                problem->texture == MICROVOLTS || problem->texture == HUGE_VALUES);
     const double share = close_share(&shard.shape, &queries.shape);
     for (int64_t i = 0; i < got->cost_count && !rc && *tested->strategy; i++) {
         const double cost = fmin(want->costs[i], wide.costs[i]);
+        /* A GPU's second stage takes each pair that can be in a list, with the pair's own band. */
+        const bool is_tightened =
+            strstr(tested->strategy, "then a screen") && is_kind &&
+            !batch_excludes(&question.batch, i / shard.shape.count, i % shard.shape.count);
         if (!(got->costs[i] <= cost &&
-              got->costs[i] >= (is_close || is_projected ? share * cost : 0)))
+              got->costs[i] >= (is_close || is_projected || is_tightened ? share * cost : 0)))
             rc = fail(&err, ERR_OTHER, "pair %" PRId64 ": the bound is %.17g, for %.17g", i,
                       got->costs[i], cost);
     }

@@ -39,6 +39,7 @@ struct problem {
     double noise; /* added to every sample */
     /* If above 0, the channels are copies of the first so many, apart from sign and noise. */
     int64_t sources;
+    bool repeats_samples; /* each second sample of a channel is the one before it */
     enum pruning pruning;
     enum texture texture;
     int64_t most_held_pairs;   /* for EVERY_RADIUS */

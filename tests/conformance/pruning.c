@@ -104,12 +104,13 @@ static struct problem long_wide_problem(int number)
                             .pruning = PRUNING_SCREEN};
 }
 
-/* DTW whose only lower bound is the projection's. */
+/* DTW whose only lower bound is the projection's, which a GPU computes in its screens. */
 static const struct metric_traits *projecting_traits(void)
 {
     static struct metric_traits traits;
     traits = plain_traits();
     traits.can_abandon = traits.has_projection_bound = true;
+    traits.has_screen_bound = tests_cuda();
     return &traits;
 }
 
@@ -135,14 +136,64 @@ static struct problem projected_problem(int number)
 
 int projections_change_no_list(void)
 {
-    return tests_cuda() ? 0 : check_stage(STAGE_BOUNDS, 48, projected_problem);
+    return check_stage(STAGE_BOUNDS, 48, projected_problem);
 }
 
 int projected_bounds_are_below_float64(void)
 {
     int rc = 0;
-    for (int i = 0; i < 48 && !rc && !tests_cuda(); i++) {
+    for (int i = 0; i < 48 && !rc; i++) {
         struct problem problem = projected_problem(i);
+        problem.mode = LOWER_BOUNDS;
+        rc = check(problem);
+    }
+    return rc;
+}
+
+/* The screen of single pairs has a kernel for each of these ranges of channels, with and without
+ * pooling. Without its trait there is no projection, so that the first stage has them all. Series
+ * that are constant over each two samples leave pooling no margin either. */
+static struct problem cascade_problem(int number)
+{
+    static const int64_t channels[] = {5, 12, 13, 28, 44, 64, 76, 130, 268, 269, 29};
+    static struct metric_traits unprojected;
+    unprojected = plain_traits();
+    unprojected.has_screen_bound = true;
+    struct problem problem = hostile_problem(number, PRUNING_BOUNDS);
+    problem.channels = channels[number % COUNT_OF(channels)];
+    const bool has_strips = number % 7 < 3 && problem.channels < 269;
+    const int64_t length = !has_strips             ? between(32, 45)
+                           : problem.channels > 76 ? between(66, 80)
+                                                   : between(258, 290);
+    problem.training = (struct sizes){has_strips ? 3 : 9, number % 2 ? length : length - 9, length};
+    problem.queries =
+        (struct sizes){has_strips ? 1 : 2, number % 2 ? length : max64(length - 40, 32), length};
+    if (has_strips && number % 3 == 0) { /* paths cross between strips along the band's edge */
+        problem.radius = 0;
+        problem.training.shortest = length;
+        problem.queries.shortest = problem.queries.longest = length + 1;
+    }
+    problem.k = 1;
+    problem.independent = problem.sum_roots = false;
+    problem.precision = number % 7 % 3 == 1 ? PRECISION_F64 : PRECISION_F32;
+    if (problem.precision == PRECISION_F64)
+        problem.texture = (enum texture)between(0, ALL_TEXTURES - 1);
+    problem.sources = between(0, 1) * 2;
+    problem.repeats_samples = between(0, 1);
+    problem.traits = number % 4 < 2 ? &unprojected : NULL;
+    return problem;
+}
+
+int the_cascade_changes_no_list(void)
+{
+    return tests_cuda() ? check_stage(STAGE_BOUNDS, 44, cascade_problem) : 0;
+}
+
+int the_cascade_bounds_are_below_float64(void)
+{
+    int rc = 0;
+    for (int i = 0; i < 88 && !rc && tests_cuda(); i++) {
+        struct problem problem = cascade_problem(i);
         problem.mode = LOWER_BOUNDS;
         rc = check(problem);
     }

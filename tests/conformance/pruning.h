@@ -15,5 +15,7 @@ int pruning_abandons_within_narrow_bands(void);
 int lower_bounds_are_below_float64(void);
 int projections_change_no_list(void);
 int projected_bounds_are_below_float64(void);
+int the_cascade_changes_no_list(void);
+int the_cascade_bounds_are_below_float64(void);
 
 #endif

@@ -389,6 +389,8 @@ static const struct {
     TEST(elastic_metrics_with_hostile_samples),
     TEST(abandoning_changes_no_elastic_list),
     TEST(windows_under_elastic_metrics),
+    TEST(the_cascade_changes_no_list),
+    TEST(the_cascade_bounds_are_below_float64),
 };
 
 int main(int argc, char **argv)

@@ -194,37 +194,6 @@ inline int clear(void *memory, int64_t bytes, cudaStream_t stream, error *err)
     return check(cudaMemsetAsync(memory, 0, bytes, stream), "clear memory", err);
 }
 
-/* A host-to-device copy staged through pinned memory. The driver would copy pageable memory with
- * one thread; this uses several. The pinned buffer is in use until the stream has finished. */
-class StagedCopy
-{
-public:
-    int send(void *to, const void *from, int64_t bytes, int threads, cudaStream_t stream,
-             error *err)
-    {
-        constexpr int64_t PIECE = 1 << 19, FEWEST_BYTES = 8 << 20, MOST_BYTES = 32 << 20;
-        if (threads == 1 || bytes < FEWEST_BYTES || bytes > MOST_BYTES)
-            return copy_in(to, from, bytes, stream, err);
-        TRY(pinned.reserve(bytes, err));
-        struct Copy {
-            char *to;
-            const char *from;
-            int64_t bytes;
-        } copy = {pinned.as<char>(), static_cast<const char *>(from), bytes};
-        const auto copy_piece = [](void *context, int64_t piece, error *) {
-            const Copy &own = *static_cast<Copy *>(context);
-            memcpy(own.to + piece * PIECE, own.from + piece * PIECE,
-                   range_size(range_from(piece * PIECE, PIECE, own.bytes)));
-            return 0;
-        };
-        TRY(in_parallel(threads, ceil_div(bytes, PIECE), copy_piece, &copy, err));
-        return copy_in(to, copy.to, bytes, stream, err);
-    }
-
-private:
-    PinnedBuffer pinned;
-};
-
 /* An array with a host and a device copy: fill it on the host, and then send it. */
 template <class Item>
 class MirroredArray

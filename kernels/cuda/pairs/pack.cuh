@@ -23,6 +23,20 @@ public:
         return order_by_length(&set->shape, part, &sorted, err);
     }
 
+    /* Keeps only so many series, spread evenly. They must all have one length. */
+    int thin_out(int64_t kept, error *err)
+    {
+        auto *indices =
+            static_cast<int64_t *>(allocate(kept, sizeof(int64_t), "a sample of series", err));
+        if (!indices)
+            return ERR_RESOURCE;
+        for (int64_t i = 0; i < kept; i++)
+            indices[i] = index((2 * i + 1) * count() / (2 * kept));
+        free(sorted.indices);
+        sorted = {{0, kept}, indices};
+        return 0;
+    }
+
     int64_t count() const { return range_size(sorted.rows); }
     int64_t planes() const { return plane_count; }
     int64_t channels() const { return set->shape.channels / plane_count; /* in a plane */ }

@@ -11,6 +11,7 @@ struct Request {
     const DeviceShard *shard;
     const batch *dense;
     const pair_list *listed;
+    Uploader *uploader;
     int threads;
     SortedSet queries, columns;
 

@@ -2,15 +2,16 @@
  *
  * The filter gives every pair a lower bound. In a first round, each series' few lowest bounds are
  * refined into exact costs, as guesses at its neighbours. The k-th best of those is a limit, and a
- * second round refines every pair whose bound is within it. The host queues all these kernels
- * without waiting for any. */
+ * last round refines every pair whose bound is within it. After a weak filter, two rounds come
+ * between: the pairs within the limit get tight bounds, and the lowest of those are refined as
+ * better guesses. The host queues all these kernels without waiting for any. */
 #ifndef KERNELS_CUDA_PRUNE_FILTER_REFINE_CUH
 #define KERNELS_CUDA_PRUNE_FILTER_REFINE_CUH
 #include "kernels/cuda/pairs/narrow_band.cuh"
 #include "kernels/cuda/pairs/request.cuh"
 #include "kernels/cuda/pairs/select.cuh"
+#include "kernels/cuda/prune/cascade.cuh"
 #include "kernels/cuda/prune/cta_per_pair.cuh"
-#include "kernels/cuda/prune/screen.cuh"
 #include "kernels/cuda/prune/survivors.cuh"
 
 extern "C" {
@@ -19,10 +20,10 @@ extern "C" {
 
 struct Strategy {
     enum Kind { every_cell, boxes, screen } kind = every_cell;
-    int segment = 1;             /* samples in a box */
-    double surviving = 0;        /* expected share of the exact work that the bounds leave */
-    bool only_counts = false;    /* a trial: count the second round's pairs, and make no lists */
-    bool sums_in_halves = false; /* as in Screen::Work */
+    int segment = 1;          /* samples in a box */
+    double surviving = 0;     /* expected share of the exact work that the bounds leave */
+    bool only_counts = false; /* a trial: count the last round's pairs, and make no lists */
+    CascadePlan cascade = {}; /* of a screen */
 };
 
 /* Whether a pruned batch wants exact costs, and not the bounds themselves. */
@@ -67,20 +68,11 @@ inline PairBlock chosen_block(const PairBlock &block, double each)
     return chosen;
 }
 
-inline bool suits_cta_per_pair(const PairBlock &block)
-{
-    constexpr int64_t SHORTEST = 200, NARROWEST = 16;
-    return metric_traits(block.measure)->recurrence == RECURRENCE_DTW &&
-           block.queries.channels > FUSED_CHANNELS &&
-           min64(block.queries.min_length, block.training.min_length) >= SHORTEST &&
-           (block.measure->radius == NO_BAND || block.measure->radius >= NARROWEST);
-}
-
 template <class T>
 class FilterRefine
 {
 public:
-    static constexpr int ROUNDS = 2;
+    enum Round { GUESS, TIGHTEN, GUESS_AGAIN, LAST, ROUNDS };
 
     /* The arguments that all of a block's kernels share. */
     struct Work {
@@ -103,16 +95,41 @@ public:
         job->costs = costs.as<T>();
         TRY(work.strategy.kind == Strategy::boxes ? bound_by_boxes(work, err)
                                                   : bound_by_screen(work, err));
+        const bool tightens = work.strategy.cascade.tightens;
         if (!refines(*work.request.dense))
-            return 0;
-        TRY(run_round(work, 0, err));
-        TRY(run_round(work, 1, err));
+            return tightens ? tighten(work, err) : 0;
+        TRY(refine(work, GUESS, err));
+        TRY(tightens ? tighten(work, err) : 0);
+        TRY(tightens ? refine(work, GUESS_AGAIN, err) : 0);
+        TRY(refine(work, LAST, err));
         TRY(counted.reserve(ROUNDS * sizeof(Totals), err));
         return copy_out(counted.as<void>(), totals, ROUNDS * sizeof(Totals), work.stream, err);
     }
 
-    /* Valid once the stream has finished. */
-    const Totals &totals_of(int round) const { return counted.as<Totals>()[round]; }
+    /* This and the next two are valid once the stream has finished. */
+    const Totals &totals_of(Round round) const { return counted.as<Totals>()[round]; }
+
+    uint64_t begun_pairs() const
+    {
+        return uint64_t(totals_of(GUESS).pairs) + totals_of(GUESS_AGAIN).pairs +
+               totals_of(LAST).pairs;
+    }
+
+    /* Adds the block's pairs to the stages that decided them. */
+    void count_settled(const Strategy &strategy, const batch &dense, uint64_t settled[STAGES]) const
+    {
+        const bool is_screen = strategy.kind == Strategy::screen && !strategy.cascade.is_weak();
+        uint64_t &by_filter = settled[is_screen ? STAGE_SCREEN : STAGE_BOUNDS];
+        by_filter += uint64_t(queries.packed.count) * training.packed.count;
+        if (!refines(dense))
+            return;
+        const uint64_t begun = begun_pairs(), abandoned = totals_of(LAST).abandoned;
+        const uint64_t passed = max64(begun, totals_of(GUESS).pairs + totals_of(TIGHTEN).pairs);
+        by_filter -= passed;
+        settled[STAGE_SCREEN] += passed - begun;
+        settled[STAGE_ABANDONED] += abandoned;
+        settled[STAGE_EXACT] += begun - abandoned;
+    }
 
 private:
     static int64_t pairs(const Work &work)
@@ -126,45 +143,76 @@ private:
                       lists ? lists[(index + 1) * k - 1].cost : INFINITY));
     }
 
-    /* Copies the block's tables, limits and queries to the device. The queries keep the host's
-     * layout, since each kernel wants them repacked in its own way. */
+    /* Copies the queries at `indices` to `offset` values into `samples`. */
+    int send_samples(const Work &work, range indices, int64_t offset, error *err)
+    {
+        constexpr int64_t FEWEST_BYTES_FOR_THREADS = 4 << 20;
+        const series_set *set = work.request.dense->queries;
+        const char *from = static_cast<const char *>(series_values(set, indices.begin));
+        const int64_t bytes = shape_values(&set->shape, indices) * int64_t(sizeof(T));
+        const int threads = work.request.threads;
+        const auto fill = [from](range part, char *out, error *) {
+            memcpy(out, from + part.begin, size_t(range_size(part)));
+            return 0;
+        };
+        T *to = samples.as<T>() + offset;
+        return threads > 1 && bytes >= FEWEST_BYTES_FOR_THREADS
+                   ? work.request.uploader->send(to, bytes, 1, threads, fill, work.stream, err)
+                   : copy_in(to, from, bytes, work.stream, err);
+    }
+
+    /* Copies the block's queries to the device, and fills in their part of the table. They keep the
+     * host's layout, since each kernel wants them repacked in its own way. A trial's few queries go
+     * one by one, and others in one copy with any that lie between them. */
+    int send_queries(const Work &work, error *err)
+    {
+        const SortedSet &set = work.request.queries;
+        const shape &sizes = work.request.dense->queries->shape;
+        const bool one_by_one = work.strategy.only_counts;
+        range span = {sizes.count, 0};
+        for (int64_t i = work.rows.begin; i < work.rows.end; i++)
+            span = {min64(span.begin, set.index(i)), max64(span.end, set.index(i) + 1)};
+        const int64_t each = sizes.channels * work.block.queries.max_length;
+        const int64_t values =
+            one_by_one ? range_size(work.rows) * each : shape_values(&sizes, span);
+        TRY(samples.reserve(values * int64_t(sizeof(T)), err));
+        for (int64_t i = 0; i < range_size(work.rows); i++) {
+            const int64_t index = set.index(work.rows.begin + i);
+            const int64_t offset =
+                one_by_one ? i * each : shape_values(&sizes, {span.begin, index});
+            table[i] = work.request.query_entry(work.rows.begin + i, offset);
+            TRY(one_by_one ? send_samples(work, {index, index + 1}, offset, err) : 0);
+        }
+        return one_by_one ? 0 : send_samples(work, span, 0, err);
+    }
+
+    /* Copies the block's queries, tables and limits to the device. */
     int send(const Work &work, error *err)
     {
         const Request &request = work.request;
         const batch &dense = *request.dense;
-        const shape &sizes = dense.queries->shape;
         const int64_t rows = range_size(work.rows), count = rows + range_size(work.columns);
-        range span = {sizes.count, 0};
-        for (int64_t i = work.rows.begin; i < work.rows.end; i++)
-            span = {min64(span.begin, request.queries.index(i)),
-                    max64(span.end, request.queries.index(i) + 1)};
         TRY(table.resize(count, err));
         TRY(given.resize(count, err));
-        for (int64_t i = 0; i < rows; i++) {
-            const int64_t index = request.queries.index(work.rows.begin + i);
-            table[i] =
-                request.query_entry(work.rows.begin + i, shape_values(&sizes, {span.begin, index}));
-            given[i] = limit_of(dense.limits, dense.lists, index, dense.k);
-        }
+        TRY(send_queries(work, err));
+        for (int64_t i = 0; i < rows; i++)
+            given[i] = limit_of(dense.limits, dense.lists,
+                                request.queries.index(work.rows.begin + i), dense.k);
         for (int64_t i = rows; i < count; i++) {
             const int64_t position = work.columns.begin + i - rows;
             table[i] = request.column_entry(position);
             given[i] = limit_of(dense.reverse_limits, dense.reverse_lists,
                                 request.columns.index(position) - dense.columns.begin, dense.k);
         }
-        const int64_t bytes = shape_values(&sizes, span) * int64_t(sizeof(T));
         const int64_t counter_bytes =
             ROUNDS * int64_t(sizeof(Totals)) +
             (ROUNDS + 1) * request.queries.planes() * int64_t(sizeof(unsigned));
-        TRY(samples.reserve(bytes, err));
         TRY(limits.reserve(count * int64_t(sizeof(T)), err));
         TRY(last_ids.reserve(count * int64_t(sizeof(int64_t)), err));
         TRY(counts.reserve(rows * int64_t(sizeof(int)), err));
         TRY(counters.reserve(counter_bytes, err));
         TRY(table.send(work.stream, err));
         TRY(given.send(work.stream, err));
-        TRY(staged_copy.send(samples.as<void>(), series_values(dense.queries, span.begin), bytes,
-                             work.request.threads, work.stream, err));
         totals = counters.as<Totals>();
         next_counter = reinterpret_cast<unsigned *>(totals + ROUNDS);
         const int channels = int(request.queries.channels());
@@ -207,22 +255,6 @@ private:
         return 0;
     }
 
-    int compute_cta_per_pair(const Work &work, const Chosen<T> &chosen, error *err)
-    {
-        const PairBlock &block = work.block;
-        const int64_t blocks = int64_t(2) * block.multiprocessors;
-        const int64_t edge_size = block.training.max_length + CtaPerPair<T>::COLUMNS;
-        const int radius =
-            int(block.measure->radius == NO_BAND ? MAX_LENGTH
-                                                 : min64(block.measure->radius, MAX_LENGTH));
-        TRY(edges.reserve(blocks * edge_size * int64_t(sizeof(T)), err));
-        turn_to(work, 0);
-        return launch(
-            cta_per_pair<T>, blocks, PAIR_THREADS, work.stream,
-            PairJob<T>{queries, training, costs.as<T>(), chosen, radius, edges.as<T>(), edge_size},
-            err);
-    }
-
     int bound_by_boxes(const Work &work, error *err)
     {
         metric coarse;
@@ -232,34 +264,39 @@ private:
         return compute(work, block, plan, work.strategy.segment, plan.job_for(block), err);
     }
 
-    /* For doubles the screen's floats pass through `members`, which no round has filled yet. */
+    ScreenInput<T> screen_input(const Work &work) const
+    {
+        const ColumnKey key = {work.request.queries.planes() == 1 ? work.half_range.shards : 0,
+                               work.request.dense->columns, work.columns};
+        return {work.block, work.half_range, key, queries, training, work.stream};
+    }
+
+    /* Bounds in floats pass through `members`, which no round has filled yet. */
     int bound_by_screen(const Work &work, error *err)
     {
         static_assert(sizeof(float) == sizeof(int), "`members` holds a float for each pair");
-        constexpr bool WIDENS = sizeof(T) > sizeof(float);
         const int64_t planes = work.request.queries.planes();
-        const ColumnKey key = {planes == 1 ? work.half_range.shards : 0,
-                               work.request.dense->columns, work.columns};
-        float *bounds = WIDENS ? members.as<float>() : costs.as<float>();
+        CascadePlan plan = work.strategy.cascade;
         /* The host handles each candidate, so those get the tighter bounds. */
-        const bool in_halves = work.strategy.sums_in_halves && !work.request.dense->candidates;
-        const bool mirrors = Screen::mirrors(work.block, in_halves) &&
+        if (plan.in_halves() && work.request.dense->candidates)
+            plan.kernel = CascadePlan::tiles;
+        const bool mirrors = !plan.pool() &&
+                             Screen::mirrors(plan.screened(work.block), plan.in_halves()) &&
                              metric_traits(work.block.measure)->is_symmetric &&
                              has_square(work.request, work.rows, work.columns);
         for (int64_t plane = 0; plane < planes; plane++) {
             turn_to(work, plane);
-            const Screen::Work<T> screening = {work.block,  work.half_range, key,
-                                               queries,     training,        bounds,
-                                               work.stream, mirrors,         in_halves};
-            TRY(screen.start(screening, err));
-            if constexpr (WIDENS)
-                TRY(plane == planes - 1 ? Screen::widen(screening, costs.as<T>(), err) : 0);
+            TRY(cascade.start(screen_input(work), plan,
+                              {costs.as<T>(), members.as<float>(), mirrors, plane == planes - 1},
+                              err));
         }
         return 0;
     }
 
-    /* Lowers the limits of the rows, or of the columns, to their k-th least bound or exact cost. */
-    int limit_to_kth(const Work &work, bool of_columns, int64_t k, bool of_exact, error *err)
+    /* Lowers the limits of the rows, or of the columns, to their k-th least bound or exact cost,
+     * from the limits `before`. */
+    int limit_to_kth(const Work &work, bool of_columns, int64_t k, bool of_exact, const T *before,
+                     error *err)
     {
         SelectJob<T> job = select_job<T>(costs.as<T>(), queries.packed, training.packed,
                                          work.request.fold_margin(), of_columns, of_exact);
@@ -272,9 +309,54 @@ private:
         }
         return launch(set_limits<T>, ceil_div(job.row_count, CHOOSE_THREADS), CHOOSE_THREADS,
                       work.stream,
-                      LimitJob<T>{given.on_device() + first, job.lists, job.k, job.row_count,
-                                  of_exact, limits.as<T>() + first, last_ids.as<int64_t>() + first},
+                      LimitJob<T>{before + first, job.lists, job.k, job.row_count, of_exact,
+                                  limits.as<T>() + first, last_ids.as<int64_t>() + first},
                       err);
+    }
+
+    /* Sets the limits under which a round takes its pairs. */
+    int set_round_limits(const Work &work, Round round, error *err)
+    {
+        const batch &dense = *work.request.dense;
+        const T *before = round == GUESS ? given.on_device() : limits.as<T>();
+        for (int of_columns = 0; of_columns <= (dense.reverse_lists != nullptr); of_columns++) {
+            if (round == TIGHTEN || round == LAST)
+                TRY(limit_to_kth(work, of_columns, refines(dense) ? dense.k : INT64_MAX, true,
+                                 given.on_device(), err));
+            else
+                TRY(limit_to_kth(work, of_columns, of_columns ? dense.k : guesses(work), false,
+                                 before, err));
+        }
+        return 0;
+    }
+
+    /* Lists a round's pairs, in groups of `group_size` for each query. */
+    int choose(const Work &work, Round round, int group_size, Chosen<T> *chosen, error *err)
+    {
+        const int64_t rows = range_size(work.rows), columns = range_size(work.columns);
+        TRY(set_round_limits(work, round, err));
+        TRY(tasks.reserve(rows * ceil_div(columns, group_size) * int64_t(sizeof(unsigned)), err));
+        *chosen = {members.as<int>(),
+                   counts.as<int>(),
+                   tasks.as<unsigned>(),
+                   totals + round,
+                   limits.as<T>(),
+                   work.request.dense->reverse_lists ? limits.as<T>() + rows : nullptr,
+                   false,
+                   false};
+        return start_choosing(ChooseJob<T>{costs.as<T>(), queries.packed.series,
+                                           training.packed.series, int(rows), int(columns),
+                                           work.request.fold_margin(), group_size, *chosen,
+                                           last_ids.as<int64_t>()},
+                              work.stream, err);
+    }
+
+    int tighten(const Work &work, error *err)
+    {
+        Chosen<T> chosen;
+        TRY(choose(work, TIGHTEN, 1, &chosen, err));
+        return cascade.tighten(screen_input(work), work.strategy.cascade, chosen, costs.as<T>(),
+                               err);
     }
 
     /* How many pairs of each query the first round refines. Boxes need several guesses to come near
@@ -285,8 +367,9 @@ private:
         const int64_t for_boxes = isinf(narrow_band_time(work.block))
                                       ? 16
                                       : clamp64(range_size(work.columns) / 128, 16, 128);
-        const int64_t at_once =
-            (suits_cta_per_pair(work.block) ? 2 : 6) * int64_t(work.block.multiprocessors);
+        const int64_t at_once = suits_cta_per_pair(work.block)
+                                    ? cta_pairs_at_once<T>(work.block)
+                                    : 6 * int64_t(work.block.multiprocessors);
         const int64_t k = work.request.dense->k;
         const int64_t idle = min64(at_once / range_size(work.rows), WARP);
         const int64_t spare =
@@ -294,51 +377,40 @@ private:
         return max64(k, min64(spare, range_size(work.columns) / 8));
     }
 
-    int run_round(const Work &work, int round, error *err)
+    int refine(const Work &work, Round round, error *err)
     {
         const batch &dense = *work.request.dense;
-        const int64_t rows = range_size(work.rows), columns = range_size(work.columns);
-        TRY(limit_to_kth(work, false, round ? dense.k : guesses(work), round, err));
-        TRY(dense.reverse_lists ? limit_to_kth(work, true, dense.k, round, err) : 0);
-
-        const double reversed = dense.reverse_lists ? double(dense.k * columns) / double(rows) : 0;
+        const bool is_sampled = round == LAST && work.strategy.only_counts;
+        if (suits_cta_per_pair(work.block)) {
+            PairJob<T> job = {queries, training, costs.as<T>(), {}};
+            TRY(choose(work, round, 1, &job.chosen, err));
+            return is_sampled ? 0 : start_cta_per_pair(work.block, job, edges, work.stream, err);
+        }
+        const double rows = double(range_size(work.rows)),
+                     columns = double(range_size(work.columns));
+        const double reversed = dense.reverse_lists ? double(dense.k) * columns / rows : 0;
         const PairBlock block =
-            chosen_block(work.block, round ? work.strategy.surviving * double(columns)
-                                           : double(guesses(work)) + reversed);
+            chosen_block(work.block, round == LAST ? work.strategy.surviving * columns
+                                                   : double(guesses(work)) + reversed);
         Plan<T> plan;
         TRY(make_plan(block, &plan, err));
-        const int group_size = suits_cta_per_pair(block) ? 1 : plan.group_size();
-        TRY(tasks.reserve(rows * ceil_div(columns, group_size) * int64_t(sizeof(unsigned)), err));
         CostJob<T> job = plan.job_for(block);
-        const bool abandons = round > 0 && metric_traits(block.measure)->can_abandon &&
+        TRY(choose(work, round, plan.group_size(), &job.chosen, err));
+        job.chosen.abandons = round == LAST && metric_traits(block.measure)->can_abandon &&
                               work.request.queries.planes() == 1 && !job.takes_roots;
-        job.chosen = {members.as<int>(),
-                      counts.as<int>(),
-                      tasks.as<unsigned>(),
-                      totals + round,
-                      limits.as<T>(),
-                      dense.reverse_lists ? limits.as<T>() + rows : nullptr,
-                      abandons,
-                      abandons && dense.k == 1};
-        TRY(start_choosing(ChooseJob<T>{costs.as<T>(), queries.packed.series,
-                                        training.packed.series, int(rows), int(columns),
-                                        work.request.fold_margin(), group_size, job.chosen,
-                                        last_ids.as<int64_t>()},
-                           work.stream, err));
-        job.is_sampled = round > 0 && work.strategy.only_counts;
-        if (job.is_sampled && !(plan.abandons_each && job.chosen.abandons))
+        job.chosen.tightens = job.chosen.abandons && dense.k == 1;
+        job.is_sampled = is_sampled;
+        if (is_sampled && !(plan.abandons_each && job.chosen.abandons))
             return 0;
-        return suits_cta_per_pair(block) ? compute_cta_per_pair(work, job.chosen, err)
-                                         : compute(work, block, plan, 1, job, err);
+        return compute(work, block, plan, 1, job, err);
     }
 
     MirroredArray<Series> table; /* the queries, then the training series */
     MirroredArray<T> given;      /* the limit of each of those series before this block */
     DeviceBuffer samples, costs, edges, limits, last_ids, lists, members, counts, tasks, counters;
     PinnedBuffer counted;
-    StagedCopy staged_copy;
     Repacked repacked_queries, repacked_training;
-    Screen screen;
+    Cascade<T> cascade;
     Source<T> queries = {}, training = {};
     Totals *totals = nullptr;
     unsigned *next_counter = nullptr;
