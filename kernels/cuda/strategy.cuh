@@ -51,8 +51,8 @@ struct Chooser {
     DeviceBasis &basis;
 
     /* In the units of Plan::time: the least time of a whole job that is worth pruning, about 2 ms;
-     * and the time to read one pair's bound. */
-    static constexpr double WORTH_PRUNING = 3e6, HANDLING = 3;
+     * the time to read one pair's bound; and the host's, to list one column with its limit. */
+    static constexpr double WORTH_PRUNING = 3e6, HANDLING = 3, LISTING = 30;
     /* A strategy's estimate must be below this share of the unpruned time. */
     static constexpr double MOST_TIME_SHARE = 0.9;
     static constexpr int FINEST = 4;
@@ -94,19 +94,34 @@ struct Chooser {
         return 0;
     }
 
+    /* The least time of a round of exact costs, or of a trial, in which a pair has one warp however
+     * long it is. A warp that runs alone waits for its own results about half of the time. */
+    int least_round(double *time, error *err) const
+    {
+        PairBlock one = sample;
+        one.queries.count = 1;
+        one = chosen_block(one, 1);
+        *time = 0;
+        TRY(suits_cta_per_pair(one) ? 0 : exact_time(one, time, err));
+        *time *= 2;
+        return 0;
+    }
+
     int time_of(const Strategy &strategy, double *time, error *err) const
     {
         const PairBlock block = typical();
         if (strategy.kind == Strategy::every_cell)
             return exact_time(block, time, err);
         metric coarse;
-        double filtering = 0;
+        double filtering = 0, guessing = 0;
+        TRY(least_round(&guessing, err));
         TRY(strategy.kind == Strategy::boxes
                 ? exact_time(box_block(block, strategy.segment, &coarse), &filtering, err)
                 : strategy.cascade.first_time(block, &filtering, err));
         TRY(exact_time(chosen_block(block, strategy.surviving * double(block.training.count)), time,
                        err));
-        *time += filtering + strategy.cascade.second_time(block) +
+        *time += filtering + guessing + strategy.cascade.second_time(block) +
+                 LISTING * double(block.training.count) +
                  HANDLING * double(block.pairs_in_flight) / block.multiprocessors;
         return 0;
     }
@@ -174,10 +189,11 @@ struct Chooser {
     int consider(Strategy candidate, bool samples, Strategy *best, double *best_time, error *err,
                  double least_gain = 0) const
     {
-        double time = INFINITY;
+        double time = INFINITY, trial = 0;
         candidate.surviving = fewest_surviving();
         TRY(suits(candidate, sample) ? time_of(candidate, &time, err) : 0);
-        if (in_all(*best_time - time) <= least_gain)
+        TRY(samples ? least_round(&trial, err) : 0);
+        if (in_all(*best_time - time) <= fmax(least_gain, 2 * trial))
             return 0;
         if (samples) {
             TRY(candidate.cascade.tightens ? count_both_survivors(&candidate, err)
