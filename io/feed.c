@@ -17,11 +17,27 @@ static int64_t sample_bytes(const struct dataset *dataset)
     return dataset->shape.channels * sample_type_size(type_of(dataset));
 }
 
+/* The most samples of one series in a piece that is a part of it. */
+static int64_t part_samples(const struct dataset *dataset)
+{
+    return max64(PIECE_BYTES / sample_bytes(dataset) / PART_ALIGNMENT, 1) * PART_ALIGNMENT;
+}
+
+/* Every part takes the room of the longest, and at least that of a block, so short records would be
+ * mostly gaps. */
+static bool fills_parts(const struct dataset *dataset)
+{
+    const struct shape *shape = &dataset->shape;
+    const int64_t room = clamp64(shape->max_length, PART_ALIGNMENT, part_samples(dataset));
+    return shape->count == 1 || 4 * shape_mean_length(shape) >= (double)room;
+}
+
 bool dataset_can_feed(const struct dataset *dataset, bool by_samples)
 {
     const struct shape *shape = &dataset->shape;
-    const bool is_read_in_pieces = by_samples ? reader_is_concurrent_by_time(dataset->reader)
-                                              : dataset->reader->is_concurrent && !shape->starts;
+    const bool is_read_in_pieces =
+        by_samples ? reader_is_concurrent_by_time(dataset->reader) && fills_parts(dataset)
+                   : dataset->reader->is_concurrent && !shape->starts;
     const int64_t fewest = by_samples ? PART_ALIGNMENT : shape->max_length;
     return is_read_in_pieces && !dataset->interpolates &&
            fewest * sample_bytes(dataset) <= MOST_PIECE_BYTES;
@@ -97,8 +113,7 @@ int dataset_feed_samples(struct dataset *dataset, struct range samples, struct f
                          struct error *err)
 {
     const struct shape *shape = &dataset->shape;
-    const int64_t step =
-        max64(PIECE_BYTES / sample_bytes(dataset) / PART_ALIGNMENT, 1) * PART_ALIGNMENT;
+    const int64_t step = part_samples(dataset);
     int64_t capacity = 0;
     int rc = 0;
     *feed = empty_feed(dataset);

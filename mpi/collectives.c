@@ -121,6 +121,7 @@ int team_total(struct team *team, int rc, struct totals *totals, struct error *e
     return rc;
 }
 
+/* A part agrees on its status in the whole team, where the parts' totals would mix. */
 static bool fits_totals(const struct team *team, int count)
 {
     return count <= TOTALS_SIZE && !team->whole;

@@ -106,14 +106,17 @@ def find_unlike(targets, excerpts):
     return called(p, len(p), 0.05 * (len(p) / 2) / (1 + (p > 0.5).sum())) & (p <= 0.5)
 
 
-def choose_controls(targets, excerpts):
-    if len(targets) < 40:
+def choose_controls(targets, excerpts, owners, fdr):
+    counts = np.bincount(owners)
+    fewest = 1.5 * (counts**2).sum() / (fdr * counts.sum() ** 2) * len(targets)
+    if len(targets) < 40 or fewest >= len(excerpts):
         return excerpts
     forms = np.array([one.by_form() for one in targets + excerpts])
     distances = ((forms[:, None] - forms[: len(targets)]) ** 2).sum(axis=-1)
     np.fill_diagonal(distances, np.inf)
     own, theirs = np.split(np.sort(distances)[:, 2], [len(targets)])
-    limit = max(2 * np.quantile(own, 0.95, method="lower"), np.sort(theirs)[len(theirs) // 2])
+    kept = np.sort(theirs)[max(len(theirs) // 2, int(fewest))]
+    limit = max(2 * np.quantile(own, 0.95, method="lower"), kept)
     return [one for one, remoteness in zip(excerpts, theirs, strict=True) if remoteness <= limit]
 
 
@@ -140,7 +143,7 @@ def check(subject, queries, fdr, exempts):
 
     excerpts = list(cut_excerpts(subject, targets, owners, ends, fdr))
     is_exempt = find_unlike(targets, excerpts) & exempts
-    controls = choose_controls(targets, excerpts)
+    controls = choose_controls(targets, excerpts, owners, fdr)
     passes, checked = np.zeros(len(owners), bool), ~is_exempt[owners]
     passes[~checked] = called(p[~checked], tiles[is_exempt].sum(), fdr)
     for origin, share in [(lambda _: 0, 0.6), (lambda series: series.usual_bin(excerpts), 1)]:

@@ -27,16 +27,14 @@ bool feeding_pays(const struct device_opening *opening, const struct source *sou
             (!by_samples || in_record >= FEWEST_RECORD_VALUES));
 }
 
-int feeding_await(struct device_opening *opening, int64_t values, enum precision precision,
-                  bool *can_feed, struct error *err)
+int feeding_await(struct device_opening *opening, double bytes, bool *can_feed, struct error *err)
 {
-    const double margin = 2; /* for padding and work space */
+    const double margin = 2; /* for the work space */
     struct context *context = opening->context;
     const int rc = device_await(opening, err);
     const struct engine *engine = *opening->engine;
     /* Until the ranks have compared their GPUs, all of the node's may share this one. */
     const int sharers = opening->is_finished ? 1 : context->team->local_size;
-    const double bytes = (double)values * (double)precision_size(precision);
     *can_feed =
         !rc && engine->backend->load_feed && margin * bytes * sharers <= engine->device_bytes;
     context_enter(context, PHASE_READ);

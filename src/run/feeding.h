@@ -14,9 +14,8 @@
 bool feeding_pays(const struct device_opening *opening, const struct source *source, int64_t values,
                   bool by_samples);
 
-/* Local. Waits for the device, and says whether it can prepare and hold `values`. */
-int feeding_await(struct device_opening *opening, int64_t values, enum precision precision,
-                  bool *can_feed, struct error *err);
+/* Local. Waits for the device, and says whether it can prepare samples that take `bytes` there. */
+int feeding_await(struct device_opening *opening, double bytes, bool *can_feed, struct error *err);
 
 /* Local. These two need feeding_pays. Free the feed's pieces even on failure. */
 int source_feed_series(const struct context *context, struct source *source, struct range rows,

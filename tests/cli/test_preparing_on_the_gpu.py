@@ -119,13 +119,22 @@ def test_the_host_reads_a_shard_that_needs_a_warning(gpu):
     assert "may vanish" in run.err
 
 
+@pytest.mark.usefixtures("without_gpu")
+def test_a_shard_whose_padding_overfills_the_card_goes_in_tiles():
+    save("x.h5", walks(0, 200_000, 1, 1).astype("f4"))
+    save("q.h5", walks(1, 1, 1, 1))
+    words = "knn --train x.h5 --test q.h5 --metric ed --no-prune -o -"
+    run = Warpkin("cuda", EMULATED)(f"{words} {FEED}", env={"WARPKIN_EMULATED_MEMORY": "6000000"})
+    assert (int(run.summary["tiles"]) > 1, run.out) == (True, CPU(words).out)
+
+
 @pytest.mark.parametrize("bad", [np.nan, -np.inf, 1e30])
 @pytest.mark.parametrize(
     "words",
     [
         "knn --train x.h5 --test q.h5",
         "knn --train x.h5 --test x.npy",
-        "search --subject x.h5 --query q.h5 --subject-norm none",
+        "search --subject long.h5 --query q.h5 --subject-norm none",
     ],
 )
 @pytest.mark.sample(gpu=4)
@@ -134,6 +143,7 @@ def test_a_bad_sample_gets_the_message_of_the_host(gpu, bad, words):
     series = walks(0, 600, 40)
     series[[1, 599], [7, 3]] = bad
     save("x.h5", series)
+    save("long.h5", series.reshape(4, -1))
     np.save("x.npy", series[::-1])
     save("q.h5", walks(1, 1, 8))
     ours, theirs = gpu.attempt(f"{words} {FEED} -o r.csv"), CPU.attempt(words)

@@ -79,6 +79,13 @@ def test_excerpts_that_are_unlike_all_queries_hide_no_match(warpkin):
     assert planted.shares(run.rows)[1] > 0.5
 
 
+def test_the_controls_suffice_to_call_one_query_of_forty(warpkin):
+    """It needs all of its 800 excerpts for a p of 0.05 / 40."""
+    planted = plant("white", 1, 16_000, [20] * 40, [0] * 40, noise=(0.01, 0.02))
+    run = warpkin("search --fdr 0.05 --method window --znorm --radius 1 -o -", *planted.save())
+    assert planted.shares(run.rows)[1] > 0.5
+
+
 def test_the_report_says_what_the_check_removed(warpkin):
     words = "search --fdr 0.2 --decoys reversed --query-norm none -o result.h5"
     files = speech(4000, 7, 2, 3, 1).save()

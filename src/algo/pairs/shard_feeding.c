@@ -51,10 +51,13 @@ static int feed_device(struct shard *self, struct error *err)
 int shard_feed(struct shard *self, struct device_opening *opening, struct error *err)
 {
     bool can_feed = false;
+    const struct shape *shape = source_shape(self->source);
+    const struct demand demand = shard_demand(
+        shape, self->preparation.metric, range_size(self->ids), shape_values(shape, self->ids), 0);
     int rc = read_sample(self, err);
     rc = rc ? rc
-            : feeding_await(opening, shape_values(source_shape(self->source), self->ids),
-                            self->preparation.metric->precision, &can_feed, err);
+            : feeding_await(opening, (double)demand.values * demand.device_per_value, &can_feed,
+                            err);
     rc = rc || !can_feed ? rc : feed_device(self, err);
     /* The host's reading will name the first fault, whichever was met here. */
     return rc == ERR_INPUT ? 0 : rc;

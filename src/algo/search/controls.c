@@ -102,13 +102,13 @@ static double remoteness_of(int64_t series, int64_t queries, const struct series
 }
 
 int controls_choose(struct search *search, const struct series_score *scores, const int64_t *places,
-                    bool *is_control, struct error *err)
+                    double fewest, bool *is_control, struct error *err)
 {
     const int64_t queries = search->queries.shape.count,
                   excerpts = queries * search->excerpts_per_query, count = queries + excerpts;
     for (int64_t i = 0; i < excerpts; i++)
         is_control[i] = true;
-    if (queries < FEWEST_QUERIES)
+    if (queries < FEWEST_QUERIES || fewest >= (double)excerpts)
         return 0;
     struct description *all = allocate(count, sizeof *all, "the decoy check", err);
     double *remoteness = allocate(2 * count, sizeof *remoteness, "the decoy check", err);
@@ -119,10 +119,10 @@ int controls_choose(struct search *search, const struct series_score *scores, co
 #pragma omp parallel for num_threads(search_threads(search))
         for (int64_t i = 0; i < count; i++)
             copy[i] = remoteness[i] = remoteness_of(i, queries, scores, all);
-        /* The nearer half always stays, since p can be no smaller than one over their number. */
+        const int64_t last_kept = max64(excerpts / 2, (int64_t)fewest);
         const double limit =
             fmax(LEEWAY * nth_least(copy, queries, (int64_t)(USUAL_SHARE * (double)(queries - 1))),
-                 nth_least(copy + queries, excerpts, excerpts / 2));
+                 nth_least(copy + queries, excerpts, last_kept));
         for (int64_t i = 0; i < excerpts; i++)
             is_control[i] = remoteness[queries + i] <= limit;
     }

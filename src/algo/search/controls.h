@@ -11,8 +11,9 @@
 enum { CONTROLS_BYTES = 7 * sizeof(double) };
 
 /* Collective. `scores` holds every query, and then every excerpt. Sets a flag for each excerpt, the
- * same on every rank. */
+ * same on every rank. At least `fewest` stay, since p can be no smaller than one over their number.
+ */
 int controls_choose(struct search *search, const struct series_score *scores, const int64_t *places,
-                    bool *is_control, struct error *err);
+                    double fewest, bool *is_control, struct error *err);
 
 #endif

@@ -18,6 +18,7 @@ struct check {
     int64_t *places;
     struct likeness *likenesses;
     bool *is_exempt, *is_control;
+    double fewest_controls; /* by which the queries that have candidates can be called */
     struct scoring excerpts;
 };
 
@@ -83,6 +84,7 @@ static int count_excerpts(struct search *search, struct check *self, const struc
     for (int64_t i = 0; i < own->count; i++)
         self->candidates[own->items[i].query]++;
     const int rc = team_sum(search->context->team, 0, self->candidates, (int)queries->count, err);
+    self->fewest_controls = INFINITY;
     if (rc || !(search->parameters->fdr < 1))
         return rc;
     double sum = 0, squares = 0;
@@ -90,7 +92,10 @@ static int count_excerpts(struct search *search, struct check *self, const struc
         sum += (double)self->candidates[q];
         squares += (double)self->candidates[q] * (double)self->candidates[q];
     }
-    const double needed = ceil(2 * squares / (search->parameters->fdr * sum * sum));
+    const double for_each = 2 * squares / (search->parameters->fdr * sum * sum),
+                 needed = ceil(for_each);
+    /* Half of those excerpts would just suffice, if no query had a rival. */
+    self->fewest_controls = 0.75 * for_each * (double)queries->count;
     const int64_t more = (int64_t)fmin(needed, (double)decoy_check_most_excerpts(search)) -
                          search->excerpts_per_query;
     if (more > 0) {
@@ -129,7 +134,9 @@ static int judge(struct search *search, const struct check *self, struct scoring
     int rc = likeness_measure(search, targets->scores, self->places, self->likenesses, err);
     if (!rc && search->parameters->decoy_check == DECOY_CHECK_AUTO)
         rc = likeness_find_unlike(search, targets->scores, self->likenesses, self->is_exempt, err);
-    rc = rc ? rc : controls_choose(search, targets->scores, self->places, self->is_control, err);
+    rc = rc ? rc
+            : controls_choose(search, targets->scores, self->places, self->fewest_controls,
+                              self->is_control, err);
     rc = rc ? rc : verdict_apply(search, &evidence, &targets->kept, &figures->unrivalled, err);
     uint64_t left = (uint64_t)targets->kept.count;
     rc = team_sum(search->context->team, rc, &left, 1, err);

@@ -243,7 +243,10 @@ static int create_on_device_or_host(struct search *self, struct range samples,
     const int64_t values = range_size(samples) * channels;
     bool feeds = !search_has_coarse_seeds(self) && !matching_takes_window_pairs(&self->matching) &&
                  feeding_pays(&self->opening, self->loaded_source, values, true);
-    const int rc = feeds ? feeding_await(&self->opening, values, precision, &feeds, err) : 0;
+    const int rc =
+        feeds ? feeding_await(&self->opening, (double)values * (double)precision_size(precision),
+                              &feeds, err)
+              : 0;
     if (rc || !feeds)
         return rc ? rc : create_recording(self, samples, into, err);
     *into = (struct recording){precision, channels, .held = samples};
