@@ -159,7 +159,7 @@ struct ElasticLane {
                           : held(finish_gap(ID, HAS_CHANNELS, &constants, gaps[k]));
 #pragma unroll 4
         for (int k = recurrence_needs_any(ID, NEEDS_WEIGHT) ? K : 0; k > 0; k--)
-            shift_weights(first + k - top);
+            shift_weights(first + k - 1 - top);
         sample = load(rows, top - 1, 0);
         next_sample = load(rows, top, 0);
     }
@@ -205,8 +205,6 @@ struct ElasticLane {
             }
         }
         gap = finish_gap(ID, HAS_CHANNELS, &constants, gap);
-        if (recurrence_needs_any(ID, NEEDS_WEIGHT))
-            shift_weights(first - row);
         const unsigned mask = IS_MASKED ? allowed_columns(row) : ~0U;
         T diagonal = corner;
         corner = left = first <= 0 ? elastic_border(ID, corner, gap) : left;
@@ -220,6 +218,9 @@ struct ElasticLane {
             diagonal = above[k];
             keep(k, mask >> k & 1 ? cost : T(INFINITY));
         }
+        /* Here the new weight's long chain of instructions overlaps the cells. */
+        if (recurrence_needs_any(ID, NEEDS_WEIGHT))
+            shift_weights(first - row - 1);
     }
 
     /* The rows in which the constraint has any of the columns from `begin` to `end`. */
