@@ -94,15 +94,19 @@ struct Chooser {
         return 0;
     }
 
-    /* The least time of a round of exact costs, or of a trial, in which a pair has one warp however
-     * long it is. A warp that runs alone waits for its own results about half of the time. */
+    /* The least time of a round of exact costs, or of a trial: that of one long pair, whose few
+     * warps wait for their own results about half of the time. For a short pair, planning would
+     * cost more, since it loads a kernel. */
     int least_round(double *time, error *err) const
     {
+        constexpr double FEWEST_CELLS = 1 << 23;
         PairBlock one = sample;
         one.queries.count = 1;
         one = chosen_block(one, 1);
+        const bool is_long =
+            double(one.queries.max_length) * double(one.training.max_length) >= FEWEST_CELLS;
         *time = 0;
-        TRY(suits_cta_per_pair(one) ? 0 : exact_time(one, time, err));
+        TRY(is_long && !suits_cta_per_pair(one) ? exact_time(one, time, err) : 0);
         *time *= 2;
         return 0;
     }

@@ -18,6 +18,19 @@ static int64_t length_of(const struct query_batch *self, int64_t id)
     return shape_length(&self->search->queries.shape, id / self->copies);
 }
 
+/* Each batch ends in several collectives, which take milliseconds on many ranks. So a long search
+ * by distance gets larger ones. */
+int64_t query_batch_hits(const struct search *search)
+{
+    enum { FEWEST_BATCHES = 8, MOST_GROWTH = 4 };
+    const struct shape *queries = &search->queries.shape;
+    const double tiles = search_mean_share(search) / (TILE_LENGTHS * shape_mean_length(queries)) *
+                         (double)queries->count / search->context->partition.groups;
+    return search_tests_significance(search->parameters)
+               ? BATCH_HITS
+               : (int64_t)fmax(fmin(tiles / FEWEST_BATCHES, MOST_GROWTH * BATCH_HITS), BATCH_HITS);
+}
+
 /* The first of the queries `left` that make one group's batch. */
 static struct range take_batch(const struct query_batch *self, struct range left, int64_t extra,
                                double *position_work)
@@ -29,6 +42,7 @@ static struct range take_batch(const struct query_batch *self, struct range left
     struct range ids = {left.begin, left.begin};
     const bool samples_tiles = search_tests_significance(search->parameters) ||
                                search->parameters->method == METHOD_SEEDED;
+    const int64_t most_hits = context_scaled(search->context, query_batch_hits(search));
     int64_t hits = 0;
     for (double work = 0; ids.end < left.end && work <= search->batch_work; ids.end++) {
         const int64_t length = length_of(self, ids.end);
@@ -36,7 +50,7 @@ static struct range take_batch(const struct query_batch *self, struct range left
         hits += tiles / shards + (samples_tiles ? min64(tiles, FULL_SAMPLE) / 2 : 0) +
                 length * records->channels + extra;
         work += search_query_work(search, length);
-        if (hits > context_scaled(search->context, BATCH_HITS) && ids.end > ids.begin)
+        if (hits > most_hits && ids.end > ids.begin)
             break;
         *position_work += search_position_work(search, length);
     }

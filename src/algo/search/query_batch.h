@@ -63,6 +63,9 @@ struct query_batch {
  * BATCH_HITS comes to about 100 MB. */
 enum { BATCH_HITS = 1 << 21 };
 
+/* The capacity for this search, before any limit on memory: up to four times the usual. */
+int64_t query_batch_hits(const struct search *search);
+
 /* Chooses the round at the search's cursor, which is empty at the end of a pass, and this group's
  * batch in it. Each query needs the memory of `extra` hits besides its tiles. Every rank chooses
  * the same round. */

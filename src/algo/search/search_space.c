@@ -34,7 +34,7 @@ static struct work_size batch_size(const struct search *search)
         tiles + fmin(tiles, FULL_SAMPLE) + values + (double)overlap_hits_for_a_tile(search) * kept;
     return (struct work_size){BYTES_FOR_A_TILE * (tiles + values) + exact_copies_bytes(search),
                               BYTES_FOR_A_HIT * hits * query_count(search),
-                              (double)BYTES_FOR_A_HIT * BATCH_HITS};
+                              BYTES_FOR_A_HIT * (double)query_batch_hits(search)};
 }
 
 /* Each CPU thread holds a stretch of the subject, and a few anti-diagonals or a vector of windows.
