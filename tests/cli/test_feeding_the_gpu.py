@@ -42,6 +42,8 @@ def test_a_subject_that_takes_several_copies(gpu, threads):
 @pytest.mark.parametrize(("job", "ranks"), [("classify", None), ("paths", 2), ("radius", None)])
 def test_a_job_that_reads_ahead_stops_and_resumes_at_every_batch(gpu, job, ranks):
     save_inputs()
+    if gpu.program != EMULATED and job == "paths":  # a batch must fill the card
+        save("b.h5", walks(1, 8000, 12))
     words = f"{JOBS[job]} -o -"
     for stops in itertools.count():
         stopping = signalled() if stops < 4 else ()
@@ -52,16 +54,17 @@ def test_a_job_that_reads_ahead_stops_and_resumes_at_every_batch(gpu, job, ranks
     assert run.out == CPU(words).out
 
 
-def save_many_queries():
-    """A batch of them is so large that each rank reads a part."""
-    save("a.h5", walks(0, 4, 2048))
+def save_many_queries(gpu):
+    """A batch of them is so large that each rank reads a part. It must also fill the GPU, so a real
+    one needs more training series to make several."""
+    save("a.h5", walks(0, 4 if gpu.program == EMULATED else 400, 2048))
     save("b.h5", np.resize(walks(1, 97, 2048).astype("f4"), (2500, 2048)))
     return "knn --train a.h5 --test b.h5 --metric ed --no-prune --query-groups 1"
 
 
 @pytest.mark.parametrize("second", ["cuda", "cpu"])
 def test_ranks_exchange_batches_that_were_read_ahead(gpu, second):
-    words = f"{save_many_queries()} -o -"
+    words = f"{save_many_queries(gpu)} -o -"
     run = gpu.attempt_each(f"{words} {CHECKPOINTS}", f"{words} {CHECKPOINTS} --backend {second}")
     assert (run.code, int(run.summary["checkpoints"]) > 2) == (0, True), run.err
     assert run.out == CPU(words).out

@@ -172,6 +172,7 @@ def test_a_set_that_fits_without_a_grid_is_not_read_again(warpkin):
     """It has room twice over, but not for a grid."""
     save("x.h5", walks(0, 20_000, 50))
     words = f"join {save('few.h5', walks(1, 2, 50))} x.h5 --metric dtw --eps 1 --count"
+    words += " --threads 2"  # each has buffers of its own
     counted = ["sh", "-c", '"$@" && cat /proc/$$/io', "sh"]
     run = Warpkin("cpu")(f"{words} {little_memory('cpu', 9e6)}", through=counted)
     assert run.summary["tiles"] == "1"

@@ -53,7 +53,9 @@ def test_every_rank_writes_its_own_chunks(warpkin, sets, ranks, groups, store):
     summary = warpkin(words, ranks=ranks).summary
     assert assert_stored(sets, f"float{store}")
     assert int(summary["writing_ranks"]) == (ranks or 1)
-    assert int(summary["pairs"]) <= expected(sets).size * (0.52 if sets == "a" else 1)
+    # To stay busy, a GPU cuts the diagonal of a shard into only eight squares.
+    half = 0.5 + 0.5 / (8 * (ranks or 1) / groups) if warpkin.backend == "cuda" else 0.52
+    assert int(summary["pairs"]) <= expected(sets).size * (half if sets == "a" else 1)
     assert files_here() == before | {"m.h5"}
 
 

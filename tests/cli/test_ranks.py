@@ -95,13 +95,16 @@ def test_a_rank_holds_its_shard_and_one_batch(warpkin):
     warpkin("generate noise --count 4 --length 10000 -o small.h5")
     warpkin("generate noise --count 10000 --length 10000 -o large.h5")  # 400 MB
 
-    def peak(train, test):
-        run = warpkin(f"classify --metric ed --train {train} --test {test}", ranks=4)
+    def peak(train, test, where="host"):
+        words = f"classify --metric ed --train {train} --test {test} --prepare {where}"
+        run = warpkin(words, ranks=4)
         return int(run.summary["peak_memory_mb"])
 
     idle = peak("small.h5", "small.h5")
     assert 90 < peak("large.h5", "small.h5") - idle < 200
     assert peak("small.h5", "large.h5") - idle < 200
+    if warpkin.backend == "cuda":  # a GPU that prepares its shard leaves no copy on the host
+        assert peak("large.h5", "small.h5", "auto") - idle < 45
     Path("large.h5").unlink()
 
 

@@ -367,7 +367,8 @@ def test_a_mapping_is_the_same_everywhere(warpkin, options):
 
     whole = outcome(warpkin(words))
     assert outcome(warpkin(f"{words} --query-groups 2", ranks=4)) == whole
-    assert outcome(Warpkin("cuda", EMULATED)(words)) == whole
+    other_kind = Warpkin("cpu") if warpkin.backend == "cuda" else Warpkin("cuda", EMULATED)
+    assert outcome(other_kind(words)) == whole
     stops = 0
     while (run := warpkin.attempt(f"{words} {CHECKPOINTS}", through=signalled())).code == 75:
         stops += 1
