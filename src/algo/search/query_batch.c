@@ -18,17 +18,16 @@ static int64_t length_of(const struct query_batch *self, int64_t id)
     return shape_length(&self->search->queries.shape, id / self->copies);
 }
 
-/* Each batch ends in several collectives, which take milliseconds on many ranks. So a long search
- * by distance gets larger ones. */
+/* Each batch ends in several collectives, which take milliseconds on many ranks. So a search by
+ * distance gets larger ones, if it is so long that pinning their buffers counts for little. */
 int64_t query_batch_hits(const struct search *search)
 {
-    enum { FEWEST_BATCHES = 8, MOST_GROWTH = 4 };
+    enum { FEWEST_BATCHES = 8, LARGE_HITS = 4 * BATCH_HITS };
     const struct shape *queries = &search->queries.shape;
     const double tiles = search_mean_share(search) / (TILE_LENGTHS * shape_mean_length(queries)) *
                          (double)queries->count / search->context->partition.groups;
-    return search_tests_significance(search->parameters)
-               ? BATCH_HITS
-               : (int64_t)fmax(fmin(tiles / FEWEST_BATCHES, MOST_GROWTH * BATCH_HITS), BATCH_HITS);
+    const bool is_long = tiles >= (double)FEWEST_BATCHES * LARGE_HITS;
+    return is_long && !search_tests_significance(search->parameters) ? LARGE_HITS : BATCH_HITS;
 }
 
 /* The first of the queries `left` that make one group's batch. */
