@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pytest
 
-from harness import SHARED, Warpkin
+from harness import EMULATED, SHARED, Warpkin
 
 # A GPU makes only about ten contexts a second, however many workers ask, and a test case needs
 # several. So unless a test says otherwise, `make test-gpu` runs this many of its cases.
@@ -68,6 +68,12 @@ def warpkin(request, backend, tmp_path, monkeypatch):
         # less, so the conformance suite and the slow tests keep the usual number.
         monkeypatch.setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1")
     return Warpkin(backend)
+
+
+@pytest.fixture
+def gpu(warpkin):
+    """The CUDA back end: on the GPU if that is under test, and otherwise on the emulator."""
+    return warpkin if warpkin.backend == "cuda" else Warpkin("cuda", EMULATED)
 
 
 @pytest.fixture

@@ -331,8 +331,7 @@ def test_free_ends_are_refused(warpkin, options):
 
 
 @pytest.mark.parametrize("metric", ["ddtw", "erp"])
-def test_a_gpu_that_may_prepare_samples_gives_the_same_tables(warpkin, metric):
-    gpu = warpkin if warpkin.backend == "cuda" else Warpkin("cuda", EMULATED)
+def test_a_gpu_that_may_prepare_samples_gives_the_same_tables(gpu, metric):
     save("x.h5", walks(0, 20, 1, 30).astype("f4"))
     save("q.h5", walks(1, 2, 1, 12).astype("f4"))
     for words in [

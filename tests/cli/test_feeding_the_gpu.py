@@ -14,11 +14,6 @@ from stopping import CHECKPOINTS, JOBS, save_inputs, signalled
 CPU = Warpkin("cpu")
 
 
-@pytest.fixture
-def gpu(warpkin):
-    return warpkin if warpkin.backend == "cuda" else Warpkin("cuda", EMULATED)
-
-
 @pytest.mark.parametrize(
     "options", ["--threads 1", "--threads 2 --metric dtw-i", "--threads 3 --precision f64"]
 )

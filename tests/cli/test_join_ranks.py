@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import EMULATED, Warpkin, save, walks
+from harness import Warpkin, save, walks
 
 
 def skewed_points(seed, count, dimensions):
@@ -45,8 +45,7 @@ def test_one_table_everywhere(warpkin, dimensions, words):
 
 
 @pytest.mark.parametrize("share", [None, 0, 0.4, 1])
-def test_gpu_and_threads_share_the_work(warpkin, share):
-    gpu = warpkin if warpkin.backend == "cuda" else Warpkin("cuda", EMULATED)
+def test_gpu_and_threads_share_the_work(gpu, share):
     words = f"join --eps 0.2 --threads 3 -o - {save('a.h5', skewed_points(1, 1500, 2))}"
     run = gpu(words, *([] if share is None else ["--gpu-share", share]))
     assert run.out == Warpkin("reference")(words).out

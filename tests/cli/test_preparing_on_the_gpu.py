@@ -7,16 +7,11 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import EMULATED, Warpkin, save, walks
+from harness import Warpkin, save, walks
 from stopping import table_in
 
 CPU = Warpkin("cpu")
 FEED = "--prepare device"
-
-
-@pytest.fixture
-def gpu(warpkin):
-    return warpkin if warpkin.backend == "cuda" else Warpkin("cuda", EMULATED)
 
 
 def checksums(name):
@@ -120,11 +115,11 @@ def test_the_host_reads_a_shard_that_needs_a_warning(gpu):
 
 
 @pytest.mark.usefixtures("without_gpu")
-def test_a_shard_whose_padding_overfills_the_card_goes_in_tiles():
+def test_a_shard_whose_padding_overfills_the_card_goes_in_tiles(gpu):
     save("x.h5", walks(0, 200_000, 1, 1).astype("f4"))
     save("q.h5", walks(1, 1, 1, 1))
     words = "knn --train x.h5 --test q.h5 --metric ed --no-prune -o -"
-    run = Warpkin("cuda", EMULATED)(f"{words} {FEED}", env={"WARPKIN_EMULATED_MEMORY": "6000000"})
+    run = gpu(f"{words} {FEED}", env={"WARPKIN_EMULATED_MEMORY": "6000000"})
     assert (int(run.summary["tiles"]) > 1, run.out) == (True, CPU(words).out)
 
 
