@@ -47,7 +47,6 @@ int chunks_of(const shape &sizes)
 template <class T>
 PairSlack slack_for(const ScreenInput<T> &input)
 {
-    constexpr double PRODUCT_ERROR = 0x1p-18;
     const PairBlock &block = input.block;
     const double cells = double(block.queries.max_length + block.training.max_length);
     const double steps = variant_for(block).steps,

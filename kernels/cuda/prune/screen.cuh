@@ -3,17 +3,9 @@
 #define KERNELS_CUDA_PRUNE_SCREEN_CUH
 #include "kernels/cuda/common/runtime.cuh"
 #include "kernels/cuda/pairs/planner.cuh"
+#include "kernels/cuda/prune/half_range.cuh"
 #include "kernels/cuda/prune/repack.cuh"
 #include "kernels/cuda/prune/tensor_core.cuh"
-
-/* How a shard's samples, and its queries', are brought into the range of half precision. */
-struct HalfRange {
-    DeviceBuffer centres; /* for each channel, in the shard's precision */
-    double scale = 1;     /* a power of two */
-    int64_t shards = 0;   /* shards measured so far; identifies the current one */
-
-    int measure(const series_set *shard, const metric *how, cudaStream_t stream, error *err);
-};
 
 /* Identifies a block's training series, so that their rounded copy can be used again. */
 struct ColumnKey {

@@ -13,6 +13,9 @@
 constexpr int QUERY_GROUP = 16, TRAINING_GROUP = 8, STEP_HALVES = 16, LANE_PAIRS = 4;
 constexpr int WARPGROUP_QUERIES = 32; /* see warpgroup_kernel.cuh */
 
+/* What one product may lose, as a share of the magnitudes that it adds. */
+constexpr double PRODUCT_ERROR = 0x1p-18;
+
 using QueryFragment = Vec<unsigned, 4>; /* word 2t of g and of g + 8, then word 2t + 1 */
 using TrainingFragment = Vec<unsigned, 2>;
 using Sums = Vec<float, LANE_PAIRS>;

@@ -94,7 +94,8 @@ static int count_excerpts(struct search *search, struct check *self, const struc
     }
     const double for_each = 2 * squares / (search->parameters->fdr * sum * sum),
                  needed = ceil(for_each);
-    /* Half of those excerpts would just suffice, if no query had a rival. */
+    /* `for_each` is twice the excerpts per query with which a call is just possible, if no excerpt
+     * outscores a candidate. So the controls that are kept must be 1.5 times that least number. */
     self->fewest_controls = 0.75 * for_each * (double)queries->count;
     const int64_t more = (int64_t)fmin(needed, (double)decoy_check_most_excerpts(search)) -
                          search->excerpts_per_query;
