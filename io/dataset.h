@@ -104,6 +104,7 @@ struct read_options {
     /* Without wants_labels, still read enough of a text file's labels to warn if they look
      * wrong. */
     bool checks_labels;
+    bool wants_targets; /* the labels are numbers to predict, so fractions are no cause for doubt */
     /* Without wants_labels, still list the files that another rank reads them from. */
     bool lists_label_files;
     int threads;

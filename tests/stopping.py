@@ -31,11 +31,21 @@ JOBS = {
     "tiled degrees": "join a.h5 --metric dtw --eps 5 --count",
 }
 
+# In release 8c55c90 these did not exist, or had fewer columns.
+NEWER_JOBS = {
+    "tuned": "classify --train b.h5 --test a.h5 --metric adtw:auto -k auto --permutations 40",
+    "resamples": "classify --train a.h5 --test b.h5 --resamples 3 --probabilities -k 2",
+    "nested": "regress --train c.h5 --folds 2 --metric msm:auto --nested",
+    "groups": "classify --train a.h5 --folds 3 --groups groups.txt",
+}
+
 
 def save_inputs():
     names = np.array(["walk", "run", "lie down"], "S")
     save("a.h5", walks(0, 54, 12), names[np.arange(54) % 3])
     save("b.h5", walks(1, 24, 12), names[np.arange(24) % 3])
+    save("c.h5", walks(1, 24, 12), np.arange(24) / 7)
+    np.savetxt("groups.txt", np.arange(54) // 9, "%d")
     save("points.h5", np.random.default_rng(2).exponential(1, (150, 2)))
     planted = plant("ar", 1, 6000, [16, 24, 20, 16, 30, 18], [0, 1, 2, 3, 4, 5] * 3)
     save("subject.h5", [piece[None] for piece in np.split(planted.subject, [1500, 1700])])

@@ -61,9 +61,17 @@ int result_open(const char *path, const struct column *columns, int column_count
     const int rc = result_open_with(writer, path, result, err);
     if (rc)
         return rc;
+    if (!((*result)->columns = allocate(column_count, sizeof *columns, "the result", err)))
+        return ERR_RESOURCE;
     (*result)->column_count = column_count;
     memcpy((*result)->columns, columns, (size_t)column_count * sizeof *columns);
     return 0;
+}
+
+void result_drop_added_columns(struct result *result)
+{
+    result->column_count -= result->added_columns;
+    result->added_columns = 0;
 }
 
 int result_mute(struct result *result, struct error *err)
@@ -200,5 +208,6 @@ void result_close(struct result *result)
     for (int64_t i = 0; i < result->attribute_count; i++)
         free(result->attributes[i]);
     free(result->attributes);
+    free(result->columns);
     free(result);
 }

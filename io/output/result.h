@@ -22,6 +22,9 @@ int result_open(const char *path, const struct column *columns, int column_count
 int result_open_with(const struct result_writer *writer, const char *path, struct result **result,
                      struct error *err);
 
+/* Before result_start. Rows may still have their cells. */
+void result_drop_added_columns(struct result *result);
+
 /* For dry runs: sends a result that would go to standard output to /dev/null. Do not commit such a
  * result. */
 int result_mute(struct result *result, struct error *err);
@@ -39,7 +42,8 @@ int result_check_disk(const struct result *result, double staging_bytes, double 
 
 int result_add_row(struct result *result, const union cell *cells, struct error *err);
 
-/* Adds `rows` rows that have no text columns. `cells` holds their union cells, row after row. */
+/* Adds `rows` rows that have at most MAX_COLUMNS columns, and none of text. `cells` holds their
+ * union cells, row after row. */
 int result_add_numbers(struct result *result, const void *cells, int64_t rows, struct error *err);
 
 /* Makes the rows written so far part of the checkpoint store's next commit. */

@@ -44,9 +44,11 @@ static int csv_add_row(struct result *result, const union cell *cells, struct er
 static int csv_start(struct result *result, struct error *err)
 {
     int rc = stream_start(result, err);
-    for (int i = 0; i < result->column_count && result->staging.size == 0 && !rc; i++)
-        fprintf(((struct stream_result *)result)->stream, "%s%c", result->columns[i].name,
-                i + 1 < result->column_count ? ',' : '\n');
+    for (int i = 0; i < result->column_count && result->staging.size == 0 && !rc; i++) {
+        FILE *stream = ((struct stream_result *)result)->stream;
+        put_text(result->columns[i].name, stream);
+        putc(i + 1 < result->column_count ? ',' : '\n', stream);
+    }
     return rc ? rc : stream_check(result, err);
 }
 

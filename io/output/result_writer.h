@@ -29,6 +29,7 @@ union cell {
     const char *text;
 };
 
+/* The most columns of a table, apart from those that it has for each class. */
 enum { MAX_COLUMNS = 24 };
 
 /* An output format's own struct has this as its first member. */
@@ -42,11 +43,14 @@ struct result {
     /* Polled while a large result is committed, which then fails with ERR_STOPPED. The caller sets
      * it after opening; NULL means never. */
     bool (*should_stop)(void);
-    struct column columns[MAX_COLUMNS];
+    struct column *columns; /* their names are borrowed */
     int column_count;
     /* How many of the last columns leave the file's layout as it is without them. A checkpoint does
      * not name those, so that one from before they were added resumes. */
     int implied_columns;
+    /* How many of the last columns a release did not write. A checkpoint does not name those
+     * either. If it was taken without them, the table goes on without them. */
+    int added_columns;
     char **attributes; /* alternating names and values, written at the commit */
     int64_t attribute_count, attribute_capacity;
 };

@@ -60,7 +60,7 @@ static void warn_of_odd_ends(struct dataset *dataset, const struct read_options 
 
 void table_warn_of_labels(const struct read_options *options, struct dataset *dataset)
 {
-    if (!options->labels)
+    if (!options->labels && !options->wants_targets)
         warn_of_odd_labels(dataset);
     warn_of_odd_ends(dataset, options);
 }

@@ -187,11 +187,10 @@ static int ts_header(struct lines *lines, const struct read_options *options,
                   "or '@classLabel false'");
     dataset->has_labels = self->labelled;
     dataset_explain(dataset, self->labelled ? "label last" : "no labels");
-    if (self->has_targets && options->wants_labels && !labels_option_is_none(options))
-        dataset_warn(dataset,
-                     "its labels are regression targets (@targetLabel), and each distinct "
-                     "value is taken as a class; this version has no regress command, so "
-                     "to predict them, average the targets of the neighbours that knn lists");
+    if (self->has_targets && options->wants_labels && !options->wants_targets &&
+        !labels_option_is_none(options))
+        dataset_warn(dataset, "its labels are regression targets (@targetLabel), and each distinct "
+                              "value is taken as a class; to predict them, use regress");
     if (self->stamped)
         dataset_explain(dataset, "time stamps ignored");
     return rc;

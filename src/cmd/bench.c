@@ -12,7 +12,7 @@
 
 static const struct counts usual_shapes = {{1, 100,  1, 128,  1, 129,  1, 257, 1, 512, 1,  561,
                                             1, 1024, 1, 1025, 1, 3000, 3, 152, 9, 128, 64, 3000},
-                                           24};
+                                           .count = 24};
 
 static const struct column columns[] = {{"backend", COLUMN_TEXT, sizeof "reference"},
                                         {"channels", .type = COLUMN_INTEGER},
@@ -159,6 +159,7 @@ const struct command command_bench = {
                "A time is the median of five runs, with copies and selection; a pair counts as "
                "length x length\n"
                "cells (ed: length). Every rank does the same work, and the slowest counts.\n",
+    .example = "--shapes 1x128,9x128",
     .groups = TAKES_BENCH | TAKES_METRIC | TAKES_RADIUS | TAKES_PRECISION | TAKES_DEVICE |
               TAKES_PRUNING | TAKES_THREADS | TAKES_RESULT | TAKES_QUIET,
     .uses_ranks = true,

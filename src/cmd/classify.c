@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "cmd/classify_request.h"
 #include "cmd/commands.h"
-#include "cmd/conditions.h"
+#include "cmd/option_parser.h"
+#include "cmd/prediction_table.h"
 #include "cmd/score_summary.h"
 
 struct classify_command {
@@ -11,102 +13,40 @@ struct classify_command {
     const struct classify_observer *observer;
     struct pair_inputs inputs;
     struct counts radii; /* in samples */
-    struct column label_column, prediction_column;
+    struct classify_parameters parameters;
+    struct prediction_table table;
     struct classify_figures figures;
 };
 
-static union cell label_cell(const struct column *column, const char *name)
-{
-    union cell cell = {.text = name};
-    if (column->type == COLUMN_INTEGER)
-        (void)label_as_integer(name, &cell.integer);
-    return cell;
-}
-
 static int add_row(void *state, const struct prediction *made, struct error *err)
 {
-    const struct classify_command *self = state;
+    struct classify_command *self = state;
     if (self->observer && made->setting == 0)
         self->observer->predicted(self->observer->state, made);
-    const union cell row[] = {{.integer = made->query},
-                              {.integer = made->k},
-                              {.integer = made->radius},
-                              label_cell(&self->label_column, made->label),
-                              label_cell(&self->prediction_column, made->predicted),
-                              {.integer = made->neighbor},
-                              {.real = made->distance},
-                              {.integer = self->inputs.test ? made->shift : made->fold},
-                              {.integer = made->shift}};
-    return result_add_row(self->job->result, row, err);
-}
-
-static int open_table(struct classify_command *self, struct error *err)
-{
-    const struct dataset *test = &pair_inputs_queries(&self->inputs)->dataset;
-    const struct labels *known = &self->inputs.train.dataset.labels,
-                        *truth = test->has_labels ? &test->labels : NULL;
-    /* Both columns have one type, so that a reader can compare them. */
-    const bool integers = labels_are_integers(known) && (!truth || labels_are_integers(truth));
-    const enum column_type type = integers ? COLUMN_INTEGER : COLUMN_TEXT;
-    self->label_column = (struct column){"label", truth ? type : COLUMN_TEXT,
-                                         truth ? labels_longest_name(truth) : 1};
-    self->prediction_column = (struct column){"prediction", type, labels_longest_name(known)};
-    struct column columns[MAX_COLUMNS] = {{"test", .type = COLUMN_INTEGER},
-                                          {"k", .type = COLUMN_INTEGER},
-                                          {"radius", .type = COLUMN_INTEGER},
-                                          self->label_column,
-                                          self->prediction_column,
-                                          {"neighbor", .type = COLUMN_INTEGER},
-                                          {"distance", .type = COLUMN_REAL}};
-    int count = 7;
-    if (!self->inputs.test)
-        columns[count++] = (struct column){"fold", .type = COLUMN_INTEGER};
-    if (self->inputs.metric.rotate)
-        columns[count++] = (struct column){"shift", .type = COLUMN_INTEGER};
-    return job_open_result(self->job, columns, count, err);
-}
-
-/* Percentages that come to the same number of samples are one radius. */
-static void resolve_radii(struct classify_command *self)
-{
-    const struct options *options = &self->job->options;
-    const int64_t length = source_shape(&self->inputs.train)->max_length;
-    for (int i = 0; i < max64(options->radii.count, 1); i++) {
-        const int64_t radius = options_metric(options, i, length).radius;
-        bool is_new = true;
-        for (int j = 0; j < self->radii.count; j++)
-            is_new &= self->radii.values[j] != radius;
-        if (is_new)
-            self->radii.values[self->radii.count++] = radius;
-    }
+    return prediction_table_add(&self->table, made, err);
 }
 
 static int classify(void *state, struct error *err)
 {
     struct classify_command *self = state;
     struct job *job = self->job;
-    const struct options *options = &job->options;
-    resolve_radii(self);
-    const struct classify_parameters parameters = {.metric = self->inputs.metric,
-                                                   .radii = self->radii.values,
-                                                   .k = options->k.values,
-                                                   .radius_count = self->radii.count,
-                                                   .k_count = options->k.count,
-                                                   .chooses_radius = options->radii.automatic,
-                                                   .split = options->split,
-                                                   .keeps_groups = options_keep_groups(options),
-                                                   .weighting = options->weighting,
-                                                   .ties = options->ties};
+    const struct classify_parameters *parameters = &self->parameters;
     const int rc =
-        classify_run(&job->context, &parameters, &self->inputs.train, self->inputs.test,
+        classify_run(&job->context, parameters, &self->inputs.train, self->inputs.test,
                      &(struct classify_sink){job_sink(job, self), add_row}, &self->figures, err);
     /* A dry run knows the folds too, so they are reported here. */
-    if (!self->inputs.test) {
+    if (!self->inputs.test)
         job_report(job, "folds", "%" PRId64, self->figures.folds);
-        job_report(job, "by_group", parameters.keeps_groups ? "yes" : "no");
-    }
-    if (options->split.shuffles)
-        job_report(job, "shuffle", "%" PRIu64, options->split.seed);
+    if (!self->inputs.test || parameters->keeps_groups)
+        job_report(job, "by_group", parameters->keeps_groups ? "yes" : "no");
+    if (parameters->split.shuffles)
+        job_report(job, "shuffle", "%" PRIu64, parameters->split.seed);
+    if (parameters->resamples)
+        job_report(job, "resamples", "%" PRId64, parameters->resamples);
+    if (parameters->permutations)
+        job_report(job, "permutations", "%" PRId64, parameters->permutations);
+    if (parameters->resamples || parameters->permutations || parameters->model)
+        job_report(job, "seed", "%" PRIu64, parameters->seed);
     return rc;
 }
 
@@ -118,22 +58,60 @@ static const char *list_text(const struct counts *list, char *text, size_t size)
         snprintf(item, sizeof item, "%" PRId64, list->values[i]);
         text_append(text, size, ",", list->values[i] == NO_BAND ? "none" : item);
     }
-    return text;
+    return list->automatic ? "auto" : text;
+}
+
+/* Puts what was chosen in place of what was asked. Where each split made its own choice, that stays
+ * "auto", and the rows tell. */
+static void report_tuning(struct classify_command *self, struct counts *k)
+{
+    struct job *job = self->job;
+    const struct tuning tuning = self->parameters.tuning;
+    const struct tuning_choice *choice = &self->figures.choice;
+    if (classify_runs_each_split(&self->parameters)) {
+        job_report(job, "tuning", "nested");
+        job->metric_name = tuning.metric ? options_given(&job->options, text_of("--metric")) : NULL;
+        self->radii.automatic = tuning.radius || choice->metric.radius != self->radii.values[0];
+        self->inputs.metric.radius = self->radii.automatic ? VARIOUS_RADII : choice->metric.radius;
+        return;
+    }
+    self->inputs.metric = choice->metric;
+    self->radii.values[0] = choice->metric.radius;
+    if (tuning.k)
+        *k = (struct counts){{choice->k}, .count = 1};
+    job_report(job, "tuning", self->parameters.keeps_groups ? "by group" : "leave-one-out");
+    job_report(job, "tuning_settings", "%" PRId64, choice->settings);
+    if (self->parameters.regresses) {
+        job_report(job, "tuning_rmse", "%.6g", choice->score);
+        return;
+    }
+    job_report(job, "tuning_accuracy", "%.4f", choice->score);
+    if (tuning.radius) {
+        job_report(job, "radius_accuracy", "%.4f", choice->score);
+        job_report(job, "radius_chosen_for_k", "%" PRId64, choice->k);
+    }
 }
 
 static int report_scores(const struct classify_command *self, struct error *err)
 {
     struct job *job = self->job;
     const struct counts *k = &job->options.k, *radii = &self->radii;
-    const struct scores *scores = self->figures.scores;
-    job_report(job, "correct", "%" PRId64, scores->all.right);
-    scores_report(scores, job, "");
-    for (int i = 0; i < self->figures.score_count && self->figures.score_count > 1; i++) {
+    const struct scoreboard *scores = &self->figures.scores;
+    scores_report(scores, 0, job, "");
+    for (int i = 0; i < scores->settings && scores->settings > 1; i++) {
         char radius[24], suffix[64];
-        list_text(&(struct counts){{radii->values[i / k->count]}, 1}, radius, sizeof radius);
+        list_text(&(struct counts){{radii->values[i / k->count]}, .count = 1}, radius,
+                  sizeof radius);
         snprintf(suffix, sizeof suffix, "_k%" PRId64 "%s%s", k->values[i % k->count],
                  radii->count > 1 ? "_r" : "", radii->count > 1 ? radius : "");
-        scores_report(&scores[i], job, suffix);
+        scores_report(scores, i, job, suffix);
+    }
+    if (self->parameters.regresses)
+        return 0;
+    job_report(job, "correct", "%" PRId64, scores->each->all.right);
+    if (self->parameters.permutations) {
+        job_report(job, "permutation_mean", "%.4f", self->figures.permutations.mean_accuracy);
+        job_report(job, "permutation_p", "%.6g", self->figures.permutations.p);
     }
     const int rc = scores_report_confusion(scores, job, err);
     return rc || !self->observer ? rc : self->observer->scored(self->observer->state, scores, err);
@@ -142,51 +120,48 @@ static int report_scores(const struct classify_command *self, struct error *err)
 static int report(struct classify_command *self, struct error *err)
 {
     struct job *job = self->job;
-    const struct counts *k = &job->options.k;
+    const struct classify_parameters *parameters = &self->parameters;
+    struct counts k = job->options.k;
     char text[4096];
-    if (job->options.radii.automatic) {
-        self->radii.values[0] = self->figures.choice.radius;
-        job_report(job, "radius_accuracy", "%.4f", self->figures.choice.accuracy);
-        job_report(job, "radius_chosen_for_k", "%" PRId64, k->values[0]);
+    if (tunes(parameters->tuning))
+        report_tuning(self, &k);
+    if (parameters->model) {
+        job_report(job, "classifier", "%s", job->options.classifier);
+        job_report(job, "model", "%s", self->figures.model);
+    } else {
+        pair_figures_report(&self->figures.work, job);
     }
-    pair_figures_report(&self->figures.work, job);
-    job_report_metric(job, &self->inputs.metric, list_text(&self->radii, text, sizeof text));
-    job_report(job, "k", "%s", list_text(k, text, sizeof text));
-    const int rc = self->figures.scores ? report_scores(self, err) : 0;
+    if (parameters->model && !parameters->model_has_distances) {
+        job_report(job, "znorm", self->inputs.metric.znorm ? "yes" : "no");
+        self->inputs.has_no_metric = true;
+    } else {
+        job_report_metric(job, &self->inputs.metric, list_text(&self->radii, text, sizeof text));
+    }
+    if (!parameters->model)
+        job_report(job, "k", "%s", list_text(&k, text, sizeof text));
+    const int rc = self->figures.scores.each ? report_scores(self, err) : 0;
     return rc ? rc : pair_inputs_describe(&self->inputs, job, err);
-}
-
-static int check_usage(const struct options *options, struct error *err)
-{
-    const struct split *split = &options->split;
-    if (!options->train.count || (options->test.count > 0) == (split->folds != 0))
-        return fail(err, ERR_USAGE,
-                    "classify needs a test set or folds; write --train FILE with either --test "
-                    "FILE or --folds N");
-    if (!split->folds && (split->shuffles || options_keep_groups(options)))
-        return fail(err, ERR_USAGE,
-                    "--shuffle, --groups and --by-group shape folds; use them with --folds");
-    if (split->folds && options->test_labels)
-        return fail(err, ERR_USAGE,
-                    "--test-labels needs a test set; with --folds, use --train-labels");
-    return 0;
 }
 
 int classify_command_run(struct job *job, const struct classify_observer *observer,
                          struct error *err)
 {
     struct classify_command self = {job, .observer = observer};
-    int rc = check_usage(&job->options, err);
-    conditions_learn(job, DEALS_FOLDS, rc || job->options.split.folds != LEAVE_ONE_OUT);
-    rc = rc ? rc : pair_inputs_open(&self.inputs, job, job->options.train, job->options.test, err);
-    if (self.inputs.test) /* the checksums show whether it is the training set */
-        self.inputs.train.skips_checksum = self.inputs.test->skips_checksum = false;
-    rc = rc || !observer ? rc : observer->opened(observer->state, &self.inputs, err);
-    rc = rc || !job_leads(job) ? rc : open_table(&self, err);
+    struct pair_inputs *inputs = &self.inputs;
+    int rc = classify_request_read(job, &self.parameters, err);
+    rc = rc ? rc : pair_inputs_open(inputs, job, job->options.train, job->options.test, err);
+    if (inputs->test) /* the checksums show whether it is the training set */
+        inputs->train.skips_checksum = inputs->test->skips_checksum = false;
+    rc = rc ? rc
+            : classify_request_complete(&job->options, inputs, &self.radii, &self.parameters, err);
+    rc = rc || !observer ? rc : observer->opened(observer->state, inputs, err);
+    if (!rc && job_leads(job))
+        rc = prediction_table_open(&self.table, job, inputs, &self.parameters, err);
     rc = job_run(job, rc, classify, &self, err);
     rc = job_finish(job, rc ? rc : report(&self, err), err);
+    prediction_table_close(&self.table);
     classify_figures_free(&self.figures);
-    pair_inputs_close(&self.inputs);
+    pair_inputs_close(inputs);
     return rc;
 }
 
@@ -200,9 +175,28 @@ const struct command command_classify = {
     .usage = "--train FILE (--test FILE | --folds N) [options]",
     .purpose = "Predict classes from the nearest training series, or cross-validate",
     .details = "Columns: test, k, radius, label, prediction, neighbor, distance; with their "
-               "options, fold and\nshift.\n",
-    .groups = TAKES_PAIRS | TAKES_PRUNING | TAKES_SETS | TAKES_CLASSIFYING | TAKES_GROUPS,
+               "options, fold,\nshift, group, resample, metric and p_LABEL.\n",
+    .example = "--train train.ts --test test.ts --metric msm:auto -o result.csv",
+    .answers = "permutation_mean permutation_p fold_mean fold_deviation resample_mean "
+               "resample_deviation balanced_accuracy correct accuracy",
+    .groups = TAKES_PAIRS | TAKES_PRUNING | TAKES_SETS | TAKES_PREDICTING | TAKES_CLASSIFYING |
+              TAKES_GROUPS,
     .uses_ranks = true,
     .uses_labels = true,
+    .run = run_classify,
+};
+
+const struct command command_regress = {
+    .name = "regress",
+    .usage = "--train FILE (--test FILE | --folds N) -k K [options]",
+    .purpose = "Predict numbers as the mean of the nearest training series' labels",
+    .details = "Columns: test, k, target, prediction, radius; with their options, fold, group and "
+               "metric.\n",
+    .example = "--train train.ts --test test.ts -k auto --vote distance -o result.csv",
+    .answers = "r2 mae rmse",
+    .groups = TAKES_PAIRS | TAKES_PRUNING | TAKES_SETS | TAKES_PREDICTING | TAKES_GROUPS,
+    .uses_ranks = true,
+    .uses_labels = true,
+    .uses_targets = true,
     .run = run_classify,
 };

@@ -107,6 +107,7 @@ const struct command command_convert = {
     .usage = "FILE... -o FILE.h5 [options]",
     .purpose = "Store a data set as HDF5, which large runs read quickest",
     .details = "It reads whatever 'warpkin info' does, a piece at a time.\n",
+    .example = "train.ts -o train.h5",
     .groups = TAKES_READING | TAKES_ONE_SET | TAKES_GROUPS | TAKES_STORED_PRECISION |
               TAKES_THREADS | TAKES_STORE | TAKES_QUIET,
     .fewest_operands = 1,

@@ -98,6 +98,7 @@ const struct command command_generate = {
         "noise is white noise. expo (rate 40) and uniform (0 to 1) are points for join, with "
         "--length\n"
         "dimensions. Outside cbf, labels say nothing about the series.\n",
+    .example = "cbf --count 1000 --seed 1 -o train.h5",
     .groups = TAKES_SYNTHETIC | TAKES_PRECISION | TAKES_THREADS | TAKES_STORE | TAKES_QUIET,
     .fewest_operands = 1,
     .most_operands = 1,

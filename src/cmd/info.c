@@ -116,6 +116,7 @@ const struct command command_info = {
                "and FASTA.\nText may be gzipped.\n"
                "With -o, lists each series with its file, its place in that file, its label and "
                "its group.\n",
+    .example = "train.ts",
     .groups = TAKES_READING | TAKES_ONE_SET | TAKES_GROUPS | TAKES_THREADS | TAKES_RESULT,
     .fewest_operands = 1,
     .most_operands = INT_MAX,

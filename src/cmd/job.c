@@ -61,7 +61,8 @@ void job_note(struct job *job, const char *format, ...)
 void job_report_metric(struct job *job, const struct metric *metric, const char *radii)
 {
     char text[METRIC_TEXT_SIZE];
-    job_report(job, "metric", "%s", metric_text(metric, text));
+    job_report(job, "metric", "%s",
+               job->metric_name ? job->metric_name : metric_text(metric, text));
     if (metric->slope)
         job_report(job, "slope", "%g", (double)metric->slope / SLOPE_UNIT);
     if (radii || metric->radius == NO_BAND)
@@ -92,6 +93,30 @@ int job_flush_summary(struct job *job, struct error *err)
     return !job->summary || fflush(job->summary) || ferror(job->summary)
                ? fail(err, ERR_RESOURCE, "out of memory for the summary; ask for more memory")
                : 0;
+}
+
+/* The place of a line's name among the command's answers, from 1; or 0. */
+static int answer_place(const struct command *command, struct text line)
+{
+    const struct text name = text_split(&line, ':');
+    struct text rest = command->answers ? text_of(command->answers) : (struct text){0};
+    for (int place = 1; rest.begin; place++)
+        if (text_equals(text_split(&rest, ' '), name))
+            return place;
+    return 0;
+}
+
+void job_print_summary(const struct job *job, FILE *stream)
+{
+    for (int place = 0, last = 0; place <= last; place++) {
+        for (struct text rest = text_of(job->summary_text); rest.begin && rest.begin < rest.end;) {
+            const struct text line = text_split(&rest, '\n');
+            const int own = answer_place(job->command, line);
+            last = own > last ? own : last;
+            if (own == place)
+                fprintf(stream, "%.*s\n", (int)text_size(line), line.begin);
+        }
+    }
 }
 
 struct progress job_start_progress(const struct job *job)
@@ -219,6 +244,8 @@ int job_describe_metric(struct job *job, const struct metric *metric, const char
                         struct error *err)
 {
     char text[METRIC_TEXT_SIZE];
-    const int rc = result_describe(job->result, "metric", metric_text(metric, text), err);
+    const int rc =
+        result_describe(job->result, "metric",
+                        job->metric_name ? job->metric_name : metric_text(metric, text), err);
     return rc ? rc : result_describe(job->result, "metric_definition", definition, err);
 }

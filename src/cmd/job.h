@@ -14,9 +14,10 @@
 struct job {
     const struct command *command;
     struct options options;
-    char *command_line; /* quoted for a shell */
-    char *settings;     /* the options that a checkpoint must match */
-    double started;     /* by clock_seconds */
+    char *command_line;      /* quoted for a shell */
+    char *settings;          /* the options that a checkpoint must match */
+    const char *metric_name; /* in place of the metric's own, if its parameters vary by row */
+    double started;          /* by clock_seconds */
 
     struct input_files inputs;
     char *output; /* holds rank 0's -o, if there are several ranks */
@@ -56,6 +57,9 @@ void job_report_names(struct job *job, const char *prefix, const struct dataset 
 
 /* Makes summary_text hold every line so far. */
 int job_flush_summary(struct job *job, struct error *err);
+
+/* Once it is flushed. The command's answers come last, where a reader of a log looks first. */
+void job_print_summary(const struct job *job, FILE *stream);
 
 /* Prints a warning at once, on the rank that calls it. */
 void job_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -189,6 +189,7 @@ int job_start(struct job *job, const struct command *command, char *const *argv,
     context->resources.local_job = launch.local_job;
     rc = agree_on_resources(job, rc, launch.local_jobs, err);
     job->options.reading.threads = context->resources.threads;
+    job->options.reading.wants_targets = command->uses_targets;
     job->options.reading.wants_labels = command->uses_labels;
     return rc;
 }

@@ -161,6 +161,8 @@ const struct command command_join = {
         "Columns: i (of A), j (of B, or of A with i < j), distance; with --count, i and degree.\n"
         "Here the metric is ed by default, and a table has no label column.\n",
     .groups = TAKES_PAIRS | TAKES_RADIUS | TAKES_PRUNING | TAKES_JOIN,
+    .example = "points.csv --eps 0.01 -o pairs.csv",
+    .answers = "pairs",
     .metric = METRIC_ED,
     .fewest_operands = 1,
     .most_operands = 2,

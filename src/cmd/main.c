@@ -3,7 +3,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/job_start.h"
-#include "cmd/option_parser.h"
+#include "cmd/option_help.h"
 #include "cmd/signals.h"
 #include "core/memory.h"
 #include "core/version.h"
@@ -55,11 +55,12 @@ static int print_error(int status, const struct error *err)
 
 static int print_summary(struct job *job, struct error *err)
 {
-    int rc = job_flush_summary(job, err);
+    const int rc = job_flush_summary(job, err);
     FILE *stream = job_writes_to_stdout(job) || job->options.summary_to_stderr ? stderr : stdout;
-    if (!rc && job_leads(job) && (fputs(job->summary_text, stream) == EOF || fflush(stream)))
-        rc = atomic_write_failure("standard output", err);
-    return rc;
+    if (rc || !job_leads(job))
+        return rc;
+    job_print_summary(job, stream);
+    return fflush(stream) || ferror(stream) ? atomic_write_failure("standard output", err) : 0;
 }
 
 /* Everything that needs no job: help, the version, and a command that does not exist. */

@@ -84,13 +84,13 @@ static int flush_output(struct error *err)
     return fflush(stdout) || ferror(stdout) ? atomic_write_failure("standard output", err) : 0;
 }
 
-static int scored(void *state, const struct scores *scores, struct error *err)
+static int scored(void *state, const struct scoreboard *scores, struct error *err)
 {
     const struct transcript *self = state;
     qsort(self->predictions, (size_t)self->count, sizeof *self->predictions, by_fold);
     const struct prediction *next = self->predictions;
     for (int64_t fold = 0; fold < scores->folds && request.every > 0; fold++) {
-        struct tally tally = scores->by_fold[fold];
+        struct tally tally = scores->each->by_fold[fold];
         printf("Running %" PRId64 "/%" PRId64 " fold...\n", fold + 1, scores->folds);
         for (int64_t i = 0; i < tally.total; i++, next++)
             if (i % request.every == 0)
@@ -99,7 +99,7 @@ static int scored(void *state, const struct scores *scores, struct error *err)
     }
     bool rotates = self->job->options.metric.rotate;
     const char *kind = rotates ? "RI" : "NRI";
-    double accuracy = 100 * scores_accuracy(scores).fold_mean;
+    double accuracy = 100 * scoreboard_accuracy(scores, 0).folds.mean;
     printf("\n%s %sAccuracy mean: %f\n%s Error rate mean: %f\n\n%s Execution time mean: %f ms\n",
            kind, rotates ? "" : "Regular ", accuracy, kind, 100 - accuracy, kind,
            1000 * self->job->context.times.seconds[PHASE_COMPUTE]);
@@ -154,7 +154,8 @@ const struct command command_mtss = {
         "                       and mode 1 for each channel\n"
         "  -m 0|1|2 DTW|ED      dependent, independent, or rotation invariant\n"
         "  -d DEVICE            the first GPU to use\n"
-        "  -v N                 print every N-th prediction, or with 0 none",
+        "  -v N                 print every N-th prediction, or with 0 none\n",
+    .example = "-t CLASSIFICATION -i CPU 3 2 -f TRAIN TEST -o 100 50 152 -m 0 DTW",
     .uses_ranks = true,
     .uses_labels = true,
     .translate = translate,

@@ -116,7 +116,8 @@ static int translate_settings(const struct names words[FLAGS], struct options *o
     if (!read_numbers(words[FOLDS], 0, words[FOLDS].items != NULL, 2, &folds) ||
         (folds.count && folds.values[0] < 2))
         return misuse("-k FOLDS [SHUFFLE], with at least two folds", err);
-    options->split = (struct split){folds.values[0], folds.values[1] != 0, (uint64_t)time(NULL)};
+    options->split =
+        (struct split){folds.values[0], folds.values[1] != 0, .seed = (uint64_t)time(NULL)};
     if (!read_numbers(words[SIZES], 0, 2 + (!folds.count && !request->searches), 3,
                       &request->sizes))
         return misuse(request->searches ? "-o LENGTH QUERY_LENGTH"

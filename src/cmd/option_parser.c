@@ -22,12 +22,12 @@ static const struct option *find_option(const struct command *command, struct te
     return NULL;
 }
 
-static bool is_given(const struct options *options, const char *name)
+const char *options_given(const struct options *options, struct text name)
 {
     for (int i = 0; i < option_count; i++)
-        if (options->given[i] && strcmp(option_table[i].name, name) == 0)
-            return true;
-    return false;
+        if (options->given[i] && is_named(name, option_table[i].name))
+            return options->given[i];
+    return NULL;
 }
 
 static int store_value(const struct option *option, const char *value, struct options *options,
@@ -95,7 +95,7 @@ static int take_option(const struct command *command, char *const **arguments,
 int options_parse(const struct command *command, char *const *arguments, struct options *options,
                   struct error *err)
 {
-    *options = (struct options){.k = {{1}, 1},
+    *options = (struct options){.k = {{1}, .count = 1},
                                 .count = 1000,
                                 .channels = 1,
                                 .length = 128,
@@ -137,7 +137,12 @@ int options_parse(const struct command *command, char *const *arguments, struct 
                   "--epoch-window 0:1");
     const struct radii_request *radii = &options->radii;
     const bool has_band = radii->automatic || radii->count > 1 || radii->each[0].given;
-    options->has_precision = is_given(options, "--precision");
+    options->has_precision = options_given(options, text_of("--precision")) != NULL;
+    if (!rc && options->tunes_metric && !(command->groups & TAKES_PREDICTING))
+        rc = fail(err, ERR_USAGE,
+                  "--metric NAME:auto tunes by labels, which %s does not use; give the parameters, "
+                  "as classify or regress reports them",
+                  command->name);
     rc = rc || !options->paths ? rc : path_check_metric(&options->metric, err);
     return rc ? rc : metric_settle(&options->metric, has_band, err);
 }
@@ -157,18 +162,5 @@ void options_print_settings(const void *options, FILE *stream)
         error_set(&line, "%s%s%s", option_table[i].name, has_value ? " " : "",
                   has_value ? given[i] : "");
         fprintf(stream, "%s\n", line.message);
-    }
-}
-
-void options_print_help(const struct command *command, FILE *stream)
-{
-    fprintf(stream, "usage: warpkin %s %s\n\n%s.\n%s\n", command->name, command->usage,
-            command->purpose, command->details);
-    for (const struct option *option = option_table; option < option_table + option_count;
-         option++) {
-        char call[64];
-        snprintf(call, sizeof call, "%s %s", option->name, option->value ? option->value : "");
-        if (option->group & command->groups)
-            fprintf(stream, "  %-28s %s\n", call, option->help);
     }
 }

@@ -1,4 +1,4 @@
-/* option_parser.h - reading a command line by the table of options, which also gives the help. */
+/* option_parser.h - reading a command line by the table of options. */
 #ifndef CMD_OPTION_PARSER_H
 #define CMD_OPTION_PARSER_H
 #include <stdio.h>
@@ -13,6 +13,7 @@ int options_parse(const struct command *command, char *const *arguments, struct 
  * Checkpoints store these lines. `options` is a struct options. */
 void options_print_settings(const void *options, FILE *stream);
 
-void options_print_help(const struct command *command, FILE *stream);
+/* An option's value as it was typed, which is empty for a switch; NULL if it was not given. */
+const char *options_given(const struct options *options, struct text name);
 
 #endif

@@ -13,6 +13,21 @@ enum across_ranks {
     MAY_DIFFER
 };
 
+/* The headings of the help, in order. An option without one gets that of its group. */
+enum topic {
+    TOPIC_FILES = 1,
+    TOPIC_TASK,
+    TOPIC_VALIDATION,
+    TOPIC_SIGNIFICANCE,
+    TOPIC_DISTANCE,
+    TOPIC_READING,
+    TOPIC_TABLES,
+    TOPIC_RECORDINGS,
+    TOPIC_NANOPORE,
+    TOPIC_RUNNING,
+    TOPICS
+};
+
 struct option {
     unsigned group;
     const char *name, *alias;
@@ -27,6 +42,7 @@ struct option {
     /* A value that means the same as leaving the option out, so checkpoints do not record it. */
     const char *neutral_value;
     enum across_ranks across_ranks;
+    enum topic topic;
     /* The conditions that it needs (conditions.h). Only an option that a release accepted without
      * them may merely warn. */
     unsigned refused_unless, warns_unless;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/parameter_grid.h"
+
 int names_add(struct names *names, const char *name, struct error *err)
 {
     const char **items = realloc((void *)names->items, (size_t)(names->count + 1) * sizeof *items);
@@ -46,7 +48,9 @@ struct read_options options_reading_signal(const struct options *options)
 
 enum precision options_precision(const struct options *options, int64_t longest)
 {
-    const bool widens = !options->has_precision && metric_underflows(&options->metric, longest);
+    const struct metric extreme =
+        options->tunes_metric ? parameter_grid_extreme(&options->metric) : options->metric;
+    const bool widens = !options->has_precision && metric_underflows(&extreme, longest);
     return widens ? PRECISION_F64 : options->metric.precision;
 }
 

@@ -20,7 +20,7 @@ enum option_group {
     TAKES_RESULT = 1 << 6,
     TAKES_STORE = 1 << 7,
     TAKES_NEIGHBORS = 1 << 8,
-    TAKES_CLASSIFYING = 1 << 9,
+    TAKES_PREDICTING = 1 << 9, /* by neighbours: classes or numbers */
     TAKES_SYNTHETIC = 1 << 10,
     TAKES_BENCH = 1 << 11,
     TAKES_QUIET = 1 << 12,
@@ -36,6 +36,7 @@ enum option_group {
     TAKES_SCHEDULING = 1 << 22, /* checkpoints, memory and dry runs */
     TAKES_MATRIX = 1 << 23,
     TAKES_PROFILE = 1 << 24,
+    TAKES_CLASSIFYING = 1 << 28,
     /* What every command that is built on pair_inputs.h takes. */
     TAKES_PAIRS = TAKES_METRIC | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING | TAKES_DEVICE |
                   TAKES_THREADS | TAKES_RESULT | TAKES_QUIET | TAKES_SCHEDULING,
@@ -63,11 +64,12 @@ enum condition {
     WRITES_HDF5 = 1 << (HEEDED_BITS + 16),
 };
 
-enum { MAX_LIST = 256, MOST_OPTIONS = 128, MOST_TRANSLATED = 8 };
+enum { MAX_LIST = 256, MOST_OPTIONS = 160, MOST_TRANSLATED = 8 };
 
 struct counts {
     int64_t values[MAX_LIST];
     int count;
+    bool automatic; /* "auto" was given, and the values are only a start */
 };
 
 struct radius_request {
@@ -105,6 +107,7 @@ struct options {
     struct read_options reading;
     struct counts k;
     struct metric metric; /* without its radius, which may depend on the data */
+    bool tunes_metric;    /* NAME:auto */
     struct radii_request radii;
     struct exclusion exclusion;
     struct split split;
@@ -113,6 +116,9 @@ struct options {
     struct profile_request profile;
     enum weighting weighting;
     enum tie_rule ties;
+    const char *classifier;
+    int64_t resamples, permutations, iterations; /* 0 if not given */
+    bool probabilities, nests_tuning;
     bool by_group, paths, summary_to_stderr;
     int pruning;   /* an enum pruning */
     int preparing; /* an enum preparing */
@@ -148,10 +154,13 @@ struct job;
 struct command {
     const char *name, *usage, *purpose;
     const char *details; /* the rest of its help */
+    const char *example; /* what follows its name */
+    const char *answers; /* names of the lines that end its summary, with blanks between; or NULL */
     unsigned groups;
     enum metric_kind metric; /* the default of --metric */
     int fewest_operands, most_operands;
     bool uses_ranks, uses_labels;
+    bool uses_targets; /* its labels are numbers to predict */
     int (*translate)(char *const *, struct options *,
                      struct error *); /* parses in place of those */
     int (*run)(struct job *, struct error *);

@@ -51,7 +51,9 @@ int pair_inputs_describe(const struct pair_inputs *self, struct job *job, struct
     const struct radii_request *radii = &job->options.radii;
     struct metric metric = self->metric;
     metric.radius = radii->count > 1 || radii->automatic ? VARIOUS_RADII : metric.radius;
-    int rc = job_describe_metric(job, &metric, metric_definition(&metric, definition), err);
+    int rc = self->has_no_metric
+                 ? 0
+                 : job_describe_metric(job, &metric, metric_definition(&metric, definition), err);
     rc = rc ? rc : job_describe_source(job, "train", &self->train, err);
     return rc || !self->test ? rc : job_describe_source(job, "test", self->test, err);
 }

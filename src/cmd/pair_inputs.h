@@ -9,6 +9,7 @@ struct pair_inputs {
     struct source train;
     struct source *test;  /* NULL within one set */
     struct metric metric; /* at the first radius asked for */
+    bool has_no_metric;   /* the algorithm took no distances, so the result names none */
     struct source test_source;
 };
 

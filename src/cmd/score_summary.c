@@ -5,24 +5,37 @@
 
 #include "core/memory.h"
 
-enum { LINE_SIZE = 8000 };
+enum { LINE_SIZE = 8000, NAME_SIZE = 128 };
 
-static void report_share(struct job *job, const char *stem, const char *suffix, double value)
+static const char *name_of(const char *stem, const char *suffix, char name[NAME_SIZE])
 {
-    char name[128];
-    snprintf(name, sizeof name, "%s%s", stem, suffix);
-    job_report(job, name, "%.4f", value);
+    snprintf(name, NAME_SIZE, "%s%s", stem, suffix);
+    return name;
 }
 
-void scores_report(const struct scores *scores, struct job *job, const char *suffix)
+void scores_report(const struct scoreboard *scores, int setting, struct job *job,
+                   const char *suffix)
 {
-    const struct accuracy accuracy = scores_accuracy(scores);
-    report_share(job, "accuracy", suffix, accuracy.overall);
-    report_share(job, "balanced_accuracy", suffix, accuracy.balanced);
-    if (scores->folds < 2)
+    char name[NAME_SIZE];
+    if (scores->targets) {
+        const struct regression_fit fit = errors_fit(&scores->each[setting].errors);
+        job_report(job, name_of("rmse", suffix, name), "%.6g", fit.rmse);
+        job_report(job, name_of("mae", suffix, name), "%.6g", fit.mae);
+        job_report(job, name_of("r2", suffix, name), "%.6f", fit.r2);
         return;
-    report_share(job, "fold_mean", suffix, accuracy.fold_mean);
-    report_share(job, "fold_deviation", suffix, accuracy.fold_deviation);
+    }
+    const struct accuracy accuracy = scoreboard_accuracy(scores, setting);
+    job_report(job, name_of("accuracy", suffix, name), "%.4f", accuracy.overall);
+    job_report(job, name_of("balanced_accuracy", suffix, name), "%.4f", accuracy.balanced);
+    if (scores->folds > 1) {
+        job_report(job, name_of("fold_mean", suffix, name), "%.4f", accuracy.folds.mean);
+        job_report(job, name_of("fold_deviation", suffix, name), "%.4f", accuracy.folds.deviation);
+    }
+    if (scores->resamples > 0) {
+        job_report(job, name_of("resample_mean", suffix, name), "%.4f", accuracy.resamples.mean);
+        job_report(job, name_of("resample_deviation", suffix, name), "%.4f",
+                   accuracy.resamples.deviation);
+    }
 }
 
 static int by_label(const void *left, const void *right)
@@ -30,10 +43,10 @@ static int by_label(const void *left, const void *right)
     return label_compare(*(const char *const *)left, *(const char *const *)right);
 }
 
-int scores_report_confusion(const struct scores *scores, struct job *job, struct error *err)
+int scores_report_confusion(const struct scoreboard *scores, struct job *job, struct error *err)
 {
     const struct labels *known = scores->known, *truth = scores->truth;
-    if (!scores->confusion) {
+    if (!scores->each->confusion) {
         job_report(job, "confusion", "left out, with more than %d classes; count it from the table",
                    MOST_CONFUSED_CLASSES);
         return 0;
@@ -60,7 +73,7 @@ int scores_report_confusion(const struct scores *scores, struct job *job, struct
             snprintf(item, sizeof item, "%" PRId64,
                      row == NO_CLASS || column == NO_CLASS
                          ? 0
-                         : scores->confusion[row * known->class_count + column]);
+                         : scores->each->confusion[row * known->class_count + column]);
             text_append(line, sizeof line, " ", item);
         }
         snprintf(item, sizeof item, "confusion_%" PRId64, i);

@@ -1,12 +1,15 @@
-/* score_summary.h - a classification's accuracy and confusion matrix, as lines of the summary. */
+/* score_summary.h - accuracy and the confusion matrix, or a regression's errors, as lines of the
+ * summary. */
 #ifndef CMD_SCORE_SUMMARY_H
 #define CMD_SCORE_SUMMARY_H
-#include "algo/pairs/scores.h"
+#include "algo/classify/scores.h"
 #include "cmd/job.h"
 
 /* `suffix` ends each line's name. */
-void scores_report(const struct scores *scores, struct job *job, const char *suffix);
+void scores_report(const struct scoreboard *scores, int setting, struct job *job,
+                   const char *suffix);
 
-int scores_report_confusion(const struct scores *scores, struct job *job, struct error *err);
+/* Of the first setting. */
+int scores_report_confusion(const struct scoreboard *scores, struct job *job, struct error *err);
 
 #endif

@@ -137,11 +137,12 @@ int read_one_count(const char *text, void *into, struct error *err)
 int read_count_list(const char *text, void *into, struct error *err)
 {
     struct counts *list = into;
-    list->count = 0;
-    for (struct text rest = text_of(text); rest.begin;) {
+    const bool automatic = text_is(text_of(text), "auto");
+    *list = (struct counts){{1}, automatic, automatic};
+    for (struct text rest = text_of(text); rest.begin && !automatic;) {
         int64_t value = 0;
         if (list->count == MAX_LIST || !parse_positive(text_split(&rest, ','), &value))
-            return expect(false, "up to 256 whole numbers, 1 or more, such as 1,3,5", err);
+            return expect(false, "auto, or up to 256 whole numbers, 1 or more, such as 1,3,5", err);
         for (int i = 0; i < list->count; i++)
             if (list->values[i] == value)
                 return expect(false, "each number once", err);
@@ -312,9 +313,14 @@ int read_choice(const char *text, const char *const *names, int *index, struct e
     return expect(false, list, err);
 }
 
-int read_metric(const char *text, void *field, struct error *err)
+int read_metric(const char *text, void *into, struct error *err)
 {
-    return metric_parse(text, field, err);
+    struct options *options = into;
+    const int rc = metric_parse_tunable(text, &options->metric, &options->tunes_metric, err);
+    if (options->tunes_metric) /* WDTW's default could underflow where the start of its grid does
+                                  not */
+        options->metric.parameters.steepness = 0;
+    return rc;
 }
 
 int read_slope(const char *text, void *field, struct error *err)

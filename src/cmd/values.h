@@ -23,7 +23,7 @@ value_reader read_share;            /* double, above 0 and up to 1 */
 value_reader read_any_share;        /* double, from 0 to 1 */
 value_reader read_weights;          /* struct weights */
 value_reader read_one_count;        /* struct counts */
-value_reader read_count_list;       /* struct counts: distinct, from 1 */
+value_reader read_count_list;       /* struct counts: distinct, from 1; or auto */
 value_reader read_size_pair;        /* struct counts: AxB */
 value_reader read_size_pairs;       /* struct counts: AxB,AxB */
 value_reader read_radius;           /* struct radii_request */
@@ -40,6 +40,7 @@ value_reader read_windows;          /* struct window_options */
 int read_choice(const char *text, const char *const *names, int *index, struct error *err);
 
 /* Into a struct metric, and into its slope; see core/metric_text.h. */
-value_reader read_metric, read_slope;
+value_reader read_metric; /* the whole struct options */
+value_reader read_slope;
 
 #endif

@@ -4,17 +4,23 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
-#include "core/random.h"
 #include "core/range.h"
 
-static void arrange(const struct split *split, int64_t count, int64_t *order)
+static void shuffle(struct random random, int64_t count, int64_t *order)
 {
-    struct random random = random_start(split->seed, 0);
     for (int64_t i = 0; i < count; i++) {
-        int64_t place = split->shuffles ? random_between(&random, 0, i) : i;
+        const int64_t place = random_between(&random, 0, i);
         order[i] = order[place];
         order[place] = i;
     }
+}
+
+static void arrange(const struct split *split, int64_t count, int64_t *order)
+{
+    for (int64_t i = 0; i < count; i++)
+        order[i] = i;
+    if (split->shuffles)
+        shuffle(random_start(split->seed, split->stream), count, order);
 }
 
 /* The j-th of a class's n series goes to fold ceil(folds j / n) - 1, as in MTSS. */
@@ -77,18 +83,34 @@ static int assign(const struct split *split, const struct labels *units, bool by
 }
 
 int folds_assign(const struct split *split, const struct labels *labels,
-                 const struct labels *groups, int32_t *folds, int64_t *count, struct error *err)
+                 const struct labels *groups, int32_t *folds, struct error *err)
 {
     int64_t units = groups ? groups->class_count : labels->count;
-    *count = split->folds == LEAVE_ONE_OUT ? max64(units, 2) : split->folds;
-    if (*count > units)
+    const int64_t count = split->folds == LEAVE_ONE_OUT ? max64(units, 2) : split->folds;
+    if (count > units)
         return fail(err, ERR_INPUT,
                     "has %" PRId64 " %s, too few for %" PRId64
                     " folds; use fewer folds, or more data",
-                    units, groups ? "groups" : "series", *count);
+                    units, groups ? "groups" : "series", count);
     if (split->folds != LEAVE_ONE_OUT)
         return assign(split, groups ? groups : labels, groups != NULL, folds, err);
     for (int64_t i = 0; i < labels->count; i++)
         folds[i] = groups ? groups->classes[i] : (int32_t)i;
+    return 0;
+}
+
+int folds_resample(const struct labels *pooled, int64_t training, struct random random,
+                   int32_t *is_test, struct error *err)
+{
+    int64_t *order = allocate(pooled->count + pooled->class_count, sizeof *order, "folds", err);
+    if (!order)
+        return ERR_RESOURCE;
+    int64_t *places = order + pooled->count; /* left for each class in the training part */
+    for (int64_t i = 0; i < training; i++)
+        places[pooled->classes[i]]++;
+    shuffle(random, pooled->count, order);
+    for (int64_t i = 0; i < pooled->count; i++)
+        is_test[order[i]] = places[pooled->classes[order[i]]]-- <= 0;
+    free(order);
     return 0;
 }

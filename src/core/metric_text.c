@@ -73,7 +73,7 @@ static int take_setting(struct text value, struct metric *metric, unsigned *seen
     return 0;
 }
 
-int metric_parse(const char *text, struct metric *metric, struct error *err)
+int metric_parse_tunable(const char *text, struct metric *metric, bool *is_auto, struct error *err)
 {
     struct text settings = text_of(text);
     const struct text name = text_split(&settings, ':');
@@ -88,9 +88,26 @@ int metric_parse(const char *text, struct metric *metric, struct error *err)
     for (int i = 0; i < count_keys(traits); i++)
         *value_of(&metric->parameters, &traits->keys[i]) = traits->keys[i].usual;
     int rc = 0;
-    for (unsigned seen = 0; settings.begin && !rc;)
-        rc = take_setting(text_split(&settings, ','), metric, &seen, err);
+    unsigned seen = 0;
+    for (*is_auto = false; settings.begin && !rc;) {
+        const struct text setting = text_split(&settings, ',');
+        if (text_is(text_trim(setting), "auto"))
+            *is_auto = true;
+        else
+            rc = take_setting(setting, metric, &seen, err);
+    }
+    if (!rc && *is_auto && !traits->warps)
+        return fail(err, ERR_USAGE, "%s has nothing to tune; write only its name", traits->name);
+    if (!rc && *is_auto && seen % (1U << MOST_KEYS) != 0)
+        return fail(err, ERR_USAGE, "auto chooses every number; drop it, or the others");
     return rc;
+}
+
+int metric_parse(const char *text, struct metric *metric, struct error *err)
+{
+    bool is_auto = false;
+    const int rc = metric_parse_tunable(text, metric, &is_auto, err);
+    return rc || !is_auto ? rc : fail(err, ERR_USAGE, "expected a value for each parameter");
 }
 
 int metric_parse_slope(const char *text, int *slope, struct error *err)

@@ -7,6 +7,9 @@
  * default. */
 int metric_parse(const char *text, struct metric *metric, struct error *err);
 
+/* The same, but the text may be NAME:auto. */
+int metric_parse_tunable(const char *text, struct metric *metric, bool *is_auto, struct error *err);
+
 /* Reads the slope of Itakura's parallelogram, in the units of struct metric. */
 int metric_parse_slope(const char *text, int *slope, struct error *err);
 

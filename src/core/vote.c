@@ -1,5 +1,7 @@
 #include "core/vote.h"
 
+#include <string.h>
+
 static double weight(const struct ballot *ballot, const struct neighbor *list, int64_t i)
 {
     if (ballot->weighting == VOTE_MAJORITY)
@@ -27,4 +29,28 @@ int64_t vote(const struct ballot *ballot, const struct neighbor *list, int64_t k
     for (int64_t i = 0; i < k; i++)
         tally[labels->classes[list[i].id]] = 0;
     return winner;
+}
+
+void vote_shares(const struct ballot *ballot, const struct neighbor *list, int64_t k,
+                 double *shares)
+{
+    const struct labels *labels = ballot->labels;
+    double total = 0;
+    memset(shares, 0, (size_t)labels->class_count * sizeof *shares);
+    for (int64_t i = 0; i < k; i++) {
+        shares[labels->classes[list[i].id]] += weight(ballot, list, i);
+        total += weight(ballot, list, i);
+    }
+    for (int64_t i = 0; i < labels->class_count; i++)
+        shares[i] /= total;
+}
+
+double vote_mean(const struct ballot *ballot, const struct neighbor *list, int64_t k)
+{
+    double sum = 0, total = 0;
+    for (int64_t i = 0; i < k; i++) {
+        sum += weight(ballot, list, i) * ballot->targets[ballot->labels->classes[list[i].id]];
+        total += weight(ballot, list, i);
+    }
+    return sum / total;
 }

@@ -17,6 +17,9 @@ static const double DEFAULT_SECONDS = 300, COST_RATIO = 100;
 /* The part that holds the tracked variables. */
 static const char TRACKED[] = "tracked";
 
+/* A part that exists only if the result has its added columns. */
+static const char ADDED_COLUMNS[] = "columns";
+
 struct variable {
     void *bytes;
     int64_t size;
@@ -28,6 +31,8 @@ struct checkpoint {
     struct result *result; /* the sink's file; may be NULL */
     struct variable *tracked;
     int64_t tracked_count, tracked_capacity;
+    int64_t outer_count; /* in an inner run, the tracked variables that outlive it */
+    bool is_inner, is_restoring;
     double due; /* by clock_seconds */
     struct checkpoint_figures figures;
 };
@@ -79,7 +84,8 @@ static void print_identity(const void *identity, FILE *stream)
     const struct identity *self = identity;
     const struct result *result = self->checkpoint->result;
     fprintf(stream, "command %s\ncolumns", self->checkpoint->settings.command);
-    for (int i = 0; result && i < result->column_count - result->implied_columns; i++)
+    const int unnamed = result ? result->implied_columns + result->added_columns : 0;
+    for (int i = 0; result && i < result->column_count - unnamed; i++)
         fprintf(stream, " %s", result->columns[i].name);
     fputc('\n', stream);
     if (result)
@@ -112,6 +118,8 @@ static int resume_on_root(struct context *context, const struct identity *identi
         context_warn(context, "%s: a checkpoint is damaged, so the work goes on from %s",
                      self->settings.folder, finding.has_state ? "the other one" : "its beginning");
     self->figures.has_resumed = finding.has_state;
+    if (!rc && finding.has_state && self->result && store_unread(self->store, ADDED_COLUMNS) == 0)
+        result_drop_added_columns(self->result);
     return rc ? rc : result_start(self->result, err);
 }
 
@@ -119,7 +127,7 @@ int checkpoint_resume(struct context *context, const struct source *first,
                       const struct source *second, const struct sink *sink, struct error *err)
 {
     struct checkpoint *self = context->checkpoint;
-    if (!self)
+    if (!self || self->is_inner)
         return 0;
     context_enter(context, PHASE_WRITE);
     self->result = sink->file;
@@ -127,13 +135,32 @@ int checkpoint_resume(struct context *context, const struct source *first,
         self->store ? resume_on_root(context, &(struct identity){self, {first, second}}, err) : 0;
     bool *has_resumed = &self->figures.has_resumed;
     rc = team_broadcast(context->team, rc, has_resumed, sizeof *has_resumed, err);
+    self->is_restoring = *has_resumed;
     set_due(self, 0);
     return rc;
 }
 
 bool checkpoint_has_resumed(const struct context *context)
 {
-    return context->checkpoint && context->checkpoint->figures.has_resumed;
+    return context->checkpoint && context->checkpoint->is_restoring;
+}
+
+void checkpoint_begin_inner(struct context *context)
+{
+    struct checkpoint *self = context->checkpoint;
+    if (!self)
+        return;
+    self->is_inner = true;
+    self->outer_count = self->tracked_count;
+}
+
+void checkpoint_end_inner(struct context *context)
+{
+    struct checkpoint *self = context->checkpoint;
+    if (!self)
+        return;
+    self->is_inner = self->is_restoring = false;
+    self->tracked_count = self->outer_count;
 }
 
 int checkpoint_track(struct context *context, void *bytes, int64_t size, struct error *err)
@@ -147,7 +174,7 @@ int checkpoint_track(struct context *context, void *bytes, int64_t size, struct 
         return ERR_RESOURCE;
     self->tracked = all;
     all[self->tracked_count++] = (struct variable){bytes, size};
-    return self->figures.has_resumed ? store_read(self->store, TRACKED, bytes, size, err) : 0;
+    return self->is_restoring ? store_read(self->store, TRACKED, bytes, size, err) : 0;
 }
 
 int checkpoint_track_shared(struct context *context, void *bytes, int64_t size, struct error *err)
@@ -197,6 +224,8 @@ static int commit_on_root(struct checkpoint *self, struct error *err)
     int rc = result_save(self->result, err);
     for (int64_t i = 0; i < self->tracked_count && !rc; i++)
         rc = store_put(self->store, TRACKED, self->tracked[i].bytes, self->tracked[i].size, err);
+    if (!rc && self->result && self->result->added_columns > 0)
+        rc = store_put(self->store, ADDED_COLUMNS, "y", 1, err);
     return rc ? rc : store_commit(self->store, err);
 }
 

@@ -60,6 +60,12 @@ int checkpoint_read(struct context *context, const char *part, void *bytes, int6
 int checkpoint_read_on_root(struct context *context, const char *part, void *bytes, int64_t size,
                             struct error *err);
 
+/* Local. These enclose an inner run (inner_runs.h). Its checkpoint_resume does nothing, and its
+ * tracked variables are forgotten at its end. Only the first inner run of a resumed job has
+ * resumed, so no checkpoint may be taken between two of them. */
+void checkpoint_begin_inner(struct context *context);
+void checkpoint_end_inner(struct context *context);
+
 /* Saving. */
 
 /* Local. Adds rank 0's bytes to a part of the next checkpoint. The first call after a commit starts

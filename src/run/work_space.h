@@ -13,7 +13,7 @@ enum work_buffer {
     WORK_QUERIES, /* a batch of them */
     WORK_SCRATCH, /* of the CPU back end */
     WORK_RESULTS, /* a batch's lists of neighbours, pairs, distances or best matches */
-    WORK_BOUNDS,  /* of each pair, in a search over radii */
+    WORK_BOUNDS,  /* of each pair, in a grid search */
     WORK_HELD,    /* what outlasts a batch: every series' list, or a search's matches */
     WORK_SCORES,  /* counts for each class, fold or score */
     WORK_PATHS,

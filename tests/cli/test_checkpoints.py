@@ -15,6 +15,7 @@ from harness import ROOT, Warpkin, save, walks
 from stopping import (
     CHECKPOINTS,
     JOBS,
+    NEWER_JOBS,
     files_here,
     save_inputs,
     signalled,
@@ -27,6 +28,7 @@ from stopping import (
 KNN = "knn --train a.h5 --test b.h5 -k 2 -o r.csv"
 # Summary lines that are about the answer, not about the work of the last run.
 ANSWERS = ("accuracy", "correct", "confusion", "fold_", "radius", "matches", "tests", "decoy_tests")
+ANSWERS += ("metric", "k", "tuning", "permutation", "resample", "rmse", "mae", "r2")
 
 
 @pytest.fixture(autouse=True)
@@ -53,10 +55,10 @@ def stop_until_done(words, launch):
     return None
 
 
-@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("job", JOBS | NEWER_JOBS)
 @pytest.mark.sample(cpu=3)
 def test_a_job_that_is_stopped_at_every_chance_gives_the_same_table(warpkin, job):
-    words, cpu = JOBS[job], Warpkin("cpu")
+    words, cpu = (JOBS | NEWER_JOBS)[job], Warpkin("cpu")
     whole = warpkin(f"{words} -o whole.csv")
     last, stops = stop_until_done(words, lambda _: (cpu, None))
     assert (stops >= 5, Path("whole.csv").read_text().count("\n") > 10) == (True, True)

@@ -36,7 +36,8 @@ OTHERS = """-k 2|--paths|--folds 3|--shuffle 1|--by-group|--vote distance|--ties
 --memory 1M|--dry-run|--ranks 2|--checkpoint saved|--checkpoint-every 1|--length 7
 --classes 2|--shapes 1x3|--seconds 9|--pairs 2x3|--noise|--train y.txt|--test y.txt|--subject y.txt
 --query y.txt|-o other.h5|--store f32|--contiguous|--query-groups 2|--exclusion 2
---min-mapq 1|--unmapped|--motifs 1|--discords 1|--decoy-check on|--slope 1"""
+--min-mapq 1|--unmapped|--motifs 1|--discords 1|--decoy-check on|--slope 1
+--classifier centroid|--probabilities|--iterations 1|--nested|--resamples 2|--permutations 2"""
 PROBES = {probe.split()[0]: probe for probe in re.split(r"[|\n]", f"{READING}\n{OTHERS}")}
 FOR_READING = [probe.split()[0] for probe in re.split(r"[|\n]", READING)]
 # These change only the time that a small job takes, or what is shown while it runs.
@@ -48,6 +49,7 @@ COMMANDS = {
     "info": "{}",
     "convert": "{} -o out.h5",
     "classify": "--train {0} --test {0} --train-labels y.txt -o -",
+    "regress": "--train {0} --test {0} --train-labels y.txt --test-labels y.txt -o -",
     "knn": "--train {0} --test {0} -o -",
     "matrix": "{} -o -",
     "join": "{} --eps 1 -o -",
@@ -207,6 +209,7 @@ def test_every_option_for_reading_alone_on_every_format(warpkin, kind):
         "info x.ts -o -",
         "convert x.h5 -o out.h5",
         "classify --train x.h5 --folds loo -k 4 -o -",
+        "regress --train x.h5 --folds 2 -k 2 -o -",
         "knn --train x.npy -o -",
         "matrix x.h5 -o -",
         "join x.h5 --eps 30 --index grid -o -",

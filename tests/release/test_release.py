@@ -16,7 +16,7 @@ from command_lines import COMMANDS, CommandLine, save_inputs
 
 from harness import Warpkin, little_memory, save, walks
 from planting import plant
-from stopping import CHECKPOINTS, JOBS, signalled, table_in
+from stopping import CHECKPOINTS, JOBS, NEWER_JOBS, signalled, table_in
 from stopping import save_inputs as save_job_inputs
 
 RELEASE = os.environ.get("WARPKIN_RELEASE")
@@ -61,6 +61,17 @@ def take_table(run, output):
     table = table_in(output)
     Path(output).unlink()
     return table
+
+
+def without_groups(table):
+    """classify has gained a last column, for a set with groups. No name here holds a comma."""
+    if isinstance(table, tuple):
+        return table[0], {name: cells for name, cells in table[1].items() if name != "group"}
+    text = table.decode() if isinstance(table, bytes) else table
+    if not text or not re.match(r"test,.*,group\n", text):
+        return table
+    text = re.sub(r",[^,\n]*$", "", text, flags=re.MULTILINE)
+    return text.encode() if isinstance(table, bytes) else text
 
 
 def assert_same_table(new, old, words):
@@ -125,7 +136,7 @@ def test_a_command_line_does_what_it_did(warpkin, release, command, seed):
         assert not Path(output).exists()
         assert_same_summary(new.summary, old.summary, words)
     else:
-        assert_same_table(take_table(new, output), old_table, words)
+        assert_same_table(without_groups(take_table(new, output)), old_table, words)
         assert_same_summary(summary_of(new, output), summary_of(old, output), words)
 
 
@@ -206,6 +217,12 @@ def test_a_checkpoint_of_a_random_command_line_resumes(warpkin, release, command
     words = f"{line} {line.tiling()}" if seed % 4 == 3 else str(line)
     output = line.random.choice(["r.csv", "r.h5"])
     assert_resumes(warpkin, release, words, output, 5, 2 if seed % 2 else None, line)
+
+
+@pytest.mark.parametrize("output", ["r.csv", "r.h5"])
+def test_a_table_that_the_release_began_gains_no_column_of_groups(warpkin, release, output):
+    save_job_inputs()
+    assert_resumes(warpkin, release, NEWER_JOBS["groups"], output, places=4)
 
 
 def test_a_search_for_discoveries_ends_as_the_release_began_it(warpkin, release):

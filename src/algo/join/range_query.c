@@ -80,7 +80,7 @@ static int compare_rows(struct range_query *self, const struct subset *rows, dou
     int rc = limits && (batch.costs || batch.lists) ? 0 : ERR_RESOURCE;
     for (int64_t row = 0; row < count && !rc; row++)
         limits[row] = threshold;
-    rc = rc ? rc : shard_compare(&join->comparison.shard, &batch, 0, err);
+    rc = rc ? rc : shard_compare(&join->comparison.shard, &batch, NULL, err);
     context_enter(join->context, PHASE_COMPUTE);
     self->candidates = (uint64_t)(count * range_size(columns));
     for (int64_t row = 0; row < count && !rc; row++) {

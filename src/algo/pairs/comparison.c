@@ -78,8 +78,8 @@ static struct grid_sizes grid_sizes_of(const struct comparison *self, int64_t li
     const struct shape *train = source_shape(self->train), *queries = source_shape(self->queries);
     return (struct grid_sizes){
         shard_demand(train, &self->metric, train->count, (int64_t)values_in(train), listed),
-        self->chooses_radius ? train->count : queries->count, values_in(queries) * self->passes,
-        self->chooses_radius};
+        self->tunes ? train->count : queries->count, values_in(queries) * self->passes,
+        self->tunes};
 }
 
 int comparison_form_groups(struct comparison *self, int64_t listed, struct error *err)
@@ -147,13 +147,13 @@ int comparison_conclude_survey(struct comparison *self, struct error *err)
 }
 
 /* The first series of the training set, as many as make a few batches of a fraction of a second. */
-static struct range choose_sample(const struct comparison *self, int64_t k, int64_t radii)
+static struct range choose_sample(const struct comparison *self, int64_t k, int64_t settings)
 {
-    enum { MOST_VALUES = 1 << 23, FAIR_COLUMNS = 64, RADII_THAT_COST_A_PAIR = 8 };
+    enum { MOST_VALUES = 1 << 23, FAIR_COLUMNS = 64, SETTINGS_THAT_COST_A_PAIR = 8 };
     const double seconds = 0.2;
     const struct shape *train = source_shape(self->train);
     const double pair_work =
-        comparison_pair_work(self) * fmax(1, (double)radii / RADII_THAT_COST_A_PAIR);
+        comparison_pair_work(self) * fmax(1, (double)settings / SETTINGS_THAT_COST_A_PAIR);
     const double pairs = seconds * self->shard.engine->work_per_second / pair_work;
     /* A list's cost for each pair falls as the columns grow, so long lists get more columns. */
     const double columns = fmax(fmin(4 * sqrt(pairs * (double)k), pairs),
@@ -165,15 +165,15 @@ static struct range choose_sample(const struct comparison *self, int64_t k, int6
     return shape_take(train, (struct range){0, count}, min64(values, MOST_VALUES));
 }
 
-int comparison_load_sample(struct comparison *self, int64_t k, int64_t radii, struct error *err)
+int comparison_load_sample(struct comparison *self, int64_t k, int64_t settings, struct error *err)
 {
     struct context *context = self->context;
     struct shard *shard = &self->shard;
-    shard->ids = choose_sample(self, k, radii);
+    shard->ids = choose_sample(self, k, settings);
     free(shard->tiles);
     shard->tiles = NULL;
     /* What pruning spares depends on all the data, so the sample is timed without it. */
-    context->forecast->is_upper_bound = shard->engine->pruning != PRUNING_NONE || radii > 0;
+    context->forecast->is_upper_bound = shard->engine->pruning != PRUNING_NONE || settings > 0;
     shard->engine->pruning = PRUNING_NONE;
     /* Reading one series first keeps the cost of opening buffers and caches out of the rate. */
     int rc =
@@ -202,7 +202,7 @@ static int64_t listed_series(const struct comparison *self)
 /* Within one set, and for rotation or derivatives, the host needs the shard's values. */
 static bool feeds_device(const struct comparison *self)
 {
-    return !comparison_is_one_set(self) && !self->chooses_radius && !self->metric.rotate &&
+    return !comparison_is_one_set(self) && !self->tunes && !self->metric.rotate &&
            !metric_traits(&self->metric)->takes_derivative &&
            feeding_pays(&self->opening, self->train,
                         shape_values(source_shape(self->train), self->shard.ids), false);
@@ -280,7 +280,7 @@ int comparison_arrange(struct comparison *self, struct error *err)
     return rc;
 }
 
-int comparison_load(struct comparison *self, int64_t k, int64_t radii, struct error *err)
+int comparison_load(struct comparison *self, int64_t k, int64_t settings, struct error *err)
 {
     struct context *context = self->context;
     struct shard *shard = &self->shard;
@@ -291,20 +291,20 @@ int comparison_load(struct comparison *self, int64_t k, int64_t radii, struct er
     rc = rc ? rc : budget_record(context, budget, shard->tile_count, err);
     if (rc)
         return rc;
-    return context_is_dry(context) ? comparison_load_sample(self, k, radii, err)
+    return context_is_dry(context) ? comparison_load_sample(self, k, settings, err)
                                    : resume_and_load(self, err);
 }
 
-int comparison_start(struct comparison *self, int64_t k, int64_t radii, struct error *err)
+int comparison_start(struct comparison *self, int64_t k, int64_t settings, struct error *err)
 {
     const int64_t count = source_shape(self->train)->count;
-    self->chooses_radius = radii > 0;
-    if (radii) /* for the largest shard that query groups could make */
+    self->tunes = settings > 0;
+    if (settings) /* for the largest shard that query groups could make */
         pair_space_declare_bounds(self->context, count, count);
     const int rc = comparison_arrange(self, err);
-    if (radii)
+    if (settings)
         pair_space_declare_bounds(self->context, count, comparison_shard_size(self));
-    return rc ? rc : comparison_load(self, k, radii, err);
+    return rc ? rc : comparison_load(self, k, settings, err);
 }
 
 int comparison_finish(struct comparison *self, int rc, struct pair_figures *figures,

@@ -19,12 +19,12 @@ struct comparison {
     struct context *context;
     struct source *train, *queries; /* the same source within one set */
     const struct sink *sink;
-    struct metric metric; /* with the radius now in use */
+    struct metric metric; /* with the radius and parameters now in use */
     struct shard shard;
     struct device_opening opening; /* of the shard's engine */
     bool has_device;               /* comparison_open_device has been called */
     struct alignment alignment;
-    bool chooses_radius; /* the training set is first compared with itself at every radius */
+    bool tunes; /* the training set is first compared with itself at every setting of a grid */
 
     int pass, passes; /* over the queries: the current one, and how many, as with several radii */
     /* Where a resumed run goes on. Checkpoints store this struct as it is. */
@@ -47,14 +47,14 @@ int comparison_open(struct comparison *self, struct context *context, const stru
                     struct error *err);
 
 /* Collective. Opens the device, forms the query groups, surveys both sets, takes up any checkpoint,
- * and loads the shard. A dry run loads only a sample, shaped for lists of `k` and for `radii` radii
- * at once. */
-int comparison_start(struct comparison *self, int64_t k, int64_t radii, struct error *err);
+ * and loads the shard. A dry run loads only a sample, shaped for lists of `k` and for `settings` of
+ * a parameter grid at once, or 0. */
+int comparison_start(struct comparison *self, int64_t k, int64_t settings, struct error *err);
 
 /* Collective. The two halves of comparison_start. The first starts the device and arranges the
  * ranks. */
 int comparison_arrange(struct comparison *self, struct error *err);
-int comparison_load(struct comparison *self, int64_t k, int64_t radii, struct error *err);
+int comparison_load(struct comparison *self, int64_t k, int64_t settings, struct error *err);
 
 /* Local, between those halves, and the same on every rank. Within one set, give equal numbers. */
 void comparison_align(struct comparison *self, struct alignment alignment);
@@ -123,6 +123,6 @@ int comparison_conclude_survey(struct comparison *self, struct error *err);
 
 /* Local, in a dry run, once the shard is planned. Loads the first series of the training set in its
  * place, and adds the time of reading both sets to the forecast. */
-int comparison_load_sample(struct comparison *self, int64_t k, int64_t radii, struct error *err);
+int comparison_load_sample(struct comparison *self, int64_t k, int64_t settings, struct error *err);
 
 #endif

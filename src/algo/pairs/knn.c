@@ -99,7 +99,7 @@ int knn_run(struct context *context, const struct knn_parameters *parameters, st
         comparison_open(comparison, context, &parameters->metric, train, queries, &sink->base, err);
     rc = rc ? rc : neighbors_check_k(comparison, self.k, comparison_is_one_set(comparison), err);
     if (!rc && comparison_is_one_set(comparison))
-        rc = neighbors_own_folds(comparison, &folds, err);
+        rc = neighbors_own_folds(train, &folds, err);
     if (parameters->traces_paths)
         paths_declare(context, path_sizes(comparison),
                       (double)source_shape(comparison->queries)->count * (double)self.k);

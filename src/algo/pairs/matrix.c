@@ -110,7 +110,7 @@ static int compute_distances(struct matrix *self, struct area area, double *dist
         .columns = {area.columns.begin - shard->ids.begin, area.columns.end - shard->ids.begin},
         .costs = distances};
     int rc = has_all_rows ? 0 : series_set_copy(&some, &self->series, rows, err);
-    rc = rc ? rc : shard_compare(shard, &batch, 0, err);
+    rc = rc ? rc : shard_compare(shard, &batch, NULL, err);
     series_set_free(&some);
     if (rc)
         return rc;

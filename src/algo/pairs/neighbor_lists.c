@@ -37,7 +37,7 @@ int lists_merge(const struct comparison *comparison, struct team *team,
                 const struct neighbor_request *request, struct neighbor *lists, int64_t queries,
                 struct error *err)
 {
-    const int64_t count = queries * max64(request->radii, 1);
+    const int64_t count = queries * parameter_grid_size(request->grid);
     if (context_is_dry(comparison->context))
         fill_unused_slots(lists, count * request->k);
     return team_merge_topk(team, 0, lists, count, request->k, err);

@@ -16,8 +16,8 @@ struct found {
 struct neighbor_request {
     struct source *queries;
     int64_t k;
-    const int32_t *folds; /* by id; needed if the queries are the training set */
-    int64_t radii;        /* above 0: a query has a list for each radius below this */
+    const int32_t *folds;              /* by id; needed if the queries are the training set */
+    const struct parameter_grid *grid; /* or NULL; a query has a list for each of its settings */
     /* One of these gets the lists in turn. `consume` runs on rank 0. `trace` is collective, for a
      * caller that traces the warping path of every neighbour; it should get no more than
      * `traced_at_a_time` neighbours, or the query groups would trace one after another. */
@@ -26,7 +26,7 @@ struct neighbor_request {
     int64_t traced_at_a_time;
     void *state;
     int32_t fold_margin;   /* as in struct batch */
-    bool wants_only_order; /* with `radii`: the consumer does not read the costs */
+    bool wants_only_order; /* with `grid`: the consumer does not read the costs */
 };
 
 /* A batch of `queries` against the whole shard, with the request's k and folds. */

@@ -11,7 +11,7 @@
 /* The usual capacity for the lists of every series, when each pair is computed once. */
 enum { HELD_ENTRIES = 1 << 21 };
 
-void neighbors_declare(const struct comparison *comparison, int64_t k, int64_t radii)
+void neighbors_declare(const struct comparison *comparison, int64_t k, int64_t settings)
 {
     /* A batch's lists are also held for a tile, a part of the shard and a shift, and by MPI. Each
      * list has a limit beside it. */
@@ -26,8 +26,8 @@ void neighbors_declare(const struct comparison *comparison, int64_t k, int64_t r
         (!backend || backend == &backend_cuda ? (double)sizeof(struct neighbor) : 0);
     const double train = (double)source_shape(comparison->train)->count;
     const double queries =
-        fmax((double)source_shape(comparison->queries)->count, radii ? train : 0);
-    const double one_query = BYTES_FOR_AN_ENTRY * (double)k * (double)max64(radii, 1);
+        fmax((double)source_shape(comparison->queries)->count, settings ? train : 0);
+    const double one_query = BYTES_FOR_AN_ENTRY * (double)k * (double)max64(settings, 1);
     context_declare(context, WORK_RESULTS,
                     (struct work_size){one_query, (queries - 1) * one_query,
                                        (double)BYTES_FOR_AN_ENTRY * BATCH_ENTRIES});
@@ -37,13 +37,13 @@ void neighbors_declare(const struct comparison *comparison, int64_t k, int64_t r
             (struct work_size){0, held_entry * train * (double)k, held_entry * HELD_ENTRIES});
 }
 
-int neighbors_own_folds(const struct comparison *comparison, int32_t **folds, struct error *err)
+int neighbors_own_folds(const struct source *train, int32_t **folds, struct error *err)
 {
-    int64_t count = comparison->train->dataset.shape.count;
+    int64_t count = source_shape(train)->count;
     if (count > INT32_MAX)
         return fail(err, ERR_INPUT,
                     "%s: has more than 2^31 series to compare with each other; give --test",
-                    comparison->train->dataset.name);
+                    train->dataset.name);
     *folds = allocate(count, sizeof **folds, "folds", err);
     for (int64_t i = 0; i < count && *folds; i++)
         (*folds)[i] = (int32_t)i;
@@ -91,7 +91,7 @@ int neighbors_find(struct comparison *comparison, const struct neighbor_request 
     struct comparison_cursor *cursor = &comparison->cursor;
     /* A pass that an earlier run began goes on in the way that it was begun. */
     const bool uses_symmetry =
-        cursor->has_areas || (cursor->queries == 0 && !request->radii && !request->trace &&
+        cursor->has_areas || (cursor->queries == 0 && !request->grid && !request->trace &&
                               symmetry_pays(comparison, request->k));
     int rc = 0;
     if (comparison->pass == cursor->pass) {

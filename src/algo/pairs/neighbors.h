@@ -5,7 +5,7 @@
 
 /* Local. Gives each training series a fold of its own, which keeps it out of its own list. The
  * caller frees them. */
-int neighbors_own_folds(const struct comparison *comparison, int32_t **folds, struct error *err);
+int neighbors_own_folds(const struct source *train, int32_t **folds, struct error *err);
 
 /* Local. Refuses a k above the candidates that some query has, when a fold of `largest_fold` series
  * is held out. */
@@ -16,7 +16,8 @@ int neighbors_check_k(const struct comparison *comparison, int64_t k, int64_t la
 int neighbors_find(struct comparison *comparison, const struct neighbor_request *request,
                    struct error *err);
 
-/* Local, before comparison_start, with the same `k` and `radii`. Declares the lists' work space. */
-void neighbors_declare(const struct comparison *comparison, int64_t k, int64_t radii);
+/* Local, before comparison_start, with the same `k` and `settings`. Declares the lists' work space.
+ */
+void neighbors_declare(const struct comparison *comparison, int64_t k, int64_t settings);
 
 #endif

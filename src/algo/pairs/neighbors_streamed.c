@@ -30,7 +30,7 @@ struct round {
 
 static int64_t entries_of(const struct neighbor_request *request, int64_t queries)
 {
-    return queries * max64(request->radii, 1) * request->k;
+    return queries * parameter_grid_size(request->grid) * request->k;
 }
 
 static struct workload workload_of(const struct streaming *self, struct range rows)
@@ -106,7 +106,7 @@ static int compare_in_parts(struct comparison *comparison, struct batch batch, s
         batch.limits = part > 0 ? limits : NULL;
         batch.columns =
             (struct range){batch.columns.end, columns >> GROWTH_BITS * (SHARED_PARTS - 1 - part)};
-        rc = rc ? rc : shard_compare(&comparison->shard, &batch, 0, err);
+        rc = rc ? rc : shard_compare(&comparison->shard, &batch, NULL, err);
         for (int64_t q = 0; q < count && !rc; q++)
             topk_merge(best + q * k, k, batch.lists + q * k, k);
     }
@@ -126,9 +126,9 @@ static int compare_batch(void *state, void *unit, struct error *err)
         source_shape(comparison->train)->count / comparison->context->partition.shards >>
         GROWTH_BITS * (SHARED_PARTS - 1);
     if (lists_share_their_limits(comparison, comparison->context->partition.shards) &&
-        !self->request->radii && !comparison->metric.rotate && first_part >= FEWEST_IN_A_PART)
+        !self->request->grid && !comparison->metric.rotate && first_part >= FEWEST_IN_A_PART)
         return compare_in_parts(comparison, batch, err);
-    return shard_compare(&comparison->shard, &batch, self->request->radii, err);
+    return shard_compare(&comparison->shard, &batch, self->request->grid, err);
 }
 
 struct gathering {
@@ -212,9 +212,9 @@ int neighbors_find_streamed(struct comparison *comparison, const struct neighbor
                              .next_query = comparison->cursor.queries};
     if (request->trace && comparison->context->partition.groups > 1)
         self.most_in_a_round = min64(most, request->traced_at_a_time / request->k);
-    /* A GPU needs many queries to share each call for a radius. Their candidates are few, and
-     * engine_compare_radii divides a batch if they are not. */
-    if (request->radii && !comparison->shard.engine->backend->lists_candidates)
+    /* A GPU needs many queries to share each call for a setting. Their candidates are few, and
+     * engine_compare_grid divides a batch if they are not. */
+    if (request->grid && !comparison->shard.engine->backend->lists_candidates)
         most = min64(most, context_scaled(comparison->context, BOUNDED_PAIRS) /
                                comparison_shard_size(comparison));
     const int rc = batching_plan(&self.batching, comparison, request->queries, most,

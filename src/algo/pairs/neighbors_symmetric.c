@@ -129,7 +129,7 @@ static int add_piece(struct all_lists *self, const struct series_set *queries, s
     batch.reverse_lists = from < columns.end ? lists + range_size(rows) * k : NULL;
     batch.limits = lower_limits(self, rows);
     batch.reverse_limits = column_limits;
-    const int rc = shard_compare(shard, &batch, 0, err);
+    const int rc = shard_compare(shard, &batch, NULL, err);
     for (int64_t id = rows.begin; id < rows.end && !rc; id++)
         topk_merge(self->lists + id * k, k, lists + (id - rows.begin) * k, k);
     for (int64_t id = from; id < columns.end && !rc; id++)

@@ -6,7 +6,7 @@
 #define ALGO_PAIRS_NEIGHBORS_SYMMETRIC_H
 #include "algo/pairs/neighbor_lists.h"
 
-/* Collective. The request has neither `radii` nor `trace`. */
+/* Collective. The request has neither `grid` nor `trace`. */
 int neighbors_find_symmetric(struct comparison *comparison, const struct neighbor_request *request,
                              struct error *err);
 

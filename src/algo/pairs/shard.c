@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "kernels/grid_search.h"
 #include "run/device.h"
 
 struct demand shard_demand(const struct shape *train, const struct metric *metric, int64_t series,
@@ -75,13 +76,13 @@ int shard_read(struct shard *self, struct source *source, struct range rows, str
     return series_set_copy(set, loaded, held, err);
 }
 
-static int compare_loaded(struct shard *self, const struct batch *batch, int64_t radii,
-                          struct error *err)
+static int compare_loaded(struct shard *self, const struct batch *batch,
+                          const struct parameter_grid *grid, struct error *err)
 {
     context_enter(self->context, PHASE_COMPUTE);
-    if (radii > 0)
-        return engine_compare_radii(self->engine, batch, radii, &self->pairs, err);
     metric_retune(&self->engine->metric, self->preparation.metric);
+    if (grid)
+        return engine_compare_grid(self->engine, batch, grid, &self->pairs, err);
     self->pairs += (uint64_t)(batch->queries->shape.count * range_size(batch->columns));
     return self->engine->backend->compare(self->engine, batch, err);
 }
@@ -102,7 +103,8 @@ static int load_tile(struct shard *self, int64_t index, struct error *err)
 /* A batch on its way through the tiles. */
 struct tiled_batch {
     const struct batch *whole;
-    int64_t radii, list_count;
+    const struct parameter_grid *grid;
+    int64_t list_count;
     struct neighbor *lists; /* of one tile */
     double *limits;         /* for each list: the k-th best cost in the earlier tiles */
 };
@@ -128,7 +130,7 @@ static int compare_tile(struct shard *self, const struct tiled_batch *batch, str
         batch->limits[i] =
             fmin(whole->limits ? whole->limits[i] : INFINITY, whole->lists[(i + 1) * k - 1].cost);
     self->engine->expected_pairs = (double)rows * (double)width;
-    const int rc = compare_loaded(self, &part, batch->radii, err);
+    const int rc = compare_loaded(self, &part, batch->grid, err);
     for (int64_t i = 0; i < batch->list_count && !rc; i++)
         topk_merge(whole->lists + i * k, k, batch->lists + i * k, k);
     for (int64_t row = 0; row < rows && whole->costs && !rc; row++)
@@ -139,12 +141,13 @@ static int compare_tile(struct shard *self, const struct tiled_batch *batch, str
 }
 
 /* It starts with the tile that is still loaded, which saves one reading in each batch. */
-static int compare_tiles(struct shard *self, const struct batch *whole, int64_t radii,
-                         struct error *err)
+static int compare_tiles(struct shard *self, const struct batch *whole,
+                         const struct parameter_grid *grid, struct error *err)
 {
     const char *what = "lists of neighbours";
-    const int64_t count = whole->lists ? whole->queries->shape.count * max64(radii, 1) : 0;
-    const struct tiled_batch batch = {whole, radii, count,
+    const int64_t count =
+        whole->lists ? whole->queries->shape.count * parameter_grid_size(grid) : 0;
+    const struct tiled_batch batch = {whole, grid, count,
                                       allocate(count * whole->k, sizeof *batch.lists, what, err),
                                       allocate(count, sizeof *batch.limits, what, err)};
     int rc = batch.lists && batch.limits ? 0 : ERR_RESOURCE;
@@ -161,12 +164,13 @@ static int compare_tiles(struct shard *self, const struct batch *whole, int64_t 
     return rc;
 }
 
-int shard_compare(struct shard *self, const struct batch *batch, int64_t radii, struct error *err)
+int shard_compare(struct shard *self, const struct batch *batch, const struct parameter_grid *grid,
+                  struct error *err)
 {
     if (batch->queries->shape.count == 0) /* a round may have fewer queries than there are groups */
         return 0;
-    return self->tiles ? compare_tiles(self, batch, radii, err)
-                       : compare_loaded(self, batch, radii, err);
+    return self->tiles ? compare_tiles(self, batch, grid, err)
+                       : compare_loaded(self, batch, grid, err);
 }
 
 void shard_close(struct shard *self)

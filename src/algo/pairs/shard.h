@@ -5,6 +5,7 @@
  * from 0. Everything here is local. */
 #ifndef ALGO_PAIRS_SHARD_H
 #define ALGO_PAIRS_SHARD_H
+#include "core/parameter_grid.h"
 #include "run/budget.h"
 #include "run/source.h"
 
@@ -51,10 +52,11 @@ int shard_load(struct shard *self, const struct series_set *set, struct error *e
 int shard_read(struct shard *self, struct source *source, struct range rows, struct series_set *set,
                struct error *err);
 
-/* Compares a batch with the shard, at the radius that the preparation's metric has now. With
- * `radii` above 0, a query instead gets a list for each radius below that (engine_compare_radii).
+/* Compares a batch with the shard, at the radius and parameters that the preparation's metric has
+ * now. With a `grid`, a query instead gets a list for each of its settings (kernels/grid_search.h).
  */
-int shard_compare(struct shard *self, const struct batch *batch, int64_t radii, struct error *err);
+int shard_compare(struct shard *self, const struct batch *batch, const struct parameter_grid *grid,
+                  struct error *err);
 
 void shard_close(struct shard *self);
 

@@ -183,6 +183,8 @@ const struct command command_profile = {
         "Columns: subject, start, neighbor_subject, neighbor_start, distance; with their\n"
         "options, shift, kind and rank. By default --exclusion is just over a quarter of the\n"
         "length plus the radius, and at most the length.\n",
+    .example = "signal.edf --length 256 --znorm --discords 3 -o discords.csv",
+    .answers = "windows motifs discords",
     .groups = TAKES_PROFILE | TAKES_PAIRS | TAKES_PRUNING | TAKES_RADIUS,
     .fewest_operands = 1,
     .most_operands = INT_MAX,

@@ -187,6 +187,8 @@ const struct command command_search = {
     .details = "Without --top, --max-distance, --fdr or --max-p, lists each query's best match.\n"
                "Columns: query, rank, subject, start, end, distance; with their options, p, q, "
                "score and path.\n",
+    .example = "--subject signal.edf --query events.csv --fdr 0.05 -o matches.csv",
+    .answers = "unmapped mapped mapped_confidently matches",
     .groups = TAKES_SEARCH | TAKES_METRIC | TAKES_RADIUS | TAKES_PRECISION | TAKES_READING |
               TAKES_DEVICE | TAKES_THREADS | TAKES_QUIET | TAKES_SCHEDULING,
     .uses_ranks = true,

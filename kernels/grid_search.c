@@ -1,49 +1,81 @@
-/* The nearest neighbours at every radius, on any back end.
- *
- * If the metric falls with the radius, a cost never rises as the band widens, in floating point
- * too. So a pair's cost at one radius is a lower bound at all smaller ones, and a query whose list
- * is the same at two radii has that list at every radius between. Intervals of radii are bisected,
- * and only pairs that could enter a list are computed. The first bounds are those at the widest
- * radius, where a GPU's screen may stand in for the costs.
+/* Along a chain of settings (core/parameter_grid.h), positions count from the end with the highest
+ * costs, such as radius 0. So a pair's cost at one position is a lower bound at all earlier ones,
+ * and a query whose list is the same at two positions has that list at every position between.
+ * Intervals of positions are bisected, and only pairs that could enter a list are computed. The
+ * first bounds are those at the last position, where a GPU's screen may stand in for the costs.
  *
  * The costs of long series fall at nearly every radius, so exact lists take time cubic in the
  * length. Their order changes far more rarely. If only that is wanted, an interval is also settled
  * once no neighbour's range of costs in it overlaps another's. */
+#include "kernels/grid_search.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
-#include "kernels/backend.h"
 
-/* For each query, the series that may be in its list somewhere in an interval of radii. */
+/* For each query, the series that may be in its list somewhere in an interval of positions. */
 struct candidates {
     int64_t *starts, *members;
     double *bounds;
 };
 
-struct radius_search {
+struct chain_search {
     struct engine *engine;
     const struct batch *batch;
-    int64_t queries, radii;
+    const struct parameter_grid *grid;
+    int64_t queries, first_setting; /* of the chain */
     uint64_t *pairs;
     /* The pairs of one call of compare_listed, which writes their costs over `bounds`. */
     struct candidates chosen;
     struct error *err;
 };
 
-static struct neighbor *list_at(const struct radius_search *search, int64_t query, int64_t radius)
+static int64_t setting_at(const struct chain_search *search, int64_t position)
 {
-    return search->batch->lists + (query * search->radii + radius) * search->batch->k;
+    const struct parameter_grid *grid = search->grid;
+    return search->first_setting + (grid->costs_rise ? grid->chain - 1 - position : position);
 }
 
-static double worst_at(const struct radius_search *search, int64_t query, int64_t radius)
+static void tune_to(const struct chain_search *search, int64_t position)
 {
-    return list_at(search, query, radius)[search->batch->k - 1].cost;
+    parameter_grid_apply(search->grid, setting_at(search, position), &search->engine->metric);
 }
 
-static int make_candidates(const struct radius_search *search, int64_t count,
-                           struct candidates *set)
+/* Whether the costs of a pair are ordered along the chain as they are, to the bit. */
+static bool is_exact(const struct chain_search *search)
+{
+    return search->grid->relative_allowance == 0;
+}
+
+/* A cost as a lower bound, which may be compared with the limits of any position. */
+static double as_bound(const struct chain_search *search, double cost, int64_t position)
+{
+    return cost / parameter_grid_scale(search->grid, setting_at(search, position));
+}
+
+/* A cost as a limit on such bounds. */
+static double as_limit(const struct chain_search *search, double cost, int64_t position)
+{
+    const struct parameter_grid *grid = search->grid;
+    return as_bound(search, (cost + grid->absolute_allowance) * (1 + grid->relative_allowance),
+                    position);
+}
+
+static struct neighbor *list_at(const struct chain_search *search, int64_t query, int64_t position)
+{
+    return search->batch->lists +
+           (query * search->grid->count + setting_at(search, position)) * search->batch->k;
+}
+
+/* The limit that a query's finished list at `position` sets for that and all later positions. */
+static double limit_at(const struct chain_search *search, int64_t query, int64_t position)
+{
+    return as_limit(search, list_at(search, query, position)[search->batch->k - 1].cost, position);
+}
+
+static int make_candidates(const struct chain_search *search, int64_t count, struct candidates *set)
 {
     set->starts = allocate(search->queries + 1, sizeof *set->starts, "candidates", search->err);
     set->members = allocate(count, sizeof *set->members, "candidates", search->err);
@@ -58,62 +90,64 @@ static void free_candidates(struct candidates *set)
     free(set->bounds);
 }
 
-static struct neighbor candidate_at(const struct radius_search *search,
-                                    const struct candidates *set, int64_t i)
+static struct neighbor candidate_at(const struct chain_search *search, const struct candidates *set,
+                                    int64_t i)
 {
     return (struct neighbor){set->bounds[i], search->engine->shard->first_id + set->members[i], 0};
 }
 
-static bool are_equal(const struct neighbor *narrow, const struct neighbor *wide, int64_t k)
+static bool are_equal(const struct neighbor *first, const struct neighbor *last, int64_t k)
 {
     for (int64_t i = 0; i < k; i++)
-        if (narrow[i].id != wide[i].id || narrow[i].cost != wide[i].cost)
+        if (first[i].id != last[i].id || first[i].cost != last[i].cost)
             return false;
     return true;
 }
 
-/* Whether the same series make up the list, in the same order, at every radius between those of two
- * lists. `own` are the query's candidates in `set`. */
-static bool keeps_order(const struct radius_search *search, const struct neighbor *narrow,
-                        const struct neighbor *wide, const struct candidates *set, struct range own)
+/* Whether the same series make up the list, in the same order, at every position between those of
+ * two lists. `own` are the query's candidates in `set`. */
+static bool keeps_order(const struct chain_search *search, const struct neighbor *first,
+                        const struct neighbor *last, const struct candidates *set, struct range own)
 {
     const int64_t k = search->batch->k;
     for (int64_t i = 0; i < k; i++)
-        if (narrow[i].id != wide[i].id || (i > 0 && neighbor_precedes(wide[i], narrow[i - 1])))
+        if (first[i].id != last[i].id || (i > 0 && neighbor_precedes(last[i], first[i - 1])))
             return false;
     int64_t contenders = 0; /* the list's own series are among them */
     for (int64_t i = own.begin; i < own.end && contenders <= k; i++)
-        contenders += !neighbor_precedes(narrow[k - 1], candidate_at(search, set, i));
+        contenders += !neighbor_precedes(first[k - 1], candidate_at(search, set, i));
     return contenders <= k;
 }
 
-/* Fills in the lists between two radii if those at both decide them. */
-static bool settle(const struct radius_search *search, int64_t query, int64_t low, int64_t high,
+/* Fills in the lists between two positions if those at both decide them. */
+static bool settle(const struct chain_search *search, int64_t query, int64_t low, int64_t high,
                    const struct candidates *set, struct range own)
 {
     int64_t k = search->batch->k;
-    const struct neighbor *narrow = list_at(search, query, low),
-                          *wide = list_at(search, query, high);
-    if (!are_equal(narrow, wide, k) &&
-        !(search->batch->wants_only_order && keeps_order(search, narrow, wide, set, own)))
+    const struct neighbor *first = list_at(search, query, low),
+                          *last = list_at(search, query, high);
+    if (!are_equal(first, last, k) &&
+        !(search->batch->wants_only_order && keeps_order(search, first, last, set, own)))
         return false;
-    for (int64_t radius = low + 1; radius < high; radius++)
-        memcpy(list_at(search, query, radius), narrow, (size_t)k * sizeof *narrow);
+    for (int64_t position = low + 1; position < high; position++)
+        memcpy(list_at(search, query, position), first, (size_t)k * sizeof *first);
     return true;
 }
 
-/* Copies to `to` the candidates that could enter a list at a radius between `low` and `high`, and
+/* Copies to `to` the candidates that could enter a list at a position between `low` and `high`, and
  * returns their number. With a NULL `to` it only counts; `to` may be `from`. */
-static int64_t narrow_down(const struct radius_search *search, const struct candidates *from,
+static int64_t narrow_down(const struct chain_search *search, const struct candidates *from,
                            int64_t low, int64_t high, const struct candidates *to)
 {
     int64_t kept = 0;
     for (int64_t q = 0, begin = 0; q < search->queries; q++) {
         int64_t end = from->starts[q + 1];
-        bool is_open = begin < end && high - low > 1 &&
-                       !settle(search, q, low, high, from, (struct range){begin, end});
+        bool is_open =
+            begin < end && high - low > 1 &&
+            !(is_exact(search) && settle(search, q, low, high, from, (struct range){begin, end}));
+        const double limit = limit_at(search, q, low);
         for (int64_t i = begin; i < end && is_open; i++) {
-            if (from->bounds[i] > worst_at(search, q, low))
+            if (from->bounds[i] > limit)
                 continue;
             if (to) {
                 to->members[kept] = from->members[i];
@@ -129,9 +163,9 @@ static int64_t narrow_down(const struct radius_search *search, const struct cand
 }
 
 /* Computes the candidates that have no `fresh` cost yet and whose bound is within a query's limit,
- * and offers them to its heap at this radius. */
-static int compute_within(const struct radius_search *search, const struct candidates *set,
-                          const double *limits, int64_t radius, double *fresh)
+ * and offers them to its heap at this position. */
+static int compute_within(const struct chain_search *search, const struct candidates *set,
+                          const double *limits, int64_t position, double *fresh)
 {
     const struct candidates *chosen = &search->chosen;
     int64_t count = 0;
@@ -142,7 +176,7 @@ static int compute_within(const struct radius_search *search, const struct candi
     if (count == 0)
         return 0;
     struct engine *engine = search->engine;
-    engine->metric.radius = radius;
+    tune_to(search, position);
     *search->pairs += (uint64_t)count;
     const struct pair_list pairs = {search->batch->queries, chosen->starts, chosen->members,
                                     chosen->bounds};
@@ -153,7 +187,7 @@ static int compute_within(const struct radius_search *search, const struct candi
             if (isnan(fresh[i]) && set->bounds[i] <= limits[q]) {
                 fresh[i] = *cost++;
                 topk_offer(
-                    list_at(search, q, radius), search->batch->k,
+                    list_at(search, q, position), search->batch->k,
                     (struct neighbor){fresh[i], engine->shard->first_id + set->members[i], 0});
             }
         }
@@ -167,17 +201,18 @@ static int compare_neighbors(const void *a, const void *b)
     return neighbor_precedes(*y, *x) - neighbor_precedes(*x, *y);
 }
 
-/* A candidate whose cost at radius `low` equals its bound has that cost at `middle` too. Offers
+/* A candidate whose cost at position `low` equals its bound has that cost at `middle` too. Offers
  * those to their heaps, and marks every other as having no `fresh` cost. */
-static void take_unchanged(const struct radius_search *search, const struct candidates *set,
+static void take_unchanged(const struct chain_search *search, const struct candidates *set,
                            int64_t low, int64_t middle, double *fresh)
 {
     const int64_t k = search->batch->k;
     for (int64_t q = 0; q < search->queries; q++) {
         for (int64_t i = set->starts[q]; i < set->starts[q + 1]; i++) {
             const struct neighbor candidate = candidate_at(search, set, i);
-            const bool is_known = bsearch(&candidate, list_at(search, q, low), (size_t)k,
-                                          sizeof candidate, compare_neighbors);
+            const bool is_known =
+                is_exact(search) && bsearch(&candidate, list_at(search, q, low), (size_t)k,
+                                            sizeof candidate, compare_neighbors);
             fresh[i] = is_known ? candidate.cost : NAN;
             if (is_known)
                 topk_offer(list_at(search, q, middle), k, candidate);
@@ -190,26 +225,27 @@ static bool has_candidates(const struct candidates *set, int64_t query)
     return set->starts[query] < set->starts[query + 1];
 }
 
-/* Finds the lists at radius `middle`, which may be the wider radius. The nearest neighbours at the
- * wider radius are computed first, since their costs give the limit that rules out most other
- * candidates. */
-static int solve_at(const struct radius_search *search, const struct candidates *set,
-                    struct range radii, int64_t middle, double *fresh)
+/* Finds the lists at position `middle`, which may be the end of the interval. The nearest
+ * neighbours at the end are computed first, since their costs give the limit that rules out most
+ * other candidates. */
+static int solve_at(const struct chain_search *search, const struct candidates *set,
+                    struct range interval, int64_t middle, double *fresh)
 {
     double *limits = allocate(search->queries, sizeof *limits, "candidates", search->err);
     if (!limits)
         return ERR_RESOURCE;
     for (int64_t q = 0; q < search->queries; q++) {
         if (has_candidates(set, q)) {
-            limits[q] = worst_at(search, q, radii.end);
+            limits[q] = limit_at(search, q, interval.end);
             topk_clear(list_at(search, q, middle), search->batch->k);
         }
     }
-    take_unchanged(search, set, radii.begin, middle, fresh);
+    take_unchanged(search, set, interval.begin, middle, fresh);
     int rc = compute_within(search, set, limits, middle, fresh);
     for (int64_t q = 0; q < search->queries; q++)
         if (has_candidates(set, q))
-            limits[q] = fmin(list_at(search, q, middle)->cost, worst_at(search, q, radii.begin));
+            limits[q] = fmin(as_limit(search, list_at(search, q, middle)->cost, middle),
+                             limit_at(search, q, interval.begin));
     rc = rc ? rc : compute_within(search, set, limits, middle, fresh);
     for (int64_t q = 0; q < search->queries; q++)
         if (has_candidates(set, q))
@@ -218,91 +254,85 @@ static int solve_at(const struct radius_search *search, const struct candidates 
     return rc;
 }
 
-static void raise_bounds(const struct candidates *set, const double *fresh, int64_t count)
+/* Replaces bounds with the `fresh` costs at `position`, where there are any. */
+static void raise_bounds(const struct chain_search *search, const struct candidates *set,
+                         const double *fresh, int64_t position)
 {
-    for (int64_t i = 0; i < count; i++)
-        set->bounds[i] = isnan(fresh[i]) ? set->bounds[i] : fresh[i];
+    for (int64_t i = 0; i < set->starts[search->queries]; i++)
+        if (!isnan(fresh[i]))
+            set->bounds[i] = as_bound(search, fresh[i], position);
 }
 
-/* Finds the lists between two radii whose own lists are known. Overwrites `set`. */
+/* Finds the lists between two positions whose own lists are known. Overwrites `set`. */
 // NOLINTNEXTLINE(misc-no-recursion): each level halves the interval
-static int solve_between(const struct radius_search *search, const struct candidates *set,
+static int solve_between(const struct chain_search *search, const struct candidates *set,
                          int64_t low, int64_t high)
 {
     int rc = 0;
     for (int64_t count = 0; !rc && (count = narrow_down(search, set, low, high, set)) > 0;) {
         int64_t middle = (low + high) / 2;
-        struct candidates wider = {0};
+        struct candidates later = {0};
         double *fresh = allocate(count, sizeof *fresh, "candidates", search->err);
         rc = fresh ? solve_at(search, set, (struct range){low, high}, middle, fresh) : ERR_RESOURCE;
         rc =
-            rc ? rc : make_candidates(search, narrow_down(search, set, middle, high, NULL), &wider);
+            rc ? rc : make_candidates(search, narrow_down(search, set, middle, high, NULL), &later);
         if (!rc) {
-            (void)narrow_down(search, set, middle, high, &wider);
-            raise_bounds(set, fresh, count);
+            (void)narrow_down(search, set, middle, high, &later);
+            raise_bounds(search, set, fresh, middle);
         }
         free(fresh);
-        rc = rc ? rc : solve_between(search, &wider, middle, high);
-        free_candidates(&wider);
+        rc = rc ? rc : solve_between(search, &later, middle, high);
+        free_candidates(&later);
         high = middle;
     }
     return rc;
 }
 
-/* Finds the lists at the widest radius, where `set` has its bounds. The least bounds are those
+/* Finds the lists at the last position, where `set` has its bounds. The least bounds are those
  * lists if they are costs, and otherwise tell solve_at which pairs to compute first. */
-static int solve_widest(const struct radius_search *search, const struct candidates *set,
-                        bool are_costs)
+static int solve_last(const struct chain_search *search, const struct candidates *set,
+                      bool are_costs)
 {
-    const int64_t widest = search->radii - 1, count = set->starts[search->queries];
+    const int64_t last = search->grid->chain - 1, count = set->starts[search->queries];
     for (int64_t q = 0; q < search->queries; q++) {
         for (int64_t i = set->starts[q]; i < set->starts[q + 1]; i++)
-            topk_offer(list_at(search, q, widest), search->batch->k, candidate_at(search, set, i));
+            topk_offer(list_at(search, q, last), search->batch->k, candidate_at(search, set, i));
         if (has_candidates(set, q))
-            topk_sort_heap(list_at(search, q, widest), search->batch->k);
+            topk_sort_heap(list_at(search, q, last), search->batch->k);
     }
     if (are_costs)
         return 0;
     double *fresh = allocate(count, sizeof *fresh, "candidates", search->err);
     const int rc =
-        fresh ? solve_at(search, set, (struct range){0, widest}, widest, fresh) : ERR_RESOURCE;
+        fresh ? solve_at(search, set, (struct range){0, last}, last, fresh) : ERR_RESOURCE;
     if (!rc)
-        raise_bounds(set, fresh, count);
+        raise_bounds(search, set, fresh, last);
     free(fresh);
     return rc;
 }
 
-/* Finds the lists at one radius without the help of any other. */
-static int solve_in_full(const struct radius_search *search, int64_t radius)
+/* Finds the lists at one position without the help of any other. */
+static int solve_in_full(const struct chain_search *search, int64_t position)
 {
     struct batch all = *search->batch;
     all.columns = (struct range){0, search->engine->shard->shape.count};
     all.costs = NULL;
-    all.limits = NULL; /* a shard in tiles gives one for each radius, not for each query */
+    all.limits = NULL; /* a shard in tiles gives one for each position, not for each query */
     all.lists =
         allocate(search->queries * all.k, sizeof *all.lists, "lists of neighbours", search->err);
-    search->engine->metric.radius = radius;
+    tune_to(search, position);
     *search->pairs += (uint64_t)(search->queries * all.columns.end);
     int rc = all.lists ? search->engine->backend->compare(search->engine, &all, search->err)
                        : ERR_RESOURCE;
     for (int64_t q = 0; q < search->queries && !rc; q++)
-        memcpy(list_at(search, q, radius), all.lists + q * all.k,
+        memcpy(list_at(search, q, position), all.lists + q * all.k,
                (size_t)all.k * sizeof *all.lists);
     free(all.lists);
     return rc;
 }
 
-/* For a metric whose cost at one radius says nothing about its cost at another. */
-static int solve_each_in_full(const struct radius_search *search)
-{
-    int rc = 0;
-    for (int64_t radius = 0; radius < search->radii && !rc; radius++)
-        rc = solve_in_full(search, radius);
-    return rc;
-}
-
 /* Lists a batch's candidates from all its costs, for a back end that cannot list them itself. */
-static int list_from_costs(const struct radius_search *search, struct batch batch)
+static int list_from_costs(const struct chain_search *search, struct batch batch)
 {
     struct candidate_lists *out = batch.candidates;
     struct order order;
@@ -325,9 +355,9 @@ static int list_from_costs(const struct radius_search *search, struct batch batc
     return rc;
 }
 
-/* Lists the series whose bound at the widest radius is within the k-th cost at radius 0, for the
- * queries in `rows`. No other can be a neighbour at any radius. */
-static int list_candidates(const struct radius_search *search, struct range rows,
+/* Lists the series whose bound at the last position is within the k-th cost at position 0, for the
+ * queries in `rows`. No other can be a neighbour at any position. */
+static int list_candidates(const struct chain_search *search, struct range rows,
                            struct candidate_lists *out)
 {
     struct engine *engine = search->engine;
@@ -336,7 +366,7 @@ static int list_candidates(const struct radius_search *search, struct range rows
     double *limits = allocate(range_size(rows), sizeof *limits, "candidates", search->err);
     int rc = limits ? series_set_view(&queries, whole->queries, rows, search->err) : ERR_RESOURCE;
     for (int64_t q = rows.begin; q < rows.end && !rc; q++)
-        limits[q - rows.begin] = worst_at(search, q, 0);
+        limits[q - rows.begin] = limit_at(search, q, 0);
     const struct batch batch = {&queries,
                                 {0, engine->shard->shape.count},
                                 whole->query_folds ? whole->query_folds + rows.begin : NULL,
@@ -345,7 +375,7 @@ static int list_candidates(const struct radius_search *search, struct range rows
                                 whole->k,
                                 .limits = limits,
                                 .candidates = out};
-    engine->metric.radius = search->radii - 1;
+    tune_to(search, search->grid->chain - 1);
     *search->pairs += (uint64_t)(range_size(rows) * batch.columns.end);
     if (!rc)
         rc = engine->backend->lists_candidates
@@ -359,7 +389,7 @@ static int list_candidates(const struct radius_search *search, struct range rows
 /* Fills `set` for the queries from *next on, until it holds half of `room`, and advances *next.
  * Every pair could be a candidate, so each call takes only the queries whose pairs would all fit.
  */
-static int gather_candidates(const struct radius_search *search, const struct candidates *set,
+static int gather_candidates(const struct chain_search *search, const struct candidates *set,
                              int64_t room, int64_t *next, bool *are_costs)
 {
     enum { WHOLE_TILES = 32 }; /* of queries, for both streams of a GPU's screen */
@@ -389,29 +419,43 @@ static int gather_candidates(const struct radius_search *search, const struct ca
     return rc;
 }
 
-int engine_compare_radii(struct engine *engine, const struct batch *batch, int64_t radii,
-                         uint64_t *pairs, struct error *err)
+/* `all` has room for `room` candidates. */
+static int solve_chain(const struct chain_search *search, const struct candidates *all,
+                       int64_t room)
 {
-    int64_t count = engine->shard->shape.count, queries = batch->queries->shape.count;
-    struct radius_search search = {engine, batch, queries, radii, .err = err};
-    search.pairs = pairs;
+    int rc = solve_in_full(search, 0);
+    for (int64_t next = 0; room > 0 && next < search->queries && !rc;) {
+        bool are_costs = true;
+        rc = gather_candidates(search, all, room, &next, &are_costs);
+        rc = rc ? rc : solve_last(search, all, are_costs);
+        rc = rc ? rc : solve_between(search, all, 0, search->grid->chain - 1);
+    }
+    return rc;
+}
+
+int engine_compare_grid(struct engine *engine, const struct batch *batch,
+                        const struct parameter_grid *grid, uint64_t *pairs, struct error *err)
+{
+    const int64_t count = engine->shard->shape.count, queries = batch->queries->shape.count;
+    const int64_t held = batch->most_held_pairs ? batch->most_held_pairs : queries * count;
+    const int64_t room = grid->chain > 1 ? clamp64(held, count, queries * count) : 0;
+    struct chain_search search = {engine, batch, grid, queries, .err = err};
     struct candidates all = {0};
-    topk_clear(batch->lists, queries * radii * batch->k);
-    if (!metric_traits(&engine->metric)->falls_with_radius || radii == 1 || count == 0)
-        return solve_each_in_full(&search);
-    const int64_t room = batch->most_held_pairs
-                             ? clamp64(batch->most_held_pairs, count, queries * count)
-                             : queries * count;
+    search.pairs = pairs;
+    topk_clear(batch->lists, queries * grid->count * batch->k);
     int rc = make_candidates(&search, room, &search.chosen);
     rc = rc ? rc : make_candidates(&search, room, &all);
-    rc = rc ? rc : solve_in_full(&search, 0);
-    for (int64_t next = 0; next < queries && !rc;) {
-        bool are_costs = true;
-        rc = gather_candidates(&search, &all, room, &next, &are_costs);
-        rc = rc ? rc : solve_widest(&search, &all, are_costs);
-        rc = rc ? rc : solve_between(&search, &all, 0, radii - 1);
-    }
+    for (; search.first_setting < grid->count && !rc; search.first_setting += grid->chain)
+        rc = solve_chain(&search, &all, room);
     free_candidates(&all);
     free_candidates(&search.chosen);
     return rc;
+}
+
+int engine_compare_radii(struct engine *engine, const struct batch *batch, int64_t radii,
+                         uint64_t *pairs, struct error *err)
+{
+    struct parameter_grid grid;
+    parameter_grid_of_radii(&grid, &engine->metric, radii);
+    return engine_compare_grid(engine, batch, &grid, pairs, err);
 }
