@@ -189,8 +189,9 @@ static int ts_header(struct lines *lines, const struct read_options *options,
     dataset_explain(dataset, self->labelled ? "label last" : "no labels");
     if (self->has_targets && options->wants_labels && !options->wants_targets &&
         !labels_option_is_none(options))
-        dataset_warn(dataset, "its labels are regression targets (@targetLabel), and each distinct "
-                              "value is taken as a class; to predict them, use regress");
+        dataset_warn(dataset,
+                     "its labels are regression targets (@targetLabel), and each distinct "
+                     "value is taken as a class; to predict them, use the regress command");
     if (self->stamped)
         dataset_explain(dataset, "time stamps ignored");
     return rc;

@@ -80,7 +80,7 @@ def test_targets_come_from_text_without_a_warning(warpkin):
     assert table.out == ts.out
     assert table.messages("warning") == ts.messages("warning") == []
     assert [*column(ts.rows, "fold", int)] == [*np.arange(40) // 10]
-    assert "use regress" in warpkin("classify --train a.ts --folds loo").err
+    assert "regress command" in warpkin("classify --train a.ts --folds loo").err
 
 
 def test_regression_without_targets_or_with_equal_ones(warpkin):
@@ -140,7 +140,7 @@ def test_a_bad_sample_is_named_by_its_place_in_the_file(warpkin):
 @pytest.mark.parametrize("split", ["--folds loo", "--folds 2 --groups g.txt", "--test b.h5"])
 def test_permutations_follow_their_distribution(warpkin, split):
     save_sets()
-    groups = np.arange(40) // 10 if "groups" in split else np.zeros(40, int)
+    groups = np.arange(40) // 4 if "groups" in split else np.zeros(40, int)
     np.savetxt("g.txt", groups, "%d")
     words = f"classify --train a.h5 {split} --permutations 20000 -o -"
     run = warpkin(words)

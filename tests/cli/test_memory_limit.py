@@ -73,6 +73,12 @@ def every_radius(draw):
     return f"classify --train a.h5 --folds 3 --radius auto -k {draw(1, 40)}"
 
 
+def a_grid_of_settings(draw):
+    save("a.h5", walks(0, 500, 4), np.arange(500) % 3)
+    split = draw("--folds 3 --permutations 5", "--folds 2 --nested")
+    return f"classify --train a.h5 {split} --metric adtw:auto -k auto"
+
+
 def long_paths(draw):
     length, radius = draw((300_000, 5), (100_000, 200))
     save("a.h5", walks(0, 2, length))
@@ -142,6 +148,7 @@ KINDS = [
     a_text_table,
     long_lists,
     every_radius,
+    a_grid_of_settings,
     long_paths,
     many_classes,
     a_matrix,
