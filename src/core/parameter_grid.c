@@ -1,6 +1,3 @@
-/* The grids are those of the Elastic Ensemble (Lines and Bagnall 2015) as FastEE has them (Tan,
- * Petitjean and Webb 2020), of ADTW (Herrmann and Webb 2023), and of soft-DTW (Cuturi and Blondel
- * 2017). */
 #include "core/parameter_grid.h"
 
 #include <float.h>

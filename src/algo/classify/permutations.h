@@ -1,4 +1,4 @@
-/* permutations.h - a permutation test of k-NN's accuracy (Ojala and Garriga 2010).
+/* permutations.h - a permutation test of k-NN's accuracy.
  *
  * Neighbours do not depend on labels, so rank 0 keeps every query's list, and a permutation only
  * repeats the votes. */
