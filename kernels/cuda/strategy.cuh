@@ -237,7 +237,7 @@ struct Chooser {
     bool defeats_screen() const
     {
         constexpr int64_t SAMPLES = 5;
-        const double within = 1 - 2.5 * Screen::least_loss(sample);
+        const double within = 1 - 2.5 * ScreenPlan(sample).least_loss();
         double low = INFINITY, high = 0;
         for (int64_t i = 0; i < SAMPLES && low >= within * high; i++) {
             const double cost = euclidean_cost(columns.begin + i * range_size(columns) / SAMPLES);
@@ -257,7 +257,7 @@ struct Chooser {
         Strategy candidate = {Strategy::screen};
         candidate.cascade = plan;
         TRY(plan.is_weak() ? gains_from_tightening(&candidate.cascade.tightens, err) : 0);
-        if (plan.components == 0 && (plan.in_halves() || Screen::uses_half2(sample)))
+        if (plan.components == 0 && (plan.in_halves() || ScreenPlan::uses_half2(sample)))
             return samples ? consider(candidate, true, best, best_time, err) : 0;
         double trying = 0, working = 0;
         TRY(plan.first_time(sample, &trying, err));
@@ -285,7 +285,7 @@ struct Chooser {
             plan.kernel = CascadePlan::Kernel(i);
             times[i] = INFINITY;
             if (plan.suits(sample) &&
-                (!plan.in_halves() || Screen::suits_half_sums(plan.screened(sample))))
+                (!plan.in_halves() || ScreenPlan::suits_half_sums(plan.screened(sample))))
                 TRY(plan.first_time(typical(), &times[i], err));
         }
         return 0;
@@ -364,7 +364,7 @@ struct Chooser {
                 plan.kernel = CascadePlan::pooled_pairs;
             plan.tightens = PairScreen::suits(sample, 1);
             *forced = plan.is_weak() ? *forced : Strategy{Strategy::boxes, FINEST, 0.1};
-        } else if (!Screen::uses_half2(sample) && Screen::suits_half_sums(sample)) {
+        } else if (!ScreenPlan::uses_half2(sample) && ScreenPlan::suits_half_sums(sample)) {
             plan.kernel = CascadePlan::tiles_in_halves;
         }
         *forced = suits(*forced, sample) ? *forced : Strategy();

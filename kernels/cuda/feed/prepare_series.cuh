@@ -93,7 +93,7 @@ __global__ void __launch_bounds__(FEED_THREADS) prepare_series(const PrepareJob<
     const Slab &slab = job.slab;
     const int64_t places = slab.count * job.series_in_slot;
     SurveyBits own = {0, 0, 0};
-    for (int64_t task = feed_thread(); task < places * slab.channels;
+    for (int64_t task = thread_index(); task < places * slab.channels;
          task += int64_t(gridDim.x) * FEED_THREADS) {
         const int64_t channel = task / places, slot = task % places / job.series_in_slot;
         const feed_piece piece = slab.pieces[slot];

@@ -44,12 +44,12 @@ __global__ void __launch_bounds__(FEED_THREADS) take_blocks(const TakeJob<T> job
 {
     const Slab &slab = job.slab;
     const signal_work &work = job.work;
-    const int64_t in_slot = slab.channels * job.blocks_in_slot, slot = feed_thread() / in_slot;
+    const int64_t in_slot = slab.channels * job.blocks_in_slot, slot = thread_index() / in_slot;
     if (slot >= slab.count)
         return;
     const feed_piece piece = slab.pieces[slot];
-    const int64_t channel = feed_thread() % in_slot / job.blocks_in_slot;
-    const int64_t block = piece.time.begin / PART_ALIGNMENT + feed_thread() % job.blocks_in_slot;
+    const int64_t channel = thread_index() % in_slot / job.blocks_in_slot;
+    const int64_t block = piece.time.begin / PART_ALIGNMENT + thread_index() % job.blocks_in_slot;
     const int64_t first = max(block * PART_ALIGNMENT, piece.time.begin),
                   end = min((block + 1) * PART_ALIGNMENT, piece.time.end);
     const StoredRun run = slab.run(slot, 0, channel);
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(FEED_THREADS) take_blocks(const TakeJob<T> job
             out[position - job.signal.held.begin] =
                 T(work.stores_unscaled ? sample : centred * by.factor);
     }
-    job.tallies[slab.first * in_slot + feed_thread()] = tally;
+    job.tallies[slab.first * in_slot + thread_index()] = tally;
 }
 
 template <class T>
@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(FEED_THREADS) rescale_signal(const RescaleJob<
     for (int64_t c = 0; c < signal.channels; c++) {
         const scaling by = job.scalings[c];
         T *values = signal.values + c * signal.stride;
-        for (int64_t t = feed_thread(); t < signal.held.end - signal.held.begin;
+        for (int64_t t = thread_index(); t < signal.held.end - signal.held.begin;
              t += int64_t(gridDim.x) * FEED_THREADS)
             values[t] = T((values[t] - by.centre) * by.factor);
     }
@@ -127,7 +127,7 @@ __global__ void __launch_bounds__(FEED_THREADS) mark_copies(const MarkJob<T> job
     const int bits = job.probes->bits;
     const T *values = job.signal.values + job.probes->channel * job.signal.stride;
     const int64_t length = job.signal.held.end - job.signal.held.begin;
-    for (int64_t at = bits + feed_thread(); at < length; at += int64_t(gridDim.x) * FEED_THREADS) {
+    for (int64_t at = bits + thread_index(); at < length; at += int64_t(gridDim.x) * FEED_THREADS) {
         uint32_t key = 0;
 #pragma unroll
         for (int back = 0; back < COPY_KEY_BITS; back++)

@@ -1,6 +1,7 @@
 /* slab.cuh - bringing a feed's pieces to the device as they are stored, many at a time. */
 #ifndef KERNELS_CUDA_FEED_SLAB_CUH
 #define KERNELS_CUDA_FEED_SLAB_CUH
+#include "kernels/cuda/common/thread_index.cuh"
 #include "kernels/cuda/common/uploader.cuh"
 #include "kernels/cuda/common/work_scale.cuh"
 
@@ -9,11 +10,6 @@ extern "C" {
 }
 
 constexpr int FEED_THREADS = 128;
-
-__device__ __forceinline__ int64_t feed_thread()
-{
-    return int64_t(blockIdx.x) * FEED_THREADS + threadIdx.x;
-}
 
 /* One channel of one series of a piece. */
 struct StoredRun {

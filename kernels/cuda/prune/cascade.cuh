@@ -39,14 +39,14 @@ struct CascadePlan {
         return (components == 0 || DeviceBasis::applies(block)) &&
                (!tightens || PairScreen::suits(block, 1)) &&
                (pool() ? PairScreen::suits(screened(block), pool())
-                       : Screen::suits(screened(block)));
+                       : ScreenPlan(screened(block)).is_possible());
     }
 
     /* Of the first stage, for one plane, in the units of Plan::time. */
     int first_time(const PairBlock &block, double *time, error *err) const
     {
         if (!pool())
-            return Screen::estimate_time(screened(block), time, err, in_halves());
+            return ScreenPlan(screened(block), in_halves()).estimate_time(time, err);
         *time = PairScreen::estimate_time(screened(block), pool());
         return 0;
     }
@@ -68,8 +68,8 @@ struct CascadePlan {
                      pool() > 1 ? "pooled " : "", uint8_t(components), then);
         else
             snprintf(text, size, "%s%s",
-                     kernel == tiles && Screen::uses_half2(block) ? "screen in half2"
-                                                                  : names[kernel],
+                     kernel == tiles && ScreenPlan::uses_half2(block) ? "screen in half2"
+                                                                      : names[kernel],
                      then);
     }
 };
@@ -81,7 +81,7 @@ public:
     struct Output {
         T *bounds;
         float *spare;       /* as many numbers, for bounds that are not yet final */
-        bool has_square;    /* as in Screen::Work */
+        bool has_square;    /* as in Screen::start */
         bool is_last_plane; /* the bounds of doubles are complete only after this one */
     };
 
@@ -92,13 +92,13 @@ public:
         if (plan.components > 0)
             return start_projected(input, plan, output, err);
         if (plan.pool())
-            return whole.start(input, plan.pool(), output.bounds, err);
+            return whole.start_pairs(input, plan, output.bounds, err);
         if constexpr (sizeof(T) == sizeof(float)) {
-            return whole.screen.start(work_of(input, plan, output.bounds, output), err);
+            return whole.start_tiles(input, plan, output.has_square, output.bounds, err);
         } else {
-            const Screen::Work<T> work = work_of(input, plan, output.spare, output);
-            TRY(whole.screen.start(work, err));
-            return output.is_last_plane ? Screen::widen(work, output.bounds, err) : 0;
+            TRY(whole.start_tiles(input, plan, output.has_square, output.spare, err));
+            return output.is_last_plane ? Screen::widen(input, output.spare, output.bounds, err)
+                                        : 0;
         }
     }
 
@@ -112,24 +112,25 @@ public:
 
 private:
     struct Screens {
-        Screen screen;
+        Screen tiles;
         PairScreen pairs;
 
         template <class Sample>
-        int start(const ScreenInput<Sample> &input, int pool, Sample *bounds, error *err)
+        int start_tiles(const ScreenInput<Sample> &input, const CascadePlan &plan, bool has_square,
+                        float *bounds, error *err)
+        {
+            return tiles.start(input, ScreenPlan(input.block, plan.in_halves()), has_square, bounds,
+                               err);
+        }
+
+        template <class Sample>
+        int start_pairs(const ScreenInput<Sample> &input, const CascadePlan &plan, Sample *bounds,
+                        error *err)
         {
             TRY(pairs.round(input, err));
-            return pairs.start<Sample>(input, pool, nullptr, bounds, err);
+            return pairs.start<Sample>(input, plan.pool(), nullptr, bounds, err);
         }
     };
-
-    template <class Sample>
-    static Screen::Work<Sample> work_of(const ScreenInput<Sample> &input, const CascadePlan &plan,
-                                        float *bounds, const Output &output)
-    {
-        return {input.block, input.range,  input.key,         input.queries,   input.training,
-                bounds,      input.stream, output.has_square, plan.in_halves()};
-    }
 
     int start_projected(const ScreenInput<T> &input, const CascadePlan &plan, const Output &output,
                         error *err)
@@ -154,8 +155,8 @@ private:
         const ScreenInput<float> reduced = {block,          basis.projected_range, key,
                                             queries.source, training.source,       input.stream};
         TRY(plan.pool()
-                ? projected.start(reduced, plan.pool(), output.spare, err)
-                : projected.screen.start(work_of(reduced, plan, output.spare, output), err));
+                ? projected.start_pairs(reduced, plan, output.spare, err)
+                : projected.start_tiles(reduced, plan, output.has_square, output.spare, err));
 
         projection_slack slack = projection_slack_for(&basis.found(), original.measure,
                                                       &original.training, &original.queries);

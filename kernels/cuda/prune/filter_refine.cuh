@@ -281,7 +281,7 @@ private:
         if (plan.in_halves() && work.request.dense->candidates)
             plan.kernel = CascadePlan::tiles;
         const bool mirrors = !plan.pool() &&
-                             Screen::mirrors(plan.screened(work.block), plan.in_halves()) &&
+                             ScreenPlan(plan.screened(work.block), plan.in_halves()).mirrors() &&
                              metric_traits(work.block.measure)->is_symmetric &&
                              has_square(work.request, work.rows, work.columns);
         for (int64_t plane = 0; plane < planes; plane++) {

@@ -4,22 +4,6 @@
 #define KERNELS_CUDA_PRUNE_PAIR_SCREEN_CUH
 #include "kernels/cuda/prune/screen.cuh"
 
-/* A block's series on the device, as either screen reads them. */
-template <class T>
-struct ScreenInput {
-    const PairBlock &block;
-    const HalfRange &range;
-    ColumnKey key;
-    Source<T> queries, training;
-    cudaStream_t stream;
-};
-
-/* Whether two keys name the same training series. */
-inline bool same_columns(const ColumnKey &a, const ColumnKey &b)
-{
-    return a.shard != 0 && memcmp(&a, &b, sizeof a) == 0;
-}
-
 class PairScreen
 {
 public:

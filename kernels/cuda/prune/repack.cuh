@@ -5,6 +5,7 @@
 #ifndef KERNELS_CUDA_PRUNE_REPACK_CUH
 #define KERNELS_CUDA_PRUNE_REPACK_CUH
 #include "kernels/cuda/common/runtime.cuh"
+#include "kernels/cuda/common/thread_index.cuh"
 #include "kernels/cuda/pairs/plan.cuh"
 
 constexpr int REPACK_THREADS = 256;
@@ -36,11 +37,6 @@ struct Source {
         return address(series, back)[channel * channel_stride(series)];
     }
 };
-
-__device__ __forceinline__ int64_t thread_index()
-{
-    return int64_t(blockIdx.x) * REPACK_THREADS + threadIdx.x;
-}
 
 /* The Form that leaves the samples as they are. */
 template <class T>
