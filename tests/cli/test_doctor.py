@@ -90,10 +90,19 @@ def test_one_wrong_bit_fails(fault, dtw, integral, midpoint):
     assert (row["status"], row["dtw"], row["integral"]) == ("FAIL", dtw, integral)
 
 
-@pytest.mark.parametrize(("bits", "screen"), [(16, "FAIL"), (18, "PASS")])
+@pytest.mark.parametrize(
+    ("fault", "screen"),
+    [
+        ("TENSOR_BITS=18", "PASS"),
+        ("TENSOR_BITS=16", "FAIL"),
+        ("TENSOR_BITS=16 TENSOR_JOB=WarpgroupJob", "FAIL"),
+        ("TENSOR_BITS=16 TENSOR_JOB=PairScreenJob", "FAIL"),
+        ("TENSOR_BITS=16 WGMMA=0", "FAIL"),
+    ],
+)
 @pytest.mark.usefixtures("warpkin", "without_gpu")
-def test_tensor_cores_may_round_only_as_the_screen_assumes(bits, screen):
-    run, [row] = emulated(f"TENSOR_BITS={bits}")
+def test_tensor_cores_may_round_only_as_the_screen_assumes(fault, screen):
+    run, [row] = emulated(fault)
     assert verdicts(run, "dtw", "integral", "screen", "verdict") == ["PASS", "PASS", screen, screen]
     assert row["screen"] == screen
     if screen == "FAIL":

@@ -21,6 +21,7 @@ static struct grant *grants;
 static size_t granted;
 static const char *latest_kernel = "";
 static double kernel_began;
+static float tensor_error; /* of the latest kernel; found once, since every step asks */
 
 static size_t setting(const char *name, size_t otherwise)
 {
@@ -67,9 +68,18 @@ void memory_return(const void *block)
     free(grant);
 }
 
+/* Whether the variable is unset, or names the type that the latest kernel took. */
+static bool is_latest_job(const char *variable)
+{
+    const char *job = getenv(variable);
+    return !job || strstr(latest_kernel, job);
+}
+
 void kernel_begins(const char *signature)
 {
+    const size_t bits = setting("WARPKIN_EMULATED_TENSOR_BITS", 0);
     latest_kernel = signature;
+    tensor_error = bits && is_latest_job("WARPKIN_EMULATED_TENSOR_JOB") ? ldexpf(1, -(int)bits) : 0;
     kernel_began = clock_seconds();
 }
 
@@ -85,8 +95,7 @@ void kernel_ends(void)
 void spoil_copy(void *copy, size_t bytes)
 {
     const size_t bit = setting("WARPKIN_EMULATED_FLIP", SIZE_MAX);
-    const char *job = getenv("WARPKIN_EMULATED_FLIP_AFTER");
-    if (bit / CHAR_BIT < bytes && (!job || strstr(latest_kernel, job)))
+    if (bit / CHAR_BIT < bytes && is_latest_job("WARPKIN_EMULATED_FLIP_AFTER"))
         ((unsigned char *)copy)[bit / CHAR_BIT] ^= (unsigned char)(1U << bit % CHAR_BIT);
 }
 
@@ -107,10 +116,5 @@ bool card_has_wgmma(void)
 
 float tensor_core_error(void)
 {
-    static float error = -1; /* read once, since every step asks */
-    if (error < 0) {
-        const size_t bits = setting("WARPKIN_EMULATED_TENSOR_BITS", 0);
-        error = bits ? ldexpf(1, -(int)bits) : 0;
-    }
-    return error;
+    return tensor_error;
 }

@@ -8,7 +8,8 @@
  *   WARPKIN_EMULATED_MIG=1           the card is named as a MIG instance
  *   WARPKIN_EMULATED_WGMMA=0         the card has no wgmma, as all but Hopper
  *   WARPKIN_EMULATED_TENSOR_BITS=N   a tensor core's sum is too high by 2^-N of the magnitudes
- * added */
+ *                                    added
+ *   WARPKIN_EMULATED_TENSOR_JOB=JOB  but only in kernels that take a type with JOB in its name */
 #ifndef TESTS_EMULATOR_FAULTS_H
 #define TESTS_EMULATOR_FAULTS_H
 #include <stdbool.h>

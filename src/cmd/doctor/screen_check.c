@@ -6,22 +6,31 @@
 #include "core/memory.h"
 #include "core/random.h"
 
-enum { ORIGINALS = 8, MOST_QUERIES = 32, MOST_TRAINING = 64, LENGTH = 8, MOST_CHANNELS = 24 };
+enum { ORIGINALS = 8, MOST_QUERIES = 32, MOST_TRAINING = 64, MOST_CHANNELS = 64 };
 
-/* One problem for each of the screen's kernels. A Hopper card takes mma.sync for up to 16 queries,
- * and wgmma for more. */
+/* Forced bounds are pooled only from LONG samples on. */
+enum { SHORT = 8, LONG = 32 };
+
+/* Each kernel for tensor cores, with cells of one step (up to 12 channels) and of several. A Hopper
+ * card screens tiles of pairs with mma.sync for up to 16 queries, and with wgmma for more. */
 static const struct problem {
-    int64_t queries, training, channels;
+    int64_t queries, training, channels, length;
     enum metric_kind metric;
+    enum pruning pruning;
     const char *strategy;
 } problems[] = {
-    {16, 8, 1, METRIC_DTW, "half2"},
-    {16, 8, 12, METRIC_DTW, "tensor cores"}, /* a cell is one step, which adds the running cost */
-    {16, 8, MOST_CHANNELS, METRIC_DTW, "tensor cores"}, /* a cell is two steps */
-    {16, 8, 2, METRIC_ED, "tensor cores"},
-    {MOST_QUERIES, 8, MOST_CHANNELS, METRIC_DTW, "tensor cores"},
-    {16, MOST_TRAINING, 12, METRIC_DTW, "tensor cores"}, /* with wgmma, sums in halves */
-    {16, MOST_TRAINING, MOST_CHANNELS, METRIC_DTW, "tensor cores"},
+    {16, 8, 1, SHORT, METRIC_DTW, PRUNING_SCREEN, "half2"},
+    {16, 8, 2, SHORT, METRIC_ED, PRUNING_SCREEN, "tensor cores"},
+    {16, 8, 12, SHORT, METRIC_DTW, PRUNING_SCREEN, "tensor cores"},
+    {16, 8, 24, SHORT, METRIC_DTW, PRUNING_SCREEN, "tensor cores"},
+    {MOST_QUERIES, 8, 12, SHORT, METRIC_DTW, PRUNING_SCREEN, "tensor cores"},
+    {MOST_QUERIES, 8, MOST_CHANNELS, SHORT, METRIC_DTW, PRUNING_SCREEN, "tensor cores"},
+    /* With wgmma, these have their sums in halves. */
+    {16, MOST_TRAINING, 12, SHORT, METRIC_DTW, PRUNING_SCREEN, "tensor cores"},
+    {16, MOST_TRAINING, 24, SHORT, METRIC_DTW, PRUNING_SCREEN, "tensor cores"},
+    /* The screen of single pairs runs pooled and then in full, and the higher bound is kept. */
+    {16, 8, 12, LONG, METRIC_DTW, PRUNING_BOUNDS, "pooled bounds, then a screen"},
+    {16, 8, MOST_CHANNELS, LONG, METRIC_DTW, PRUNING_BOUNDS, "components, then a screen"},
 };
 
 /* The data leaves a bound no slack but its allowance for the card's rounding. Samples are integers
@@ -31,15 +40,15 @@ static const struct problem {
 static int make_set(const struct problem *problem, int64_t count, struct series_set *set,
                     struct error *err)
 {
-    const struct shape shape = {count, problem->channels, LENGTH, LENGTH, NULL};
+    const struct shape shape = {count, problem->channels, problem->length, problem->length, NULL};
     const int rc = series_set_create(set, &shape, (struct range){0, count}, PRECISION_F32, err);
     for (int64_t i = 0; i < count && !rc; i++) {
         struct random levels = random_start(0, (uint64_t)(i % ORIGINALS));
-        double values[MOST_CHANNELS * LENGTH];
+        double values[MOST_CHANNELS * LONG];
         for (int64_t c = 0; c < problem->channels; c++) {
             const int64_t level = random_between(&levels, -1000, 1000) + (i >= ORIGINALS && c == 0);
-            for (int t = 0; t < LENGTH; t++)
-                values[c * LENGTH + t] = (double)level;
+            for (int64_t t = 0; t < problem->length; t++)
+                values[c * problem->length + t] = (double)level;
         }
         series_set_store(set, i, values);
     }
@@ -62,13 +71,13 @@ static int check_problem(struct engine *const engines[SIDES], const struct probl
             &queries,         {0, problem->training}, .k = 1,
             .lists = nearest, .costs = costs[side],   .wants_bounds = side == SIDE_DEVICE};
         const double started = clock_seconds();
-        engine->pruning = batch.wants_bounds ? PRUNING_SCREEN : PRUNING_NONE;
+        engine->pruning = batch.wants_bounds ? problem->pruning : PRUNING_NONE;
         rc = engine->backend->load(engine, &training, &metric, err);
         rc = rc ? rc : engine->backend->compare(engine, &batch, err);
         result->seconds[side] += clock_seconds() - started;
     }
     if (!rc && !strstr(engines[SIDE_DEVICE]->strategy, problem->strategy))
-        rc = fail(err, ERR_RESOURCE, "the screen did not use %s; rebuild warpkin",
+        rc = fail(err, ERR_RESOURCE, "the screen's strategy lacks '%s'; rebuild warpkin",
                   problem->strategy);
     for (int pair = 0; pair < problem->queries * problem->training && !rc; pair++) {
         result->answers++;
