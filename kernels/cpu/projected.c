@@ -15,7 +15,8 @@
 
 enum { ROWS = 4, STRIP_BYTES = 24 << 10, LONGEST_RUN = 64 };
 
-/* A word for each lane. AVX-512F cannot multiply 16-bit integers, so that is done in parts. */
+/* A word for each lane. AVX-512F cannot multiply 16-bit integers, so that is done in parts, unless
+ * the processor also has VNNI. */
 #if VECTOR_BYTES == 64 && LANES_BITS == 32
 #define PART_BYTES 32
 #else
@@ -24,7 +25,6 @@ enum { ROWS = 4, STRIP_BYTES = 24 << 10, LONGEST_RUN = 64 };
 typedef int32_t words __attribute__((vector_size(LANES * 4), may_alias));
 typedef int32_t part __attribute__((vector_size(PART_BYTES), may_alias));
 typedef int16_t halves __attribute__((vector_size(LANES * 4)));
-enum { PARTS = sizeof(words) / sizeof(part) };
 
 struct strip {
     struct range columns;
@@ -74,17 +74,17 @@ static struct lanes_needs needs(const struct metric *metric, const struct shape 
                                 (size_t)round_up(bytes, SCRATCH_ALIGNMENT)};
 }
 
-/* In each word, the products of the two 16-bit halves, added. */
-static inline part multiply_halves(part a, part b)
+/* Adds to each word of `sum` the products of the two 16-bit halves of `a` and `b`. */
+static inline part add_products(part sum, part a, part b)
 {
 #if PART_BYTES == 32
-    return (part)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+    return sum + (part)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 #elif PART_BYTES == 16 && defined(__SSE2__)
-    return (part)_mm_madd_epi16((__m128i)a, (__m128i)b);
+    return sum + (part)_mm_madd_epi16((__m128i)a, (__m128i)b);
 #else
     for (size_t i = 0; i < sizeof a / sizeof a[0]; i++)
-        a[i] = (int16_t)a[i] * (int16_t)b[i] + (a[i] >> 16) * (b[i] >> 16);
-    return a;
+        sum[i] += (int16_t)a[i] * (int16_t)b[i] + (a[i] >> 16) * (b[i] >> 16);
+    return sum;
 #endif
 }
 
@@ -108,26 +108,56 @@ static void gather_columns(const struct lanes_task *task, const struct strip *st
             sample[w] = (words)((halves)sample[w] * -2);
 }
 
-/* Fills strip->cells in `columns`, which count from the strip's first, for the query's samples
- * `rows`. Not inlined, because inside the sweep it would not get the registers that it needs. */
-__attribute__((noinline)) static void sum_cells(const struct strip *strip, struct range columns,
-                                                const int32_t *const rows[ROWS])
-{
-    const int64_t count = strip->words;
-    for (int64_t j = columns.begin / 2 * 2; j < columns.end; j += 2) {
-        for (int p = 0; p < PARTS; p++) {
-            const part *const pair[] = {(const part *)(strip->samples + j * count) + p,
-                                        (const part *)(strip->samples + (j + 1) * count) + p};
-            part sums[2 * ROWS];
-            for (int i = 0; i < 2 * ROWS; i++)
-                sums[i] = pair[i % 2][0] + rows[i / 2][0];
-            for (int64_t w = 1; w < count; w++)
-                for (int i = 0; i < 2 * ROWS; i++)
-                    sums[i] += multiply_halves(pair[i % 2][w * PARTS], rows[i / 2][w] + (part){0});
-            for (int i = 0; i < 2 * ROWS; i++)
-                ((part *)&strip->cells[j + i % 2][i / 2])[p] = sums[i];
-        }
+/* Defines a function that fills strip->cells in `columns`, which count from the strip's first, for
+ * the query's samples `rows`. It works on vectors of type `piece`. It is not inlined, because
+ * inside the sweep it would not get the registers that it needs. */
+#define DEFINE_SUM_CELLS(name, piece, add_products)                                                \
+    __attribute__((noinline)) static void name(const struct strip *strip, struct range columns,    \
+                                               const int32_t *const rows[ROWS])                    \
+    {                                                                                              \
+        enum { PIECES = sizeof(words) / sizeof(piece) };                                           \
+        const int64_t count = strip->words;                                                        \
+        for (int64_t j = columns.begin / 2 * 2; j < columns.end; j += 2) {                         \
+            for (int p = 0; p < PIECES; p++) {                                                     \
+                const piece *const pair[] = {(const piece *)(strip->samples + j * count) + p,      \
+                                             (const piece *)(strip->samples + (j + 1) * count) +   \
+                                                 p};                                               \
+                piece sums[2 * ROWS];                                                              \
+                for (int i = 0; i < 2 * ROWS; i++)                                                 \
+                    sums[i] = pair[i % 2][0] + rows[i / 2][0];                                     \
+                for (int64_t w = 1; w < count; w++)                                                \
+                    for (int i = 0; i < 2 * ROWS; i++)                                             \
+                        sums[i] = add_products(sums[i], pair[i % 2][w * PIECES],                   \
+                                               rows[i / 2][w] + (piece){0});                       \
+                for (int i = 0; i < 2 * ROWS; i++)                                                 \
+                    ((piece *)&strip->cells[j + i % 2][i / 2])[p] = sums[i];                       \
+            }                                                                                      \
+        }                                                                                          \
     }
+
+DEFINE_SUM_CELLS(sum_cells_in_parts, part, add_products)
+
+#if VECTOR_BYTES == 64 && LANES_BITS == 32
+#define WITH_VNNI __attribute__((target("avx512vnni")))
+
+WITH_VNNI static inline words add_products_vnni(words sum, words a, words b)
+{
+    return (words)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
+}
+
+WITH_VNNI DEFINE_SUM_CELLS(sum_cells_vnni, words, add_products_vnni)
+#endif
+
+    static inline void sum_cells(const struct strip *strip, struct range columns,
+                                 const int32_t *const rows[ROWS])
+{
+#ifdef WITH_VNNI
+    if (__builtin_cpu_supports("avx512vnni")) {
+        sum_cells_vnni(strip, columns, rows);
+        return;
+    }
+#endif
+    sum_cells_in_parts(strip, columns, rows);
 }
 
 /* Takes `height` rows across `columns`. `left` holds their costs just left of those, and `corner`
