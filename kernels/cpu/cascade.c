@@ -20,7 +20,7 @@ enum { BLOCK_VALUES = 1 << 22 };
  * first pairs in each block are computed exactly, which a narrow block would not repay. */
 enum { MOST_PROJECTED_VALUES = 1 << 25 };
 
-/* The columns' limits come from earlier rows, so the first blocks have few rows. */
+/* The columns' limits come mostly from earlier rows, so the first blocks have few rows. */
 enum { FIRST_ROWS = 16 };
 
 /* A pair of this much work, in the units of metric_pair_work, takes so long that scheduling it with
@@ -29,6 +29,9 @@ static const double HEAVY_PAIR_WORK = 2e6;
 
 /* The most vectors of pairs that one query computes at a time. */
 enum { MOST_GROUPS = 16 };
+
+/* For compute_up_to: it comes after every pair. */
+static const struct neighbor ALL_PAIRS = {INFINITY, NO_NEIGHBOR, 0};
 
 struct pruned_block {
     struct cpu *cpu;
@@ -44,6 +47,7 @@ struct pruned_block {
     int64_t groups; /* of a vector's lanes, that one query computes at a time on as many threads */
     /* The first level is computed like the others, and so not for pairs within a fold. */
     bool skips_folds;
+    bool guesses_columns; /* between the rows' first level and the rest; see guess_column */
     /* Up to `most_single` exact pairs are quicker one by one, in the wavefront kernel with this
      * plan, than in a vector whose other lanes idle. */
     int64_t most_single;
@@ -80,22 +84,24 @@ static void take_exact(struct row *row, int64_t place, double cost)
     row->limit = fmin(row->limit, row->best->cost);
 }
 
-/* Sets one pair's exact cost, in the calling thread's scratch. */
-static void compute_single(const struct row *row, int64_t place, char *scratch, double *cost)
+/* One pair's exact cost, from the wavefront kernel in the calling thread's scratch. */
+static double compute_single(const struct pruned_block *block, int64_t query, int64_t place)
 {
-    const struct pruned_block *block = row->block;
     const struct workspace *exact = block->exact;
+    char *scratch = workspace_task(exact, (struct range){query, query + 1}).scratch;
+    double cost = 0;
     block->cpu->instructions.wavefront[exact->metric.precision]->run(
         &(struct wavefront_task){.plan = &block->single_plan,
                                  .metric = &exact->metric,
                                  .shard = exact->shard,
                                  .queries = exact->queries,
-                                 .query = row->query,
+                                 .query = query,
                                  .member = order_at(&exact->columns, block->series.begin + place),
                                  .strips = {0, block->single_plan.strips},
                                  .scratch = scratch,
                                  .edge = scratch + block->single_plan.scratch_bytes,
-                                 .cost = cost});
+                                 .cost = &cost});
+    return cost;
 }
 
 /* Computes the waiting pairs from `first` on, one in each lane. `costs` gets their bounds at
@@ -106,11 +112,6 @@ static void compute_group(const struct row *row, const struct level *level, int6
     const struct pruned_block *block = row->block;
     const struct workspace *space = level ? &level->space : block->exact;
     struct lanes_task task = workspace_task(space, (struct range){row->query, row->query + 1});
-    if (!level && row->waiting_count - first <= block->most_single) {
-        for (int64_t i = first; i < row->waiting_count; i++)
-            compute_single(row, row->waiting[i], task.scratch, &costs[i - first]);
-        return;
-    }
     task.costs = costs;
     task.abandons = workspace_abandons(space) && !block->batch->wants_bounds;
     for (int64_t lane = 0; lane < space->kernel->lanes; lane++) {
@@ -125,17 +126,44 @@ static void compute_group(const struct row *row, const struct level *level, int6
                                   task.abandons ? task.limit : INFINITY);
 }
 
+/* How many vectors the waiting pairs fill. Any pairs after those are computed one by one, which
+ * leaves no lanes idle, and spreads a few pairs over more threads. */
+static int64_t count_groups(const struct row *row, const struct level *level)
+{
+    const struct pruned_block *block = row->block;
+    const int64_t lanes = block->exact->kernel->lanes, count = row->waiting_count;
+    const int64_t most_single = level ? 0 : block->most_single;
+    if (count <= most_single * block->groups)
+        return 0;
+    return count / lanes + (count % lanes > most_single);
+}
+
+/* The first `groups` tasks each compute a vector of waiting pairs, and the others one pair. */
+static void compute_task(const struct row *row, const struct level *level, int64_t groups,
+                         int64_t task, double *costs)
+{
+    const int64_t lanes = row->block->exact->kernel->lanes;
+    const int64_t first = task < groups ? task * lanes : groups * lanes + task - groups;
+    if (task < groups)
+        compute_group(row, level, first, costs + first);
+    else
+        costs[first] = compute_single(row->block, row->query, row->waiting[first]);
+}
+
 /* Computes all waiting pairs, and takes their results. */
 static void compute_waiting(struct row *row, const struct level *level)
 {
-    const int64_t lanes = row->block->exact->kernel->lanes;
+    const int64_t groups = count_groups(row, level);
+    const int64_t tasks =
+        groups + max64(row->waiting_count - groups * row->block->exact->kernel->lanes, 0);
     double costs[MOST_GROUPS * MAX_LANES];
-    if (row->waiting_count > lanes) { /* threads that have no query left take these tasks */
+    if (tasks > 1 && row->block->is_heavy) { /* threads that have no query left take these */
 #pragma omp taskloop grainsize(1) shared(costs)
-        for (int64_t first = 0; first < row->waiting_count; first += lanes)
-            compute_group(row, level, first, costs + first);
-    } else if (row->waiting_count > 0) {
-        compute_group(row, level, 0, costs);
+        for (int64_t task = 0; task < tasks; task++)
+            compute_task(row, level, groups, task, costs);
+    } else {
+        for (int64_t task = 0; task < tasks; task++)
+            compute_task(row, level, groups, task, costs);
     }
     for (int64_t i = 0; i < row->waiting_count; i++) {
         double *value = &row->values[row->waiting[i]];
@@ -207,45 +235,103 @@ static void take_ends(const struct pruned_block *self)
     }
 }
 
+static struct row row_at(const struct pruned_block *block, int64_t index)
+{
+    const struct batch *batch = block->batch;
+    const int64_t query = block->rows.begin + index;
+    return (struct row){block, query, block->exact->costs + index * block->exact->cost_stride,
+                        .limit = batch->wants_bounds
+                                     ? INFINITY
+                                     : fmin(batch->lists[query * batch->k].cost,
+                                            batch->limits ? batch->limits[query] : INFINITY)};
+}
+
+/* Gives a row its bounds from the first level, and NaN for the pairs within a fold. */
+static int bound_row(void *context, int64_t index, struct error *err)
+{
+    (void)err;
+    const struct pruned_block *block = context;
+    const struct batch *batch = block->batch;
+    const int64_t width = range_size(block->series);
+    if (index >= range_size(block->rows))
+        return 0;
+    struct row row = row_at(block, index);
+    for (int64_t place = 0; place < width && block->levels->kind.components; place++)
+        row.values[place] = block->skips_folds ? 0
+                                               : level_bound(block->levels, row.query, place,
+                                                             row.values[place], INFINITY);
+    if (block->ends)
+        add_ends(block, row.query, row.values);
+    for (int64_t place = 0; place < width && batch->query_folds && !batch->wants_bounds; place++)
+        if (batch_excludes(batch, row.query,
+                           order_at(&block->exact->columns, block->series.begin + place)))
+            row.values[place] = NAN;
+    if (block->skips_folds)
+        compute_up_to(&row, block->levels, ALL_PAIRS);
+    return 0;
+}
+
+/* A guess is wasted if a tighter level would have ruled it out. That risk is worth taking only for
+ * a column that has no limit yet. */
+static bool wants_guess(const struct pruned_block *block, int64_t place)
+{
+    return block->cpu->cascade.levels == 1 || block->column_limits[place] == INFINITY;
+}
+
+/* As `guess` does for a row, computes exactly a column's k pairs with the lowest bounds, and lowers
+ * its limit to the worst of them. Otherwise the limit would fall only between blocks. */
+static int guess_column(void *context, int64_t place, struct error *err)
+{
+    (void)err;
+    struct pruned_block *block = context;
+    const int64_t k = block->batch->k, stride = block->exact->cost_stride;
+    double *values = block->exact->costs + place, worst = 0;
+    struct neighbor lowest[BLOCK_QUERIES];
+    if (!wants_guess(block, place))
+        return 0;
+    topk_clear(lowest, k);
+    for (int64_t index = 0; index < range_size(block->rows); index++)
+        if (values[index * stride] < block->column_limits[place])
+            topk_offer(lowest, k, (struct neighbor){values[index * stride], index, 0});
+    if (lowest->id == NO_NEIGHBOR)
+        return 0;
+    for (int64_t i = 0; i < k; i++) {
+        const double cost = compute_single(block, block->rows.begin + lowest[i].id, place);
+        values[lowest[i].id * stride] = -cost;
+        worst = fmax(worst, cost);
+    }
+    block->column_limits[place] = fmin(block->column_limits[place], worst);
+    return 0;
+}
+
 static int prune_row(void *context, int64_t index, struct error *err)
 {
     const struct pruned_block *block = context;
     const struct batch *batch = block->batch;
     if (index >= range_size(block->rows))
         return 0;
-    const int64_t k = batch->k, query = block->rows.begin + index,
-                  width = range_size(block->series);
+    const int64_t k = batch->k, width = range_size(block->series);
     const int64_t guesses =
         k <= block->most_single ? k : round_up(min64(k, width), block->exact->kernel->lanes);
-    const struct neighbor all = {INFINITY, NO_NEIGHBOR, 0};
-    double *values = block->exact->costs + index * block->exact->cost_stride;
-    for (int64_t place = 0; place < width && block->levels->kind.components; place++)
-        values[place] = block->skips_folds
-                            ? 0
-                            : level_bound(block->levels, query, place, values[place], INFINITY);
-    if (block->ends)
-        add_ends(block, query, values);
+    struct row row = row_at(block, index);
+    if (!block->guesses_columns)
+        (void)bound_row(context, index, err); /* it cannot fail */
     if (batch->wants_bounds) {
-        struct row unlimited = {block, query, values, .limit = INFINITY};
         for (int level = 1; level < block->cpu->cascade.levels; level++)
-            compute_up_to(&unlimited, &block->levels[level], all);
+            compute_up_to(&row, &block->levels[level], ALL_PAIRS);
         return 0;
     }
-    struct row row = {block, query, values,
-                      .best = allocate(k + guesses, sizeof *row.best, "lists of neighbours", err)};
+    row.best = allocate(k + guesses, sizeof *row.best, "lists of neighbours", err);
     if (!row.best)
         return ERR_RESOURCE;
-    memcpy(row.best, batch->lists + query * k, (size_t)k * sizeof *row.best);
-    row.limit = fmin(row.best->cost, batch->limits ? batch->limits[query] : INFINITY);
-    for (int64_t place = 0; place < width && batch->query_folds; place++)
-        if (batch_excludes(batch, query,
-                           order_at(&block->exact->columns, block->series.begin + place)))
-            row.values[place] = NAN;
-    if (block->skips_folds)
-        compute_up_to(&row, block->levels, all);
+    memcpy(row.best, batch->lists + row.query * k, (size_t)k * sizeof *row.best);
+    for (int64_t place = 0; place < width && block->guesses_columns; place++)
+        if (signbit(row.values[place]))
+            take_exact(&row, place, -row.values[place]);
     for (int level = 1; level <= block->cpu->cascade.levels; level++) {
         guess(&row, guesses, row.best + k);
-        compute_up_to(&row, level < block->cpu->cascade.levels ? &block->levels[level] : NULL, all);
+        compute_up_to(&row, level < block->cpu->cascade.levels ? &block->levels[level] : NULL,
+                      ALL_PAIRS);
     }
     for (int64_t place = 0; place < width; place++)
         row.values[place] = signbit(row.values[place]) ? -row.values[place] : NAN;
@@ -259,10 +345,18 @@ static int prune_row(void *context, int64_t index, struct error *err)
     return 0;
 }
 
+/* A column's pairs cannot share a vector, and its guesses take two more barriers. */
+static bool may_guess_columns(const struct pruned_block *self)
+{
+    return self->is_heavy && self->most_single > 0 && self->batch->reverse_lists &&
+           !self->batch->wants_bounds;
+}
+
 static int prune_block(struct pruned_block *self, struct error *err)
 {
     const struct batch *batch = self->batch;
     int threads = self->exact->threads;
+    bool wants_guesses = false;
     for (int level = 0; level < self->cpu->cascade.levels; level++)
         threads = (int)min64(threads, self->levels[level].space.threads);
     for (int64_t place = 0; place < range_size(self->series); place++) {
@@ -273,6 +367,7 @@ static int prune_block(struct pruned_block *self, struct error *err)
                 ? 0
                 : fmin(batch->reverse_lists[column * batch->k].cost,
                        batch->reverse_limits ? batch->reverse_limits[column] : INFINITY);
+        wants_guesses |= wants_guess(self, place);
     }
     self->groups =
         self->is_heavy ? min64(ceil_div(2 * threads - 1, range_size(self->rows)), MOST_GROUPS) : 1;
@@ -280,8 +375,13 @@ static int prune_block(struct pruned_block *self, struct error *err)
         block_compute(&self->levels->space, self->rows,
                       (struct range){0, range_size(self->series)});
     /* A single step would start no threads to share its groups, so it gets an empty second. */
-    int rc = in_parallel(threads, max64(range_size(self->rows), min64(self->groups, 2)), prune_row,
-                         self, err);
+    const int64_t steps = max64(range_size(self->rows), min64(self->groups, 2));
+    self->guesses_columns =
+        may_guess_columns(self) && wants_guesses && 2 * batch->k <= range_size(self->rows);
+    int rc = self->guesses_columns ? in_parallel(threads, steps, bound_row, self, err) : 0;
+    if (!rc && self->guesses_columns)
+        rc = in_parallel(threads, range_size(self->series), guess_column, self, err);
+    rc = rc ? rc : in_parallel(threads, steps, prune_row, self, err);
     if (!rc)
         block_deliver(self->exact, batch, self->rows, self->series);
     return rc;
@@ -316,8 +416,9 @@ static int prune_batch(struct pruned_block *self, struct error *err)
     const int64_t queries = self->batch->queries->shape.count,
                   columns = range_size(self->batch->columns);
     const int64_t width = block_width(self);
-    const int64_t first_rows =
-        self->is_heavy ? min64(self->exact->threads, FIRST_ROWS) : FIRST_ROWS;
+    const int64_t first_rows = self->is_heavy && !may_guess_columns(self)
+                                   ? min64(self->exact->threads, FIRST_ROWS)
+                                   : FIRST_ROWS;
     const bool has_ends = cascade->kinds->segment && workspace_abandons(self->exact);
     self->ends =
         has_ends ? allocate(2 * shard->channels * width, sizeof *self->ends, "lower bounds", err)
