@@ -227,6 +227,28 @@ def test_the_cpu_projects_channels_that_share_a_few_sources(warpkin, words):
         assert begun(run) < 0.5
 
 
+@pytest.mark.usefixtures("without_gpu")
+@pytest.mark.parametrize("words", ["knn -k 1", "classify -k 2 --folds 3"])
+def test_many_threads_prune_long_pairs_of_one_set_as_well_as_one_does(warpkin, words):
+    """Many threads take many rows at once, before any column has a limit."""
+    series = mixed(rough(0, 120, 3, 160), 64, 0.05)
+    words += f" --train {save('a.h5', series, np.arange(120) % 3)} -o -"
+    one, many = (warpkin(f"{words} --threads {threads}") for threads in (1, 16))
+    assert one.out == many.out == warpkin(f"{words} --no-prune").out
+    assert "principal components" in many.summary["strategy"]
+    assert begun(many) < 1.15 * begun(one)
+
+
+@pytest.mark.usefixtures("without_gpu")
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("words", ["knn -k 1", "classify -k 2 --folds 3 --precision f64"])
+@pytest.mark.sample(cpu=4)
+def test_guesses_for_the_columns_of_long_pairs_change_no_table(warpkin, kind, words):
+    save("a.h5", mixed(hostile(kind, 1, 33, 3, 256), 16, 1e-7), np.arange(33) % 3)
+    words += " --train a.h5 -o - --threads 4"
+    assert warpkin(f"{words} --prune bounds").out == warpkin(f"{words} --no-prune").out
+
+
 @pytest.mark.parametrize("sources", [4, 32])
 @pytest.mark.sample(cpu=1)
 def test_noise_is_not_projected(warpkin, sources):
