@@ -36,7 +36,7 @@ constexpr WarpgroupKernel IN_HALVES[][2] = {
     {make_kernel<HalfSums, 2, 7, 4>(6.6), make_kernel<HalfSums, 2, 6, 4, true>(8)},
     {make_kernel<HalfSums, 3, 7, 4>(9), make_kernel<HalfSums, 3, 6, 4, true>(11)}};
 constexpr WarpgroupKernel IN_FLOATS[][2] = {
-    {make_kernel<FloatSums, 1, 8, 2>(8.2), make_kernel<FloatSums, 1, 5, 3, true>(11.5)},
+    {make_kernel<FloatSums, 1, 8, 2>(7.8), make_kernel<FloatSums, 1, 5, 3, true>(11.5)},
     {make_kernel<FloatSums, 2, 7, 2>(10.6), make_kernel<FloatSums, 2, 5, 3, true>(13)},
     {make_kernel<FloatSums, 3, 7, 2>(13), make_kernel<FloatSums, 3, 5, 3, true>(15)},
     {make_kernel<FloatSums, 5, 6, 2>(16.5), make_kernel<FloatSums, 5, 4, 3, true>(21)},
