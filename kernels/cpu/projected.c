@@ -25,6 +25,7 @@ enum { ROWS = 4, STRIP_BYTES = 24 << 10, LONGEST_RUN = 64 };
 typedef int32_t words __attribute__((vector_size(LANES * 4), may_alias));
 typedef int32_t part __attribute__((vector_size(PART_BYTES), may_alias));
 typedef int16_t halves __attribute__((vector_size(LANES * 4)));
+enum { PARTS = sizeof(words) / sizeof(part) };
 
 struct strip {
     struct range columns;
@@ -109,16 +110,15 @@ static void gather_columns(const struct lanes_task *task, const struct strip *st
 }
 
 /* Defines a function that fills strip->cells in `columns`, which count from the strip's first, for
- * the query's samples `rows`. It works on vectors of type `piece`. It is not inlined, because
- * inside the sweep it would not get the registers that it needs. */
-#define DEFINE_SUM_CELLS(name, piece, add_products)                                                \
+ * the query's samples `rows`. It takes `words` as `pieces` vectors of type `piece`. It is not
+ * inlined, because inside the sweep it would not get the registers that it needs. */
+#define DEFINE_SUM_CELLS(name, piece, pieces, add_products)                                        \
     __attribute__((noinline)) static void name(const struct strip *strip, struct range columns,    \
                                                const int32_t *const rows[ROWS])                    \
     {                                                                                              \
-        enum { PIECES = sizeof(words) / sizeof(piece) };                                           \
         const int64_t count = strip->words;                                                        \
         for (int64_t j = columns.begin / 2 * 2; j < columns.end; j += 2) {                         \
-            for (int p = 0; p < PIECES; p++) {                                                     \
+            for (int p = 0; p < (pieces); p++) {                                                   \
                 const piece *const pair[] = {(const piece *)(strip->samples + j * count) + p,      \
                                              (const piece *)(strip->samples + (j + 1) * count) +   \
                                                  p};                                               \
@@ -127,7 +127,7 @@ static void gather_columns(const struct lanes_task *task, const struct strip *st
                     sums[i] = pair[i % 2][0] + rows[i / 2][0];                                     \
                 for (int64_t w = 1; w < count; w++)                                                \
                     for (int i = 0; i < 2 * ROWS; i++)                                             \
-                        sums[i] = add_products(sums[i], pair[i % 2][w * PIECES],                   \
+                        sums[i] = add_products(sums[i], pair[i % 2][w * (pieces)],                 \
                                                rows[i / 2][w] + (piece){0});                       \
                 for (int i = 0; i < 2 * ROWS; i++)                                                 \
                     ((piece *)&strip->cells[j + i % 2][i / 2])[p] = sums[i];                       \
@@ -135,7 +135,7 @@ static void gather_columns(const struct lanes_task *task, const struct strip *st
         }                                                                                          \
     }
 
-DEFINE_SUM_CELLS(sum_cells_in_parts, part, add_products)
+DEFINE_SUM_CELLS(sum_cells_in_parts, part, PARTS, add_products)
 
 #if VECTOR_BYTES == 64 && LANES_BITS == 32
 #define WITH_VNNI __attribute__((target("avx512vnni")))
@@ -145,11 +145,12 @@ WITH_VNNI static inline words add_products_vnni(words sum, words a, words b)
     return (words)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
 }
 
-WITH_VNNI DEFINE_SUM_CELLS(sum_cells_vnni, words, add_products_vnni)
+WITH_VNNI
+DEFINE_SUM_CELLS(sum_cells_vnni, words, 1, add_products_vnni)
 #endif
 
-    static inline void sum_cells(const struct strip *strip, struct range columns,
-                                 const int32_t *const rows[ROWS])
+static inline void sum_cells(const struct strip *strip, struct range columns,
+                             const int32_t *const rows[ROWS])
 {
 #ifdef WITH_VNNI
     if (__builtin_cpu_supports("avx512vnni")) {

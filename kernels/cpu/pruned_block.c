@@ -119,7 +119,7 @@ static void compute_waiting(struct row *row, const struct level *level)
     const int64_t groups = count_groups(row, level);
     const int64_t tasks =
         groups + max64(row->waiting_count - groups * row->block->exact->kernel->lanes, 0);
-    double costs[MOST_GROUPS * MAX_LANES];
+    double costs[MOST_GROUPS * MAX_LANES] = {0};
     if (tasks > 1 && row->block->is_heavy) { /* threads that have no query left take these */
 #pragma omp taskloop grainsize(1) shared(costs)
         for (int64_t task = 0; task < tasks; task++)
