@@ -62,10 +62,10 @@ def test_cuda_conforms(multiprocessors, part):
 @pytest.mark.slow
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
 @pytest.mark.parametrize("multiprocessors", [0, 1], ids=["whole-card", "as-if-full"])
-def test_compute_sanitizer_finds_nothing(tool, multiprocessors):
+@in_parts
+def test_compute_sanitizer_finds_nothing(tool, multiprocessors, part):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not on PATH")
     sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 9]
-    assert_all_ok(
-        execute([*sanitizer, CONFORMANCE, "cuda", 1 if tool == "memcheck" else 5, multiprocessors])
-    )
+    step = 1 if tool == "memcheck" else 5
+    assert_all_ok(execute([*sanitizer, CONFORMANCE, "cuda", step, multiprocessors, part, PARTS]))

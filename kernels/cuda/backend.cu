@@ -136,8 +136,8 @@ int64_t most_pruned_columns(const Gpu &gpu, const Request &request)
 {
     const PairBlock all =
         dense_block(gpu, request, {0, request.queries.count()}, {0, request.columns.count()});
-    return clamp64(gpu.scale().of(MOST_FRAGMENT_BYTES) / Screen::series_bytes(all), TRAINING_GROUP,
-                   MOST_PRUNED_TRAINING);
+    return clamp64(gpu.scale().of(MOST_FRAGMENT_BYTES) / ScreenPlan(all).series_bytes(),
+                   TRAINING_GROUP, MOST_PRUNED_TRAINING);
 }
 
 /* Chooses the pruning strategy, once for each shard and radius, from the middle of the first batch
@@ -175,7 +175,7 @@ bool bounds_suit_candidates(const Gpu &gpu, const Request &request)
     const PairBlock all =
         dense_block(gpu, request, {0, request.queries.count()}, {0, request.columns.count()});
     return gpu.pruning != PRUNING_AUTO ||
-           (gpu.preferred.kind == Strategy::screen && !Screen::uses_half2(all));
+           (gpu.preferred.kind == Strategy::screen && !ScreenPlan::uses_half2(all));
 }
 
 template <class T>

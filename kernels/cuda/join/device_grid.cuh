@@ -2,6 +2,7 @@
  * points' values. */
 #ifndef KERNELS_CUDA_JOIN_DEVICE_GRID_CUH
 #define KERNELS_CUDA_JOIN_DEVICE_GRID_CUH
+#include "kernels/cuda/common/thread_index.cuh"
 #include "kernels/cuda/join/sort_cells.cuh"
 
 extern "C" {
@@ -9,11 +10,6 @@ extern "C" {
 }
 
 constexpr int GRID_THREADS = 256;
-
-__device__ __forceinline__ int64_t grid_thread()
-{
-    return int64_t(blockIdx.x) * GRID_THREADS + threadIdx.x;
-}
 
 template <class T>
 struct SideJob {
@@ -29,7 +25,7 @@ struct SideJob {
 template <class T>
 __global__ void __launch_bounds__(GRID_THREADS) find_keys(const SideJob<T> job)
 {
-    const int64_t index = grid_thread();
+    const int64_t index = thread_index();
     if (index >= job.side.count)
         return;
     uint64_t key = 0;
@@ -44,7 +40,7 @@ __global__ void __launch_bounds__(GRID_THREADS) find_keys(const SideJob<T> job)
 template <class T>
 __global__ void __launch_bounds__(GRID_THREADS) gather_points(const SideJob<T> job)
 {
-    const int64_t position = grid_thread(), stride = grid_stride(&job.side);
+    const int64_t position = thread_index(), stride = grid_stride(&job.side);
     if (position == 0)
         job.side.starts[job.side.cells] = uint32_t(job.side.count);
     for (int64_t d = 0; d < job.channels * job.length && position < stride; d++)
@@ -58,8 +54,8 @@ __global__ void __launch_bounds__(GRID_THREADS) gather_points(const SideJob<T> j
 template <class Grid>
 __global__ void __launch_bounds__(GRID_THREADS) weigh_cells(const Grid whole)
 {
-    if (grid_thread() < whole.a.cells)
-        whole.loads[grid_thread()] = grid_load(&whole, grid_thread());
+    if (thread_index() < whole.a.cells)
+        whole.loads[thread_index()] = grid_load(&whole, thread_index());
 }
 
 template <class T>

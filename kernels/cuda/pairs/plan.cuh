@@ -94,9 +94,13 @@ inline double step_time(const PairBlock &block, int rows, int columns, int pairs
 {
     const double per_cell = 2.0 * double(block.training.channels) + 1 + 2 * masked;
     const double time = per_cell * rows * columns + 12 + 2.0 * rows;
-    const bool shares_few_cache_lines =
-        block.training.channels > FUSED_CHANNELS && pairs < BUNDLE / 2;
-    return shares_few_cache_lines ? 1.6 * time : time;
+    if (block.training.channels <= FUSED_CHANNELS)
+        return time;
+    /* Samples are streamed. Chosen pairs are scattered over the bundles, so no two lanes share a
+     * cache line, and from about 9 channels on their lines overflow the first-level cache. */
+    if (block.pairing == Pairing::chosen)
+        return fmin(double(block.training.channels) / 4, 2.3) * time;
+    return pairs < BUNDLE / 2 ? 1.6 * time : time;
 }
 
 /* The kind of tile that suits a block: its channels, 0 for more than FUSED_CHANNELS, or BOXES. */
