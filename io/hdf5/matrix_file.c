@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "core/number.h"
 #include "core/version.h"
+#include "io/hdf5/labels.h"
 #include "io/hdf5/matrix_dataset.h"
 
 static const char DATASET[] = "distance";
@@ -24,6 +25,7 @@ struct matrix_file {
     struct result base;
     int64_t rows, columns;
     enum precision stored;
+    bool is_of_rows[MOST_LABEL_LISTS]; /* for each of the result's lists of labels */
     int scratch;
     char scratch_path[PATH_MAX];
     hid_t hdf5, dataset; /* a new file has no dataset until matrix_file_allocate */
@@ -51,6 +53,30 @@ static int read_rows(const struct matrix_file *self, struct range rows, double *
                : hdf5_write_failure(self->base.staging.name, err);
 }
 
+/* Prints the fields before a row's distances. They are empty for a row of headings, which is -1. */
+static void print_row_labels(const struct matrix_file *self, int64_t row, FILE *stream)
+{
+    for (int i = 0; i < self->base.label_list_count; i++)
+        if (self->is_of_rows[i]) {
+            csv_put_text(row < 0 ? "" : labels_name_of(self->base.label_lists[i].labels, row),
+                         stream);
+            putc(',', stream);
+        }
+}
+
+static void print_column_labels(const struct matrix_file *self, FILE *stream)
+{
+    for (int i = 0; i < self->base.label_list_count; i++) {
+        if (self->is_of_rows[i])
+            continue;
+        print_row_labels(self, -1, stream);
+        for (int64_t j = 0; j < self->columns; j++) {
+            csv_put_text(labels_name_of(self->base.label_lists[i].labels, j), stream);
+            putc(j + 1 < self->columns ? ',' : '\n', stream);
+        }
+    }
+}
+
 static int print_rows(const struct matrix_file *self, FILE *stream, struct error *err)
 {
     enum { CELLS_AT_A_TIME = 1 << 18 }; /* since HDF5 spends time on each chunk that a read meets */
@@ -58,9 +84,11 @@ static int print_rows(const struct matrix_file *self, FILE *stream, struct error
     double *values = allocate(height * self->columns, sizeof *values, "rows of the matrix", err);
     int rc = values ? 0 : ERR_RESOURCE;
     char text[NUMBER_TEXT_SIZE];
+    print_column_labels(self, stream);
     for (int64_t i = 0; i < self->rows && !rc; i++) {
         const double *row = values + i % height * self->columns;
         rc = i % height ? 0 : read_rows(self, range_from(i, height, self->rows), values, err);
+        print_row_labels(self, i, stream);
         for (int64_t j = 0; j < self->columns && !rc; j++)
             fprintf(stream, "%s%c", matrix_file_text(row[j], self->stored, text),
                     j + 1 < self->columns ? ',' : '\n');
@@ -72,15 +100,23 @@ static int print_rows(const struct matrix_file *self, FILE *stream, struct error
     return rc;
 }
 
+static int finish_hdf5(struct matrix_file *self, struct error *err)
+{
+    HDF5_CAPTURE_ERRORS;
+    const struct result *result = &self->base;
+    int rc = 0;
+    for (int i = 0; i < result->label_list_count && !rc; i++)
+        rc = hdf5_write_label_list(self->hdf5, &result->label_lists[i], result->staging.name, err);
+    return rc || (hdf5_finish_dataset(&self->dataset) && hdf5_finish_file(&self->hdf5))
+               ? rc
+               : hdf5_write_failure(result->staging.name, err);
+}
+
 static int matrix_finish(struct result *result, struct error *err)
 {
     struct matrix_file *self = (struct matrix_file *)result;
-    if (!result->is_printed) {
-        HDF5_CAPTURE_ERRORS;
-        return hdf5_finish_dataset(&self->dataset) && hdf5_finish_file(&self->hdf5)
-                   ? 0
-                   : hdf5_write_failure(result->staging.name, err);
-    }
+    if (!result->is_printed)
+        return finish_hdf5(self, err);
     FILE *stream = result->file.path ? fopen(result->file.temporary, "w") : stdout;
     if (!stream)
         return atomic_write_failure(result_name(result), err);
@@ -180,6 +216,12 @@ int matrix_file_open(const char *path, int64_t rows, int64_t columns, enum preci
     self->stored = stored;
     result->is_printed = !path_is_hdf5(path);
     return 0;
+}
+
+void matrix_file_add_labels(struct matrix_file *file, struct label_list list, bool is_of_rows)
+{
+    file->is_of_rows[file->base.label_list_count] = is_of_rows;
+    file->base.label_lists[file->base.label_list_count++] = list;
 }
 
 /* The flush extends the file to hold the dataset, so that writers only fill it in. */

@@ -20,6 +20,10 @@ const char *matrix_file_text(double distance, enum precision stored, char text[N
 int matrix_file_open(const char *path, int64_t rows, int64_t columns, enum precision stored,
                      struct matrix_file **file, struct error *err);
 
+/* Adds a list with an entry for each row, or else for each column. HDF5 stores it as a dataset. CSV
+ * gets a column before the distances, or a row above them. */
+void matrix_file_add_labels(struct matrix_file *file, struct label_list list, bool is_of_rows);
+
 /* Call after result_start. Makes room for the cells, in chunks of this shape, or contiguous if
  * either side is 1. A resumed file keeps the layout that it has. */
 int matrix_file_allocate(struct matrix_file *file, int64_t chunk_rows, int64_t chunk_columns,

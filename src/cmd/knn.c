@@ -5,18 +5,45 @@
 #include <stdlib.h>
 
 #include "cmd/commands.h"
-#include "cmd/pair_inputs.h"
 #include "cmd/path_text.h"
+#include "cmd/series_labels.h"
 
 struct knn_command {
     struct job *job;
     struct pair_inputs inputs;
     struct pair_figures figures;
-    char *path; /* a cell of the last column */
+    struct series_labels labels;
+    char *path; /* a cell of the column of paths */
 };
+
+/* A CSV file gets its labels with each row. HDF5 gets them at the commit, from its columns of
+ * indices, so that a checkpoint need not hold them. */
+static bool has_labels_in_rows(const struct job *job)
+{
+    return job->options.with_labels && job->options.output && !path_is_hdf5(job->options.output);
+}
+
+/* Names the lists that the table gets, and returns their number. */
+static int name_labels(const struct series_labels *labels, struct label_list *named)
+{
+    static const char *const indices[SIDES] = {"query", "neighbor"};
+    static const char *const names[TAGS][SIDES] = {{"query_label", "neighbor_label"},
+                                                   {"query_group", "neighbor_group"}};
+    int count = 0;
+    for (int tag = 0; tag < TAGS; tag++)
+        for (int side = 0; side < SIDES; side++) {
+            struct label_list list = labels->lists[tag][side];
+            list.name = names[tag][side];
+            list.index_column = indices[side];
+            if (list.labels)
+                named[count++] = list;
+        }
+    return count;
+}
 
 static int open_table(struct knn_command *self, struct error *err)
 {
+    struct job *job = self->job;
     const struct pair_inputs *inputs = &self->inputs;
     struct column columns[MAX_COLUMNS] = {{"query", .type = COLUMN_INTEGER},
                                           {"rank", .type = COLUMN_INTEGER},
@@ -25,23 +52,40 @@ static int open_table(struct knn_command *self, struct error *err)
     int count = 4, rc = 0;
     if (inputs->metric.rotate)
         columns[count++] = (struct column){"shift", .type = COLUMN_INTEGER};
-    if (self->job->options.paths)
+    if (job->options.paths)
         rc = path_column(knn_path_sizes(&inputs->metric, source_shape(&inputs->train),
                                         source_shape(pair_inputs_queries(inputs))),
                          &columns[count++], &self->path, err);
-    if (job_leads(self->job) && !self->job->options.output)
+    struct label_list lists[MOST_LABEL_LISTS];
+    for (int i = 0, end = name_labels(&self->labels, lists); i < end && has_labels_in_rows(job);
+         i++)
+        columns[count++] =
+            (struct column){lists[i].name, COLUMN_TEXT, labels_longest_name(lists[i].labels)};
+    if (job_leads(job) && !job->options.output)
         job_warn("the neighbours will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
-    return rc ? rc : job_open_result(self->job, columns, count, err);
+    rc = rc ? rc : job_open_result(job, columns, count, err);
+    if (job->result)
+        job->result->label_list_count = name_labels(&self->labels, job->result->label_lists);
+    return rc;
 }
 
 static int add_row(void *state, const struct knn_result *found, struct error *err)
 {
     const struct knn_command *self = state;
-    union cell row[] = {{.integer = found->query},    {.integer = found->rank},
-                        {.integer = found->neighbor}, {.real = found->distance},
-                        {.integer = found->shift},    {0}};
+    const int64_t series[SIDES] = {found->query, found->neighbor};
+    union cell row[6 + MOST_LABEL_LISTS] = {{.integer = found->query},
+                                            {.integer = found->rank},
+                                            {.integer = found->neighbor},
+                                            {.real = found->distance},
+                                            {.integer = found->shift}};
+    int count = 4 + self->inputs.metric.rotate;
     if (found->paths)
-        row[4 + self->inputs.metric.rotate].text = path_text(found->paths, 0, self->path);
+        row[count++].text = path_text(found->paths, 0, self->path);
+    for (int tag = 0; tag < TAGS && self->job->options.with_labels; tag++)
+        for (int side = 0; side < SIDES; side++)
+            if (self->labels.lists[tag][side].labels)
+                row[count++].text =
+                    labels_name_of(self->labels.lists[tag][side].labels, series[side]);
     return result_add_row(self->job->result, row, err);
 }
 
@@ -61,7 +105,8 @@ static int run_knn(struct job *job, struct error *err)
     if (!options->train.count)
         return fail(err, ERR_USAGE, "the training set is missing; add --train FILE");
     struct knn_command self = {.job = job};
-    int rc = pair_inputs_open(&self.inputs, job, options->train, options->test, err);
+    int rc =
+        series_labels_open(&self.labels, &self.inputs, job, options->train, options->test, err);
     job_report_metric(job, &self.inputs.metric, NULL);
     job_report(job, "k", "%" PRId64, options->k.values[0]);
     rc = rc ? rc : open_table(&self, err);
@@ -69,6 +114,7 @@ static int run_knn(struct job *job, struct error *err)
     pair_figures_report(&self.figures, job);
     rc = job_finish(job, rc ? rc : pair_inputs_describe(&self.inputs, job, err), err);
     pair_inputs_close(&self.inputs);
+    series_labels_free(&self.labels);
     free(self.path);
     return rc;
 }
@@ -78,7 +124,9 @@ const struct command command_knn = {
     .usage = "--train FILE [--test FILE] -k K -o FILE [options]",
     .purpose = "List each query's nearest training series",
     .details = "Without --test, lists each training series' nearest among the others.\n"
-               "Columns: query, rank, neighbor, distance; with their options, shift and path.\n",
+               "Columns: query, rank, neighbor, distance; with their options, shift and path.\n"
+               "In HDF5, or with --with-labels, also query_label, neighbor_label, query_group and\n"
+               "neighbor_group, as far as the sets have them.\n",
     .groups = TAKES_PAIRS | TAKES_PRUNING | TAKES_SETS | TAKES_NEIGHBORS | TAKES_RADIUS,
     .uses_ranks = true,
     .run = run_knn,

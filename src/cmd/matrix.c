@@ -5,7 +5,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/conditions.h"
-#include "cmd/pair_inputs.h"
+#include "cmd/series_labels.h"
 #include "core/memory.h"
 #include "run/matrix_output.h"
 
@@ -13,9 +13,23 @@ struct matrix_command {
     struct job *job;
     struct pair_inputs inputs;
     struct pair_figures figures;
+    struct series_labels labels;
     enum precision stored;
     struct matrix_output output; /* its file is the job's result */
 };
+
+static void add_labels(const struct matrix_command *self)
+{
+    static const char *const names[TAGS][SIDES] = {{"row_label", "column_label"},
+                                                   {"row_group", "column_group"}};
+    for (int tag = 0; tag < TAGS; tag++)
+        for (int side = 0; side < SIDES; side++) {
+            struct label_list list = self->labels.lists[tag][side];
+            list.name = names[tag][side];
+            if (list.labels)
+                matrix_file_add_labels(self->output.file, list, side == SIDE_QUERIES);
+        }
+}
 
 static int open_file(struct matrix_command *self, struct error *err)
 {
@@ -35,7 +49,10 @@ static int open_file(struct matrix_command *self, struct error *err)
     const int rc =
         matrix_file_open(job->options.output, rows, columns, self->stored, &self->output.file, err);
     job->result = matrix_file_result(self->output.file);
-    return rc ? rc : job_start_result(job, err);
+    if (rc)
+        return rc;
+    add_labels(self);
+    return job_start_result(job, err);
 }
 
 static int start_output(void *state, struct matrix_plan *plan, struct error *err)
@@ -93,7 +110,10 @@ static int run_matrix(struct job *job, struct error *err)
                                   .stored = job->options.store == STORE_F32 ? PRECISION_F32
                                                                             : PRECISION_F64};
     conditions_learn(job, WRITES_HDF5, !job_leads(job) || path_is_hdf5(job->options.output));
-    int rc = pair_inputs_open_operands(&self.inputs, job, err);
+    const struct names *files = &job->options.operands;
+    int rc = series_labels_open(&self.labels, &self.inputs, job,
+                                (struct names){files->items + files->count - 1, 1},
+                                (struct names){files->items, files->count - 1}, err);
     rc = rc ? rc : open_file(&self, err);
     rc = job_run(job, rc, compute, &self, err);
     matrix_output_close(&self.output);
@@ -102,6 +122,7 @@ static int run_matrix(struct job *job, struct error *err)
     pair_figures_report(&self.figures, job);
     rc = job_finish(job, rc ? rc : pair_inputs_describe(&self.inputs, job, err), err);
     pair_inputs_close(&self.inputs);
+    series_labels_free(&self.labels);
     return rc;
 }
 
@@ -110,7 +131,8 @@ const struct command command_matrix = {
     .usage = "A [B] -o FILE [options]",
     .purpose = "Compute all distances between two sets, or within one",
     .details = "There is a row for each series of A, and a column for each of B. With --rotate, B "
-               "is shifted.\n",
+               "is shifted.\n"
+               "HDF5 also gets the labels and groups of the rows and columns.\n",
     .groups = TAKES_PAIRS | TAKES_RADIUS | TAKES_MATRIX,
     .fewest_operands = 1,
     .most_operands = 2,
