@@ -39,14 +39,11 @@ static int check_stamp(const struct result_reader *self, struct error *err)
 {
     int version = 0;
     if (hdf5_has_stamp(self->file, DATASET_FORMAT, &version))
-        return fail(err, ERR_INPUT,
-                    "%s: is a data set, not a result; give the file that classify, knn, matrix, "
-                    "search, profile or join wrote",
+        return fail(err, ERR_INPUT, "%s: is a data set, not a result; give " RESULTS_WITH_PAGES,
                     self->path);
     if (!hdf5_has_stamp(self->file, RESULT_FORMAT, &version))
         return fail(err, ERR_INPUT,
-                    "%s: is HDF5, but not a result of warpkin; give the file that classify, knn, "
-                    "matrix, search, profile or join wrote",
+                    "%s: is HDF5, but not a result of warpkin; give " RESULTS_WITH_PAGES,
                     self->path);
     if (version > RESULT_FORMAT_VERSION)
         return fail(err, ERR_INPUT,

@@ -1,16 +1,16 @@
-/* The report's sections on a classification at its first k and radius: the confusion matrix, the
+/* The report's sections on a classification at its first setting: the confusion matrix, the
  * recalls and the distances. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cmd/report/histogram.h"
+#include "cmd/report/predictions.h"
 #include "cmd/report/sections.h"
 #include "core/memory.h"
 
 enum { MOST_SHOWN = 30, MOST_SPACIOUS = 12, SHORT_NAME = 8 };
-enum { TEST, K, RADIUS, LABEL, PREDICTION, DISTANCE };
+enum { CLASS_FIELDS = 1 << FIELD_LABEL | 1 << FIELD_CLASS };
 
 struct class
 {
@@ -22,7 +22,6 @@ struct class
 
 struct classes {
     const struct report *report;
-    int64_t k, radius, last_test;
     bool has_truth;
     struct labels names;
     struct class_names words; /* shown in place of the labels that they name */
@@ -34,22 +33,6 @@ struct classes {
     int64_t shown_count, places;
     int64_t confusion[MOST_SHOWN + 1][MOST_SHOWN + 1];
 };
-
-/* Whether a row has the table's first k and radius. If that k was given twice, each series has two
- * such rows, and only the first counts. */
-static bool is_of_first_setting(struct classes *self, const union cell *cells)
-{
-    if (self->last_test < 0) {
-        self->k = cells[K].integer;
-        self->radius = cells[RADIUS].integer;
-        self->has_truth = *cells[LABEL].text;
-    }
-    if (cells[K].integer != self->k || cells[RADIUS].integer != self->radius ||
-        cells[TEST].integer <= self->last_test)
-        return false;
-    self->last_test = cells[TEST].integer;
-    return true;
-}
 
 /* Finds a class by name, adding it if it is new. `*class` is valid until another is added. */
 static int find_class(struct classes *self, const char *name, struct class **class,
@@ -77,16 +60,16 @@ static int find_class(struct classes *self, const char *name, struct class **cla
 static int count_classes(void *context, const union cell *cells, struct error *err)
 {
     struct classes *self = context;
-    if (!is_of_first_setting(self, cells))
-        return 0;
-    const bool is_right = strcmp(cells[LABEL].text, cells[PREDICTION].text) == 0;
-    histogram_add(&self->distances, self->has_truth && !is_right, cells[DISTANCE].real);
+    if (!self->each)
+        self->has_truth = *cells[FIELD_LABEL].text;
+    const bool is_right = strcmp(cells[FIELD_LABEL].text, cells[FIELD_CLASS].text) == 0;
+    histogram_add(&self->distances, self->has_truth && !is_right, cells[FIELD_DISTANCE].real);
     struct class *class = NULL;
-    int rc = find_class(self, cells[PREDICTION].text, &class, err);
+    int rc = find_class(self, cells[FIELD_CLASS].text, &class, err);
     if (rc || !class)
         return rc;
     class->predicted++;
-    if (!self->has_truth || (rc = find_class(self, cells[LABEL].text, &class, err)))
+    if (!self->has_truth || (rc = find_class(self, cells[FIELD_LABEL].text, &class, err)))
         return rc;
     class->members++;
     class->right += is_right;
@@ -103,20 +86,9 @@ static int count_confusion(void *context, const union cell *cells, struct error 
 {
     (void)err;
     struct classes *self = context;
-    if (is_of_first_setting(self, cells))
-        self->confusion[place_of(self, cells[LABEL].text)]
-                       [place_of(self, cells[PREDICTION].text)]++;
+    self->confusion[place_of(self, cells[FIELD_LABEL].text)]
+                   [place_of(self, cells[FIELD_CLASS].text)]++;
     return 0;
-}
-
-static int visit(struct classes *self, row_visitor *visitor, struct error *err)
-{
-    static const struct column columns[] = {
-        {"test", .type = COLUMN_INTEGER},    {"k", .type = COLUMN_INTEGER},
-        {"radius", .type = COLUMN_INTEGER},  {"label", .type = COLUMN_TEXT},
-        {"prediction", .type = COLUMN_TEXT}, {"distance", .type = COLUMN_REAL}};
-    self->last_test = -1;
-    return report_visit(self->report, columns, COUNT_OF(columns), visitor, self, err);
 }
 
 /* Orders classes by false positives plus false negatives. Without true labels, that is how often a
@@ -194,10 +166,8 @@ static void draw_confusion(const struct classes *self, FILE *page)
              longest > (is_dense ? 2 : SHORT_NAME) && self->places > 4 ? " upright" : "");
     section_begin(page, "confusion", "Confusion matrix");
     page_say(page, "p",
-             "At k = %" PRId64
-             " and radius = %s. A row is a true class, and is shaded by the share "
-             "of it that went to each prediction.",
-             self->k, self->radius == NO_BAND ? "none" : grouped(self->radius).text);
+             "A row is a true class, and is shaded by the share of it that went to each "
+             "prediction.");
     if (self->places > MOST_SHOWN)
         page_note(page,
                   "Of %s classes, only the %d that are in the most mistakes are shown. The others "
@@ -228,10 +198,7 @@ static void draw_predictions(const struct classes *self, FILE *page)
     for (int64_t place = 0; place < self->shown_count; place++)
         most = max64(most, self->shown[place]->predicted);
     section_begin(page, "predictions", "Predictions");
-    page_say(page, "p",
-             "At k = %" PRId64
-             " and radius = %s. The test set has no labels, so there is no accuracy.",
-             self->k, self->radius == NO_BAND ? "none" : grouped(self->radius).text);
+    page_say(page, "p", "The test set has no labels, so there is no accuracy.");
     if (self->places > MOST_SHOWN)
         page_note(page, "Of %s classes, only the %d that are predicted most are shown.",
                   grouped(self->names.class_count).text, MOST_SHOWN);
@@ -240,44 +207,59 @@ static void draw_predictions(const struct classes *self, FILE *page)
         const struct class *class = self->shown[place];
         fputs("<tr><th>", page);
         page_label(page, text_of(class_names_of(&self->words, class->name)));
-        fprintf(page,
-                "</th><td>%s</td><td><svg width='400' height='14'>"
-                "<rect class='c0' width='%.1f%%' height='14'></rect></svg></td></tr>\n",
-                grouped(class->predicted).text, 100 * (double)class->predicted / (double)most);
+        fprintf(page, "</th><td>%s</td>", grouped(class->predicted).text);
+        table_bar_cell(page, (double)class->predicted / (double)most);
+        fputs("</tr>\n", page);
     }
     table_end(page);
+    section_end(page);
+}
+
+static int draw_scores(struct classes *self, FILE *page, struct error *err)
+{
+    const struct report *report = self->report;
+    int rc = predictions_visit(report, HEADLINE_ROWS, CLASS_FIELDS, count_confusion, self, err);
+    if (rc)
+        return rc;
+    draw_confusion(self, page);
+    if (self->places > MOST_SHOWN)
+        draw_recalls(self, page);
+    if (predictions_have(report, FIELD_K) && !predictions_are_nested(report))
+        rc = draw_accuracy(report, err);
+    return rc ? rc : draw_breakdowns(report, err);
+}
+
+static void draw_distances(const struct classes *self, FILE *page)
+{
+    section_begin(page, "distances",
+                  predictions_have(self->report, FIELD_K)
+                      ? "Distance to the nearest training series"
+                      : "Distance to the nearest centroid");
+    if (self->has_truth)
+        page_legend(page, (const char *const[]){"c0", "predicted rightly", "c1", "wrongly", NULL});
+    histogram_draw(&self->distances, page, "distance", "series");
     section_end(page);
 }
 
 static int draw_classes(struct classes *self, FILE *page, struct error *err)
 {
     choose_shown(self);
-    if (self->has_truth) {
-        int rc = visit(self, count_confusion, err);
-        if (rc)
-            return rc;
-        draw_confusion(self, page);
-        if (self->places > MOST_SHOWN)
-            draw_recalls(self, page);
-        if ((rc = draw_accuracy(self->report, err)))
-            return rc;
-    } else {
+    if (!self->has_truth)
         draw_predictions(self, page);
-    }
-    section_begin(page, "distances", "Distance to the nearest training series");
-    if (self->has_truth)
-        page_legend(page, (const char *const[]){"c0", "predicted rightly", "c1", "wrongly", NULL});
-    histogram_draw(&self->distances, page, "distance", "series");
-    section_end(page);
-    return 0;
+    const int rc = self->has_truth ? draw_scores(self, page, err) : 0;
+    if (predictions_have(self->report, FIELD_DISTANCE))
+        draw_distances(self, page);
+    return rc;
 }
 
 int draw_classify(const struct report *report, struct error *err)
 {
     struct classes self = {.report = report};
+    const unsigned fields = CLASS_FIELDS | (unsigned)predictions_have(report, FIELD_DISTANCE)
+                                               << FIELD_DISTANCE;
     int rc = report_class_names(report, "train", &self.words, err);
     rc = rc ? rc : report_class_names(report, "test", &self.words, err);
-    rc = rc ? rc : visit(&self, count_classes, err);
+    rc = rc ? rc : predictions_visit(report, HEADLINE_ROWS, fields, count_classes, &self, err);
     if (!rc)
         rc = self.each ? draw_classes(&self, report->page, err)
                        : report_damaged(report, "table", err);

@@ -18,6 +18,7 @@ static const char style_sheet[] =
     "h2{font-size:19px;margin:34px 0 6px;padding-top:14px;border-top:1px solid #dde1e7}\n"
     "h3{font-size:15px;margin:22px 0 0}p{margin:6px 0}\n"
     ".note{background:#fdf6e3;border-left:3px solid #e69f00;padding:4px 10px}\n"
+    "ul.note{padding-left:28px;margin:6px 0}\n"
     "pre{background:#f3f5f8;padding:10px 12px;white-space:pre-wrap;font-size:13px}\n"
     "dl{display:flex;flex-wrap:wrap;gap:8px;margin:0}dd{margin:0;font-size:19px}\n"
     "dl div{background:#f3f5f8;padding:8px 14px}dt{font-size:12px;color:#566070}\n"
@@ -169,6 +170,14 @@ void table_shaded_cell(FILE *page, double depth, bool is_bad, const char *text)
     const double opacity = 0.1 + 0.9 * fmin(depth, 1);
     fprintf(page, "<td style='background:rgba(%s,%.2f)%s'>%s</td>",
             is_bad ? "213,94,0" : "0,114,178", opacity, opacity > 0.7 ? ";color:#fff" : "", text);
+}
+
+void table_bar_cell(FILE *page, double share)
+{
+    fprintf(page,
+            "<td><svg width='400' height='14'>"
+            "<rect class='c0' width='%.1f%%' height='14'></rect></svg></td>",
+            100 * fmin(fmax(share, 0), 1));
 }
 
 struct numeral grouped(int64_t count)

@@ -39,6 +39,9 @@ void table_end(FILE *page);
 /* Writes a cell shaded by `depth`, from 0 (light) to 1 (dark): in red if `is_bad`, else in blue. */
 void table_shaded_cell(FILE *page, double depth, bool is_bad, const char *text);
 
+/* Writes a cell with a bar, whose length is `share`, from 0 to 1, of the longest. */
+void table_bar_cell(FILE *page, double share);
+
 struct numeral {
     char text[32];
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cmd/commands.h"
+#include "cmd/report/predictions.h"
 #include "cmd/report/sections.h"
 #include "core/memory.h"
 #include "core/number.h"
@@ -17,13 +18,10 @@ struct kind {
 };
 
 static const struct kind kinds[] = {
-    {"classify", "prediction", draw_classify},
-    {"knn", "neighbor", draw_knn},
-    {"profile", "neighbor_start", draw_profile},
-    {"search", "start", draw_search},
-    {"join", "degree", draw_degrees},
-    {"join", "j", draw_pairs},
-    {"matrix", NULL, draw_matrix},
+    {"regress", "target", draw_regress}, {"classify", "prediction", draw_classify},
+    {"knn", "neighbor", draw_knn},       {"profile", "neighbor_start", draw_profile},
+    {"search", "start", draw_search},    {"join", "degree", draw_degrees},
+    {"join", "j", draw_pairs},           {"matrix", NULL, draw_matrix},
 };
 
 static int check_usage(const struct report *report, struct error *err)
@@ -53,8 +51,7 @@ static int open_result(struct report *report, const struct kind **kind, struct e
         result_reader_has(report->reader, "stored_series"))
         return fail(
             err, ERR_INPUT,
-            "%s: is a table of doctor, bench or info, which has no page; give the file that "
-            "classify, knn, matrix, search, profile or join wrote",
+            "%s: is a table of doctor, bench or info, which has no page; give " RESULTS_WITH_PAGES,
             report->path);
     while ((*kind)->column && !result_reader_has(report->reader, (*kind)->column))
         ++*kind;
@@ -72,15 +69,34 @@ static int open_result(struct report *report, const struct kind **kind, struct e
 
 static void draw_headlines(const struct report *report, const struct kind *kind)
 {
-    static const char *const names[] = {"accuracy",      "balanced_accuracy",
-                                        "matches",       "pairs",
-                                        "train_shape",   "test_shape",
-                                        "subject_shape", "query_shape",
-                                        "length",        "exclusion",
-                                        "method",        "metric",
-                                        "eps",           "fdr",
-                                        "max_p",         "folds",
-                                        "backend",       "ranks"};
+    static const char *const names[] = {"accuracy",
+                                        "balanced_accuracy",
+                                        "rmse",
+                                        "mae",
+                                        "r2",
+                                        "resample_mean",
+                                        "resample_deviation",
+                                        "permutation_p",
+                                        "permutation_mean",
+                                        "matches",
+                                        "pairs",
+                                        "train_shape",
+                                        "test_shape",
+                                        "subject_shape",
+                                        "query_shape",
+                                        "length",
+                                        "exclusion",
+                                        "classifier",
+                                        "method",
+                                        "metric",
+                                        "eps",
+                                        "fdr",
+                                        "max_p",
+                                        "folds",
+                                        "resamples",
+                                        "permutations",
+                                        "backend",
+                                        "ranks"};
     fputs("<dl>", report->page);
     for (int i = 0; i < COUNT_OF(names); i++) {
         const struct text value = report_setting(report, names[i]);
@@ -97,6 +113,25 @@ static void draw_headlines(const struct report *report, const struct kind *kind)
         fputs("</dd></div>\n", report->page);
     }
     fputs("</dl>\n", report->page);
+}
+
+static int draw_warnings(const struct report *report, struct error *err)
+{
+    char *warnings = NULL;
+    const int rc = result_reader_text(report->reader, "warnings", &warnings, err);
+    if (!rc && warnings && *warnings) {
+        section_begin(report->page, "warnings", "Warnings of the run");
+        fputs("<ul class='note'>", report->page);
+        for (struct text rest = text_of(warnings); rest.begin && text_size(rest) > 0;) {
+            fputs("<li>", report->page);
+            page_text(report->page, text_split(&rest, '\n'));
+            fputs("</li>\n", report->page);
+        }
+        fputs("</ul>\n", report->page);
+        section_end(report->page);
+    }
+    free(warnings);
+    return rc;
 }
 
 static void draw_fact(FILE *page, struct text name, struct text value)
@@ -163,9 +198,12 @@ static void draw_page(const void *context, FILE *page)
     report->page = page;
     page_begin(page, self->kind->command, slash ? slash + 1 : report->path);
     draw_headlines(report, self->kind);
+    if (predictions_have(report, FIELD_CLASS))
+        predictions_explain(report);
     if (report->command_line)
         page_say(page, "pre", "%s", report->command_line);
-    int rc = self->kind->draw(report, self->err);
+    int rc = draw_warnings(report, self->err);
+    rc = rc ? rc : self->kind->draw(report, self->err);
     rc = rc ? rc : draw_ranks(report, self->err);
     *self->rc = rc ? rc : draw_run(report, self->err);
     page_end(page);
@@ -224,8 +262,7 @@ const struct command command_report = {
     .name = "report",
     .usage = "RESULT.h5 -o FILE.html [options]",
     .purpose = "Draw a result as one page for a browser",
-    .details = "Takes what classify, knn, matrix, search, profile or join wrote as HDF5. The "
-               "page\nneeds no network and no scripts.\n",
+    .details = "Takes " RESULTS_WITH_PAGES " as HDF5.\nThe page needs no network and no scripts.\n",
     .groups = TAKES_PAGE | TAKES_QUIET,
     .fewest_operands = 1,
     .most_operands = 1,
