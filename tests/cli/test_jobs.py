@@ -79,12 +79,15 @@ def test_a_batch_script_passes_its_arguments_to_srun(warpkin, command):
     ("launcher", "more"), [("srun -K --mpi=pmi2", " --cpus-per-task=8"), ("mpirun -x A", "")]
 )
 def test_every_batch_script_takes_another_launcher(warpkin, script, launcher, more):
-    echo = 'echo "${0##*/} $*"'
-    scripts = tools("bash", "mkdir", "touch", "rm", srun=echo, mpirun=echo, w=":")
+    echo = 'echo "${0##*/} $*" >>launched'
+    scripts = tools("bash", "mkdir", "touch", "rm", "mv", "cat", srun=echo, mpirun=echo, w=":")
+    Path("data").mkdir()
+    Path("data/data_TRAIN.ts").touch()
     env = {**scripts, "WARPKIN": "w", "SLURM_CPUS_PER_TASK": "8", "SLURM_JOB_ID": "7"}
     run = execute(["bash", JOBS / script, "out", "data"], env | {"WARPKIN_LAUNCHER": launcher})
     assert run.code == 0, run.err
-    assert {line.split(" w ")[0] for line in (run.out + run.err).splitlines()} == {launcher + more}
+    launched = Path("launched").read_text().splitlines()
+    assert {line.split(" w ")[0] for line in launched} == {launcher + more}
 
 
 @pytest.mark.parametrize("script", sorted(path.name for path in JOBS.glob("*.sbatch")))

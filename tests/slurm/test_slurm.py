@@ -6,9 +6,21 @@ import shutil
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 
-from harness import MPICH, MPICH_ENVIRONMENT, PROGRAM, ROOT, Run, execute, save, wait_for, walks
+from harness import (
+    MPICH,
+    MPICH_ENVIRONMENT,
+    PROGRAM,
+    ROOT,
+    Run,
+    execute,
+    read_csv,
+    save,
+    wait_for,
+    walks,
+)
 from stopping import JOBS, files_here, save_inputs
 
 pytestmark = pytest.mark.skipif(
@@ -116,9 +128,9 @@ def has_step_daemons(job):
     return search.code == 0
 
 
-def warn_and_requeue(job, checkpoint):
+def warn_and_requeue(job, checkpoint, *recipients):
     wait_for(Path(checkpoint, "warpkin-manifest.1").exists)
-    slurm("scancel", "--signal=USR1", job)
+    slurm("scancel", "--signal=USR1", *recipients, job)
     wait_for(lambda: facts(job)["JobState"] not in ("RUNNING", "COMPLETING"))
     assert (facts(job)["JobState"], facts(job)["Restarts"]) == ("PENDING", "1"), Path(
         "log"
@@ -169,6 +181,20 @@ def test_a_requeued_experiment_skips_its_finished_steps(warpkin):
         run.out
     )
     assert sorted(os.listdir("out")) == ["by-subject.h5", "har.h5", "subjects.txt", "ten-fold.h5"]
+
+
+def test_a_requeued_archive_goes_on_within_its_set(warpkin):
+    for name, count in [("A", 10), ("B", 350), ("C", 10)]:
+        Path("sets", name).mkdir(parents=True)
+        for seed, half in enumerate(("TRAIN", "TEST")):
+            rows = np.column_stack([np.arange(count) % 2, walks(seed, count, 128)])
+            np.savetxt(f"sets/{name}/{name}_{half}.tsv", rows, delimiter="\t")
+    job = submit("archive", f"out sets {SLOWLY}")
+    warn_and_requeue(job, "out/B/dtw.checkpoint", "--batch")
+    run = finish(job)
+    assert (run.code, re.findall(r"^(\w), dtw", run.out, re.MULTILINE)) == (0, [*"ABC"]), run.out
+    assert "resumed: yes" in Path("out/B/dtw.txt").read_text()
+    assert [row["status"] for row in read_csv("out/results.csv")] == ["ok"] * 3
 
 
 def test_the_ecog_script_runs(warpkin):
