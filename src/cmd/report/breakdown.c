@@ -189,8 +189,12 @@ int draw_breakdowns(const struct report *report, struct error *err)
     return rc;
 }
 
-int draw_error_by_setting(const struct report *report, struct error *err)
+int draw_settings_table(const struct report *report, struct error *err)
 {
-    static const struct division settings = {"settings", "setting", "settings", FIELD_METRIC};
-    return draw_breakdown(report, &settings, ALL_ROWS, err);
+    static const struct division settings = {"settings", "setting", "settings", FIELD_METRIC},
+                                 k = {"settings", "k", "values of k", FIELD_K};
+    if (!predictions_are_nested(report))
+        return draw_breakdown(report, &settings, ALL_ROWS, err);
+    return text_is(report_setting(report, "k"), "auto") ? 0
+                                                        : draw_breakdown(report, &k, ALL_ROWS, err);
 }

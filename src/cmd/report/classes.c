@@ -224,8 +224,8 @@ static int draw_scores(struct classes *self, FILE *page, struct error *err)
     draw_confusion(self, page);
     if (self->places > MOST_SHOWN)
         draw_recalls(self, page);
-    if (predictions_have(report, FIELD_K) && !predictions_are_nested(report))
-        rc = draw_accuracy(report, err);
+    if (predictions_have(report, FIELD_K))
+        rc = (predictions_are_nested(report) ? draw_settings_table : draw_accuracy)(report, err);
     return rc ? rc : draw_breakdowns(report, err);
 }
 

@@ -32,7 +32,8 @@ bool predictions_have(const struct report *report, enum field field)
     return result_reader_has(report->reader, columns[field].name);
 }
 
-/* If the first k was given twice, each series has two such rows, and only the first counts. */
+/* A series' rows for all k are consecutive. Only the first counts, even if its k was given twice.
+ */
 static bool is_of_headline(const struct reading *self, const union cell *row)
 {
     bool is_same[FIELD_METRIC];

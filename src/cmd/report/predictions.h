@@ -25,8 +25,8 @@ enum field {
 
 bool predictions_have(const struct report *report, enum field field);
 
-/* Whether parameters were tuned inside each fold or resample. They then vary from row to row,
- * though the table has one setting. */
+/* Whether parameters were tuned inside each fold or resample. They then vary from row to row
+ * within a setting, and only a list of k makes several. */
 static inline bool predictions_are_nested(const struct report *report)
 {
     return text_is(report_setting(report, "tuning"), "nested");

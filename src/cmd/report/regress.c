@@ -75,6 +75,6 @@ int draw_regress(const struct report *report, struct error *err)
     section_begin(page, "errors", "Errors");
     histogram_draw(&self.errors, page, "prediction minus target", "series");
     section_end(page);
-    rc = predictions_are_nested(report) ? 0 : draw_error_by_setting(report, err);
+    rc = draw_settings_table(report, err);
     return rc ? rc : draw_breakdowns(report, err);
 }

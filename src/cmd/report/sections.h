@@ -11,8 +11,8 @@ int draw_regress(const struct report *report, struct error *err);
 /* The accuracy, or a regression's error, of each group, resample and tuned setting. */
 int draw_breakdowns(const struct report *report, struct error *err);
 
-/* A regression's error at each setting, if it has several. */
-int draw_error_by_setting(const struct report *report, struct error *err);
+/* The same of each setting that was asked for, if there are several. */
+int draw_settings_table(const struct report *report, struct error *err);
 
 int draw_knn(const struct report *report, struct error *err);
 int draw_matrix(const struct report *report, struct error *err);
