@@ -103,6 +103,16 @@ def test_failures_get_rows_and_only_they_are_run_again(warpkin):
     assert [Path(call).parent.name[0] for call in calls] == [*"=BC=B"]
 
 
+def test_a_tuned_distance_has_what_was_chosen(warpkin):
+    folder = save_set("A")
+    assert archive(warpkin, "msm:auto", "dtw:auto -k auto", "ed --resamples 3").code == 0
+    for row in read_csv("out/results.csv"):
+        sets = "--train", folder / "A_TRAIN.tsv", "--test", folder / "A_TEST.tsv"
+        summary = warpkin(f"classify --metric {row['distance']}", *sets).summary
+        for name in ("metric", "radius", "k", "accuracy", "resample_mean"):
+            assert row[name] == summary.get(name, "") != "auto"
+
+
 def test_warnings_are_in_the_table(warpkin):
     save_set("A")
     assert archive(warpkin, "--dtype", "u8").code == 0
