@@ -57,8 +57,8 @@ static int open_table(struct knn_command *self, struct error *err)
                                         source_shape(pair_inputs_queries(inputs))),
                          &columns[count++], &self->path, err);
     struct label_list lists[MOST_LABEL_LISTS];
-    for (int i = 0, end = name_labels(&self->labels, lists); i < end && has_labels_in_rows(job);
-         i++)
+    const int in_rows = has_labels_in_rows(job) ? name_labels(&self->labels, lists) : 0;
+    for (int i = 0; i < in_rows; i++)
         columns[count++] =
             (struct column){lists[i].name, COLUMN_TEXT, labels_longest_name(lists[i].labels)};
     if (job_leads(job) && !job->options.output)

@@ -75,7 +75,9 @@ def rmse_of(errors):
     return lambda rows: np.sqrt(np.mean(errors[rows] ** 2))
 
 
-@pytest.mark.parametrize("groups", [[3, 20, 100, 7], [b"<b>ann", b"bob", b"cy"]])
+@pytest.mark.parametrize(
+    "groups", [[3, 20, 100, 7], [b"<b>ann", b"a/" * 40 + b"bob", b"a/" * 40 + b"cy"]]
+)
 @pytest.mark.parametrize("split", ["--folds 2 --by-group", "--test test.h5"])
 def test_each_subject_has_its_accuracy(warpkin, groups, split):
     with_groups("train.h5", 1, 60, [1, 2, 3, 4, 5], groups)

@@ -110,7 +110,7 @@ static void draw_table(const struct breakdown *self, int64_t count, double longe
                                       self->is_regression ? "RMSE" : "accuracy", "", NULL});
     for (const struct scored_part *part = self->parts; part < self->parts + count; part++) {
         fputs("<tr><th>", page);
-        page_label(page, text_of(part->name));
+        page_text(page, text_of(part->name)); /* files' names may differ only at their ends */
         fprintf(page, "</th><td>%s</td><td>%s</td>", grouped(part->count).text,
                 score_text(self, part->score).text);
         table_bar_cell(page, part->score / longest_bar);
@@ -135,7 +135,7 @@ static void draw_parts(struct breakdown *self)
     snprintf(heading, sizeof heading, "%s by %s", self->is_regression ? "Error" : "Accuracy",
              division->singular);
     section_begin(page, division->id, heading);
-    if (count > 1)
+    if (count > 1 && division->field != FIELD_METRIC && division->field != FIELD_K)
         page_say(page, "p", "The %s %s range from %s to %s. Their mean, counting each once, is %s.",
                  grouped(count).text, division->plural, score_text(self, scores.least).text,
                  score_text(self, scores.greatest).text,

@@ -101,7 +101,7 @@ void predictions_explain(const struct report *report)
         snprintf(others, sizeof others,
                  " That is the first of %d settings, and need not be the best.", count);
     const char *tuning = predictions_are_nested(report)
-                             ? " What is auto was tuned inside each training part."
+                             ? " For auto, a value was tuned inside each training part."
                          : text_size(report_setting(report, "tuning")) > 0
                              ? " That was chosen by tuning on the training set."
                              : "";
