@@ -65,11 +65,18 @@ static int no_such_array(const struct archive *archive, const char *name, const 
                 *listing ? listing : "none", remedy);
 }
 
+/* The lists that `matrix` stores beside its distances do not count. */
 static int open_only_array(struct archive *archive, struct array **array, struct error *err)
 {
-    return archive->names.class_count == 1
-               ? open_in(archive, "", archive->names.names[0], "", array, err)
-               : 0;
+    static const char *const lists[] = {"/row_label", "/column_label", "/row_group",
+                                        "/column_group"};
+    const struct labels *names = &archive->names;
+    if (names->class_count == 1)
+        return open_in(archive, "", names->names[0], "", array, err);
+    int64_t count = names->class_count;
+    for (int i = 0; i < COUNT_OF(lists); i++)
+        count -= labels_find(names, lists[i]) != NO_CLASS;
+    return count == 1 ? open_in(archive, "", "distance", "", array, err) : 0;
 }
 
 static int read_vector(struct array *array, struct labels *labels, struct error *err)

@@ -109,7 +109,8 @@ int dataset_writer_write_labels(struct dataset_writer *writer, const char *name,
                                 const struct labels *labels, struct error *err)
 {
     HDF5_CAPTURE_ERRORS;
-    return hdf5_write_labels(writer->hdf5, name, labels, writer->file.path, err);
+    const struct label_list list = {name, .labels = labels};
+    return hdf5_write_label_list(writer->hdf5, &list, writer->file.path, err);
 }
 
 int dataset_writer_write_rate(struct dataset_writer *writer, double rate, struct error *err)

@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "io/arrays/element.h"
 
-enum { PIECE_BYTES = 4 * MIB, LONGEST_ENUM_NAME = 1024 };
+enum { PIECE_BYTES = 4 * MIB, LONGEST_ENUM_NAME = 1024, SMALL_INTEGERS = 1024 };
 
 struct label_column {
     const char *name;
@@ -31,6 +31,21 @@ static int append_item(const struct label_column *column, const void *item, stru
         text = name[0] == 'T' ? "1" : "0";
     return element_append_label((struct element){'S', (int64_t)strlen(text), false}, text, labels,
                                 err);
+}
+
+/* Most labels are small integers, and spelling each out would take most of the time. `classes` has
+ * the class of each that was seen, plus 1. */
+static int append_quickly(const struct label_column *column, const void *item,
+                          int32_t classes[SMALL_INTEGERS], struct labels *labels, struct error *err)
+{
+    const bool is_integer = column->type.kind == 'i' || column->type.kind == 'u';
+    const uint64_t value = is_integer ? *(const uint64_t *)item : SMALL_INTEGERS;
+    if (value < SMALL_INTEGERS && classes[value])
+        return labels_append_class(labels, classes[value] - 1, err);
+    const int rc = append_item(column, item, labels, err);
+    if (!rc && value < SMALL_INTEGERS)
+        classes[value] = labels->classes[labels->count - 1] + 1;
+    return rc;
 }
 
 static int choose_memory_type(struct label_column *column, struct error *err)
@@ -64,6 +79,7 @@ static int read_column(const struct label_column *column, int axis, int64_t coun
 {
     int64_t size = max64(column->type.size, 1), step = clamp64(PIECE_BYTES / size, 1, count);
     char *items = allocate(step, (size_t)size, "labels", err);
+    int32_t classes[SMALL_INTEGERS] = {0};
     int rc = items ? 0 : ERR_RESOURCE;
     for (int64_t first = 0; first < count && !rc; first += step) {
         struct range piece = range_from(first, step, count);
@@ -72,7 +88,7 @@ static int read_column(const struct label_column *column, int axis, int64_t coun
             break;
         }
         for (char *item = items; item < items + range_size(piece) * size; item += size) {
-            rc = rc ? rc : append_item(column, item, labels, err);
+            rc = rc ? rc : append_quickly(column, item, classes, labels, err);
             if (column->is_variable)
                 H5free_memory(*(void **)item);
         }
@@ -95,26 +111,45 @@ int hdf5_read_labels(hid_t dataset, const struct array *array, struct labels *la
     return rc;
 }
 
-int hdf5_write_labels(hid_t file, const char *name, const struct labels *labels, const char *path,
-                      struct error *err)
+/* Opens the list's column of indices, if it has one. Returns the list's length, or -1. */
+static int64_t open_index(hid_t file, const struct label_list *list, hid_t *index)
 {
-    bool integers = labels_are_integers(labels);
+    if (!list->index_column)
+        return list->labels->count;
+    *index = H5Dopen2(file, list->index_column, H5P_DEFAULT);
+    const hid_t space = *index < 0 ? *index : H5Dget_space(*index);
+    const int64_t rows = space < 0 ? -1 : H5Sget_simple_extent_npoints(space);
+    hdf5_release(space);
+    return rows;
+}
+
+int hdf5_write_label_list(hid_t file, const struct label_list *list, const char *path,
+                          struct error *err)
+{
+    const struct labels *labels = list->labels;
+    bool integers = !list->is_text && labels_are_integers(labels);
     const size_t longest = labels_longest_name(labels);
     const bool is_variable = !integers && longest > LONGEST_PADDED_TEXT;
     size_t size = integers ? sizeof(int64_t) : is_variable ? sizeof(char *) : longest;
-    int64_t step = clamp64(PIECE_BYTES / (int64_t)size, 1, labels->count);
-    char *items = allocate(step, size, "labels", err);
-    if (!items)
+    const int64_t step = PIECE_BYTES / LONGEST_PADDED_TEXT;
+    int64_t *series = allocate(step, sizeof *series + size, "labels", err);
+    if (!series)
         return ERR_RESOURCE;
-    hsize_t count = (hsize_t)labels->count;
+    char *items = (char *)(series + step);
+    hid_t index = 0;
+    const int64_t length = open_index(file, list, &index);
+    hsize_t count = (hsize_t)length;
     hid_t type =
         integers ? H5Tcopy(H5T_NATIVE_INT64) : hdf5_text_type(is_variable ? H5T_VARIABLE : size);
-    hid_t dataset = type < 0 ? type : hdf5_create_dataset(file, name, type, 1, &count, 0);
+    hid_t dataset = type < 0 || length < 0
+                        ? H5I_INVALID_HID
+                        : hdf5_create_dataset(file, list->name, type, 1, &count, 0);
     bool done = dataset >= 0;
-    for (int64_t first = 0; first < labels->count && done; first += step) {
-        struct range piece = range_from(first, step, labels->count);
-        for (int64_t i = 0; i < range_size(piece); i++) {
-            const char *label = labels_name_of(labels, first + i);
+    for (int64_t first = 0; first < length && done; first += step) {
+        struct range piece = range_from(first, step, length);
+        done = !index || hdf5_read_part(index, H5T_NATIVE_INT64, 0, piece, series);
+        for (int64_t i = 0; i < range_size(piece) && done; i++) {
+            const char *label = labels_name_of(labels, index ? series[i] : first + i);
             if (integers)
                 (void)label_as_integer(label, (int64_t *)items + i);
             else if (is_variable)
@@ -122,11 +157,12 @@ int hdf5_write_labels(hid_t file, const char *name, const struct labels *labels,
             else
                 strncpy(items + (size_t)i * size, label, size);
         }
-        done = hdf5_write_rows(dataset, type, piece, items);
+        done = done && hdf5_write_rows(dataset, type, piece, items);
     }
     int rc = done && hdf5_finish_dataset(&dataset) ? 0 : hdf5_write_failure(path, err);
     hdf5_release(dataset);
     hdf5_release(type);
-    free(items);
+    hdf5_release(index);
+    free(series);
     return rc;
 }

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "core/version.h"
-#include "io/hdf5/library.h"
+#include "io/hdf5/labels.h"
 #include "io/output/result_writer.h"
 
 enum { HELD_ROWS = 1 << 14, HELD_CELLS = HELD_ROWS * MAX_COLUMNS, HELD_BYTES = MIB };
@@ -214,6 +214,8 @@ static int hdf5_result_finish(struct result *result, struct error *err)
     for (int i = 0; i < result->column_count && !rc; i++)
         if (!hdf5_finish_dataset(&self->stored[i].dataset))
             rc = hdf5_write_failure(result->staging.name, err);
+    for (int i = 0; i < result->label_list_count && !rc; i++)
+        rc = hdf5_write_label_list(self->file, &result->label_lists[i], result->staging.name, err);
     return rc || hdf5_finish_file(&self->file) ? rc : hdf5_write_failure(result->staging.name, err);
 }
 

@@ -184,12 +184,20 @@ static int publish(struct result *result, struct error *err)
     return rc || has_moved || !file->path ? rc : atomic_commit(file, err);
 }
 
+static int describe_warnings(struct result *result, struct error *err)
+{
+    char *text = warning_log_text(result->warnings, err);
+    const int rc = text ? result_describe(result, "warnings", text, err) : ERR_RESOURCE;
+    free(text);
+    return rc;
+}
+
 int result_commit(struct result *result, struct error *err)
 {
     if (!result)
         return 0;
     staging_end_journal(&result->staging);
-    int rc = 0;
+    int rc = result->warnings ? describe_warnings(result, err) : 0;
     for (int64_t i = 0; i < result->attribute_count && !rc; i += 2)
         rc =
             result->writer->describe(result, result->attributes[i], result->attributes[i + 1], err);

@@ -7,7 +7,7 @@
 #include "io/output/stream.h"
 
 /* A spreadsheet would run text that starts like a formula; an apostrophe in front keeps it text. */
-static void put_text(const char *text, FILE *stream)
+void csv_put_text(const char *text, FILE *stream)
 {
     double number = 0;
     bool is_formula = *text && text[1] && strchr("=+-@\t\r", *text) &&
@@ -35,7 +35,7 @@ static int csv_add_row(struct result *result, const union cell *cells, struct er
         else if (result->columns[i].type == COLUMN_REAL)
             fputs(number_text(cells[i].real, text), stream);
         else
-            put_text(cells[i].text, stream);
+            csv_put_text(cells[i].text, stream);
         putc(i + 1 < result->column_count ? ',' : '\n', stream);
     }
     return stream_check(result, err);
@@ -46,7 +46,7 @@ static int csv_start(struct result *result, struct error *err)
     int rc = stream_start(result, err);
     for (int i = 0; i < result->column_count && result->staging.size == 0 && !rc; i++) {
         FILE *stream = ((struct stream_result *)result)->stream;
-        put_text(result->columns[i].name, stream);
+        csv_put_text(result->columns[i].name, stream);
         putc(i + 1 < result->column_count ? ',' : '\n', stream);
     }
     return rc ? rc : stream_check(result, err);

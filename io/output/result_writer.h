@@ -5,10 +5,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "core/error.h"
 #include "io/output/atomic.h"
+#include "io/output/label_list.h"
 #include "io/output/staging.h"
+#include "io/output/warning_log.h"
 
 enum column_type {
     COLUMN_INTEGER,
@@ -53,6 +56,10 @@ struct result {
     int added_columns;
     char **attributes; /* alternating names and values, written at the commit */
     int64_t attribute_count, attribute_capacity;
+    /* The caller may set these after opening. HDF5 gets them at the commit. */
+    struct warning_log *warnings;
+    struct label_list label_lists[MOST_LABEL_LISTS];
+    int label_list_count;
 };
 
 struct result_writer {
@@ -70,5 +77,8 @@ struct result_writer {
 };
 
 extern const struct result_writer result_csv, result_hdf5, result_paf;
+
+/* Writes a field of CSV, in quotes if it needs them. */
+void csv_put_text(const char *text, FILE *stream);
 
 #endif

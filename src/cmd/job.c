@@ -14,6 +14,9 @@
 
 enum { KEY_SIZE = 64, LIST_SIZE = 3000 };
 
+/* What job_warn has printed. A process runs one job. */
+static struct warning_log warnings;
+
 bool job_writes_to_stdout(const struct job *job)
 {
     return job->options.output && !job->options.is_dry &&
@@ -41,10 +44,13 @@ void job_report(struct job *job, const char *name, const char *format, ...)
 
 void job_warn(const char *format, ...)
 {
+    struct error line;
     va_list arguments;
     va_start(arguments, format);
-    print_line(stderr, "warpkin: warning", format, arguments);
+    error_set_list(&line, format, arguments);
     va_end(arguments);
+    fprintf(stderr, "warpkin: warning: %s\n", line.message);
+    warning_log_add(&warnings, text_of(line.message));
 }
 
 void job_note(struct job *job, const char *format, ...)
@@ -184,6 +190,7 @@ int job_start_result(struct job *job, struct error *err)
     if (!job->result)
         return 0;
     job->result->should_stop = stop_is_requested;
+    job->result->warnings = &warnings;
     const int rc = result_describe(job->result, "command_line", job->command_line, err);
     return rc || job->context.checkpoint ? rc : result_start(job->result, err);
 }

@@ -27,6 +27,7 @@ struct job {
     struct result *result;    /* the file that -o names, on rank 0; or NULL */
     struct progress progress; /* of the algorithm */
     bool shows_progress;
+    bool stores_labels;                 /* see series_labels.h */
     unsigned heeded, failed_conditions; /* see conditions.h */
 
     FILE *summary; /* collects lines until the job has succeeded */
@@ -61,7 +62,7 @@ int job_flush_summary(struct job *job, struct error *err);
 /* Once it is flushed. The command's answers come last, where a reader of a log looks first. */
 void job_print_summary(const struct job *job, FILE *stream);
 
-/* Prints a warning at once, on the rank that calls it. */
+/* For rank 0, before the commit. Prints a warning at once, and keeps it for the result. */
 void job_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Prints a line on standard error at once, unless --quiet is given or this is not rank 0. */

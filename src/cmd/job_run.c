@@ -86,6 +86,7 @@ int job_run(struct job *job, int rc, int (*algorithm)(void *state, struct error 
 struct rank_time {
     char host[HOST_NAME_MAX + 1];
     double seconds[SHOWN_PHASES];
+    double peak_bytes;
 };
 
 struct rank_times {
@@ -108,15 +109,20 @@ static void print_rank_times(const void *times, FILE *stream)
     fputs("\n", stream);
 }
 
-/* Collective. Records every rank's times in the result. */
+/* Collective. Records every rank's times in the result, and warns of one that took too much
+ * memory. */
 static int describe_ranks(struct job *job, int rc, struct error *err)
 {
-    struct rank_time own = {0};
+    struct rank_time own = {.peak_bytes = memory_peak_bytes()};
     struct rank_times all = {.count = job->team.size};
     (void)gethostname(own.host, sizeof own.host - 1); /* on failure the name stays empty */
     shown_times(job, own.seconds);
     rc = team_gather(&job->team, rc, &own, sizeof own, &all.each, err);
     rc = rc ? rc : result_describe_printed(job->result, "rank_times", print_rank_times, &all, err);
+    double peak_bytes = 0;
+    for (int rank = 0; rank < all.count && all.each && !rc; rank++)
+        peak_bytes = fmax(peak_bytes, ((const struct rank_time *)all.each)[rank].peak_bytes);
+    budget_check_peak(&job->context, peak_bytes);
     free(all.each);
     return rc;
 }
@@ -150,7 +156,6 @@ int job_finish(struct job *job, int rc, struct error *err)
                 worst[i]);
     job_report(job, "rounds", "%" PRId64, job->context.rounds);
     job_report(job, "peak_memory_mb", "%.0f", worst[MEMORY]);
-    budget_check_peak(&job->context, worst[MEMORY] * 1e6);
     if (job->context.checkpoint)
         conclude_checkpoints(job);
     return 0;

@@ -127,6 +127,7 @@ const struct command command_knn = {
                "Columns: query, rank, neighbor, distance; with their options, shift and path.\n"
                "In HDF5, or with --with-labels, also query_label, neighbor_label, query_group and\n"
                "neighbor_group, as far as the sets have them.\n",
+    .example = "--train train.ts --test test.ts -k 10 --radius 10% -o neighbours.csv",
     .groups = TAKES_PAIRS | TAKES_PRUNING | TAKES_SETS | TAKES_NEIGHBORS | TAKES_RADIUS,
     .uses_ranks = true,
     .run = run_knn,

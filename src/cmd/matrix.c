@@ -133,6 +133,7 @@ const struct command command_matrix = {
     .details = "There is a row for each series of A, and a column for each of B. With --rotate, B "
                "is shifted.\n"
                "HDF5 also gets the labels and groups of the rows and columns.\n",
+    .example = "train.ts --znorm -o distances.h5",
     .groups = TAKES_PAIRS | TAKES_RADIUS | TAKES_MATRIX,
     .fewest_operands = 1,
     .most_operands = 2,

@@ -127,6 +127,7 @@ struct options {
     int stored_precision; /* 0 to lose nothing, or else an enum precision plus 1 */
     int store;            /* a matrix's cells: STORE_F64 or STORE_F32 */
     bool is_contiguous;   /* a matrix is stored without chunks */
+    bool with_labels;     /* see series_labels.h */
     int backend;          /* an index into backend_names */
     int64_t threads;
     bool quiet;

@@ -9,7 +9,8 @@ static void learn_of_set(struct job *job, const struct source *set, enum conditi
 {
     conditions_add_input(job, &set->dataset, ROLE_SET);
     conditions_learn(job, uses_labels,
-                     job->command->uses_labels || set->dataset.heeded & HEEDS_TABLE);
+                     job->command->uses_labels || job->stores_labels ||
+                         set->dataset.heeded & HEEDS_TABLE);
 }
 
 int pair_inputs_open(struct pair_inputs *self, struct job *job, struct names train,

@@ -128,6 +128,14 @@ int labels_append(struct labels *labels, struct text label, struct error *err)
     return labels_append_name(labels, canonical(text_trim(label), spelling), err);
 }
 
+int labels_append_class(struct labels *labels, int32_t known, struct error *err)
+{
+    const int rc = labels->count < labels->capacity ? 0 : make_room(labels, err);
+    if (!rc)
+        labels->classes[labels->count++] = known;
+    return rc;
+}
+
 int labels_append_all(struct labels *labels, const struct labels *more, struct error *err)
 {
     int rc = 0;

@@ -28,6 +28,9 @@ int labels_append(struct labels *labels, struct text label, struct error *err);
 /* As labels_append, but the text is kept as it is: 007 is not 7. */
 int labels_append_name(struct labels *labels, struct text name, struct error *err);
 
+/* Adds a series of a class that `labels` has already. */
+int labels_append_class(struct labels *labels, int32_t known, struct error *err);
+
 /* Adds the label of every series in `more`, as it is. */
 int labels_append_all(struct labels *labels, const struct labels *more, struct error *err);
 

@@ -110,10 +110,11 @@ static int resume_on_root(struct context *context, const struct identity *identi
     struct store_finding finding = {0};
     char *text = print_to_memory(print_identity, identity, "a checkpoint", err);
     struct staging_file *staging = self->result ? &self->result->staging : NULL;
-    const int rc = text ? store_resume(self->store, text, staging ? staging_recover : NULL, staging,
-                                       &finding, err)
-                        : ERR_RESOURCE;
+    int rc = text ? store_resume(self->store, text, staging ? staging_recover : NULL, staging,
+                                 &finding, err)
+                  : ERR_RESOURCE;
     free(text);
+    rc = rc || !staging ? rc : warning_log_restore(self->result->warnings, self->store, err);
     if (!rc && finding.has_damage)
         context_warn(context, "%s: a checkpoint is damaged, so the work goes on from %s",
                      self->settings.folder, finding.has_state ? "the other one" : "its beginning");
@@ -222,6 +223,7 @@ int checkpoint_check_inputs(const struct context *context, struct error *err)
 static int commit_on_root(struct checkpoint *self, struct error *err)
 {
     int rc = result_save(self->result, err);
+    rc = rc || !self->result ? rc : warning_log_save(self->result->warnings, self->store, err);
     for (int64_t i = 0; i < self->tracked_count && !rc; i++)
         rc = store_put(self->store, TRACKED, self->tracked[i].bytes, self->tracked[i].size, err);
     if (!rc && self->result && self->result->added_columns > 0)

@@ -67,6 +67,12 @@ def save_cued_run(name):
     save_edf(name, dict(zip("AB", walks(0, 2, 400), strict=True)), "EDF+C", 10, notes)
 
 
+def save_archive(name):
+    Path(name, "Walks").mkdir(parents=True)
+    for half in ("TRAIN", "TEST"):
+        table(6, 20, labelled=True)(f"{name}/Walks/Walks_{half}.tsv")
+
+
 def save_model(name):
     levels = np.random.default_rng(0).uniform(60, 130, 4**6)
     rows = zip(product("ACGT", repeat=6), levels, strict=True)
@@ -91,6 +97,7 @@ INPUTS = {
     "ecg.i16": lambda name: walks(0, 4000).astype("<i2").tofile(name),
     "beat.txt": table(40),
     "GunPoint_TRAIN.tsv": table(6, 150, labelled=True),
+    "UCRArchive_2018": save_archive,
     **{f"{axis}_MAT": table(30, 152, labelled=True) for axis in "XYZ"},
     "T_series": table(3907, 3),
     "Q_series": table(421, 3),

@@ -151,7 +151,11 @@ def test_help_covers_every_command(warpkin):
     commands = [line.split()[0] for line in lines if line.startswith("  ")]
     assert {"classify", "knn", "info", "generate", "bench"} <= set(commands)
     for command in commands:
-        assert warpkin(f"{command} --help").out.startswith(f"usage: warpkin {command}")
+        text = warpkin(f"{command} --help").out
+        assert text.startswith(f"usage: warpkin {command}")
+        example = text.split("\nExample:\n  warpkin ")[1].splitlines()[0]
+        if command not in ("bench", "doctor"):  # these need no files, and so would run
+            assert warpkin.attempt(example).code in (0, 3), "only its files may be missing"
     assert warpkin("--help", ranks=3).out.count("usage:") == 1
 
 

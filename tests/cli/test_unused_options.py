@@ -35,7 +35,7 @@ OTHERS = """-k 2|--paths|--folds 3|--shuffle 1|--by-group|--vote distance|--ties
 --test-labels y.txt|--label-file y.txt|--groups y.txt|--no-prune|--prune screen|--backend reference
 --memory 1M|--dry-run|--ranks 2|--checkpoint saved|--checkpoint-every 1|--length 7
 --classes 2|--shapes 1x3|--seconds 9|--pairs 2x3|--noise|--train y.txt|--test y.txt|--subject y.txt
---query y.txt|-o other.h5|--store f32|--contiguous|--query-groups 2|--exclusion 2
+--query y.txt|-o other.h5|--store f32|--contiguous|--with-labels|--query-groups 2|--exclusion 2
 --min-mapq 1|--unmapped|--motifs 1|--discords 1|--decoy-check on|--slope 1
 --classifier centroid|--probabilities|--iterations 1|--nested|--resamples 2|--permutations 2"""
 PROBES = {probe.split()[0]: probe for probe in re.split(r"[|\n]", f"{READING}\n{OTHERS}")}

@@ -27,6 +27,7 @@ ABOUT_THE_WORK = re.compile(
     r"time_|estimated_|peak_memory_mb|memory_mb|disk_mb|tiles|pairs_busiest_rank|candidates"
     r"|strategy|settled_|windows_measured|checkpoints|backend_reason|warpkin$"
 )
+ADDED_LABELS = re.compile(r"(query|neighbor|row|column)_(label|group)")
 
 pytestmark = pytest.mark.skipif(
     not RELEASE,
@@ -75,9 +76,10 @@ def without_groups(table):
 
 
 def assert_same_table(new, old, words):
-    if isinstance(old, tuple):  # HDF5, which may gain attributes
+    if isinstance(old, tuple):  # HDF5, which may gain attributes, and the labels of its series
         assert set(old[0]) <= set(new[0]), words
-        new, old = new[1], old[1]
+        new = {name: cells for name, cells in new[1].items() if not ADDED_LABELS.fullmatch(name)}
+        old = old[1]
     assert new == old, words
 
 

@@ -186,6 +186,7 @@ const struct command command_doctor = {
                "and on an integral, checks a GPU's lower bounds from tensor cores, and names slow "
                "ranks. The exit code\n"
                "is 4 if a device fails, or a GPU is present but unusable. Warnings leave it 0.\n",
+    .example = "--backend cuda",
     .groups = TAKES_DEVICE | TAKES_THREADS | TAKES_RESULT,
     .uses_ranks = true,
     .run = run_doctor,

@@ -263,6 +263,7 @@ const struct command command_report = {
     .usage = "RESULT.h5 -o FILE.html [options]",
     .purpose = "Draw a result as one page for a browser",
     .details = "Takes " RESULTS_WITH_PAGES " as HDF5.\nThe page needs no network and no scripts.\n",
+    .example = "result.h5 -o result.html",
     .groups = TAKES_PAGE | TAKES_QUIET,
     .fewest_operands = 1,
     .most_operands = 1,
