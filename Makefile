@@ -79,6 +79,9 @@ SIMD_avx512 := -DVECTOR_BYTES=64 -mavx512f
 SIMD_KERNELS := elastic lanes projected slide wavefront within
 SIMD := $(foreach set,$(SIMD_SETS),$(foreach bits,32 64, \
 	$(SIMD_KERNELS:%=$(BUILD)/obj/simd/%_$(set)_f$(bits).o)))
+# MiniRocket is defined in float32 alone.
+SIMD += $(SIMD_SETS:%=$(BUILD)/obj/simd/convolve_%_f32.o)
+SIMD_KERNELS += convolve
 simd_part = $(word $(1),$(subst _, ,$(2)))
 # Optimising them is most of a build's time, so a quick build does it only for the set in use here.
 ifeq ($(QUICK),1)

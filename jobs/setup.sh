@@ -73,6 +73,12 @@ has_hdf5() {
         pkg-config 'hdf5 >= 1.10.5' || { ! pkg-config hdf5 && command -v h5cc; }
 }
 
+# Only MiniRocket's ridge regression needs it, and loads it when it runs.
+has_lapack() {
+    compiles "${CC:-cc}" stddef.h "${WARPKIN_LAPACK:--l:libopenblas.so.0}" ||
+        compiles "${CC:-cc}" stddef.h -l:liblapack.so.3
+}
+
 survey() {
     names=() debian=() conda=()
     local cc=${CC:-cc}
@@ -90,6 +96,9 @@ survey() {
     if [[ $purpose != build || $wants_optional == yes ]]; then
         need matio libmatio-dev libmatio pkg-config --libs matio
         need libzip libzip-dev libzip pkg-config --libs libzip
+    fi
+    if [[ $purpose == test || $wants_optional == yes ]]; then
+        need LAPACK libopenblas0 libopenblas has_lapack
     fi
     if [[ $purpose == fuzz ]]; then
         need "clang with libFuzzer" "clang libclang-rt-dev" "clang compiler-rt" \
@@ -154,7 +163,7 @@ explain() {
     cat >&2 <<EOF
 setup: not found: $(printf '%s; ' "${names[@]}" | sed 's/; $//').
 On a cluster, load them as modules ('module avail' lists yours), for example:
-    module load gcc openmpi hdf5 zlib cuda$([[ $purpose == build ]] || echo ' python cmocka matio libzip')
+    module load gcc openmpi hdf5 zlib cuda$([[ $purpose == build ]] || echo ' python cmocka matio libzip openblas')
 Or put micromamba, mamba or conda on PATH, and this installs them inside the checkout.
 Or, as root: apt-get install ${debian[*]}
 EOF

@@ -13,6 +13,7 @@
 #include "core/series.h"
 #include "core/topk.h"
 #include "kernels/device_signal.h"
+#include "kernels/features.h"
 #include "kernels/integral.h"
 #include "kernels/joiner.h"
 #include "kernels/scanner.h"
@@ -157,6 +158,7 @@ struct backend {
      * in a recording without values. Close that even on failure, and before its engine. */
     feed_loader *load_feed;
     int (*open_signal)(struct engine *, struct recording *, struct error *);
+    features_opener *open_features;
 };
 
 /* For a back end's `load`: refuses, by name, a metric that its kernels would get wrong. */

@@ -28,6 +28,10 @@ $(BUILD)/tests/warpkin-emulated: $(PROGRAM) $(HOST_KERNELS) $(EMULATED)
 	@mkdir -p $(@D)
 	$(LINK) $(MPI_LIBS) $(IO_LIBS) -lstdc++ -lm
 
+$(BUILD)/tests/transform: $(call objects,tests/transform.c) $(CORE) $(KERNELS)
+	@mkdir -p $(@D)
+	$(LINK) $(CUDA_LIBS) -lm
+
 $(BUILD)/tests/repeat: $(call objects,tests/bench/repeat.c) $(KERNELS) $(filter-out %/cmd/main.c.o,$(PROGRAM))
 	@mkdir -p $(@D)
 	$(LINK) $(MPI_LIBS) $(IO_LIBS) $(CUDA_LIBS) -lm
@@ -48,7 +52,7 @@ $(BUILD)/tests/test_progress: $(call objects_in,src/cmd/progress.c)
 $(BUILD)/obj/tests/unit/%: LIBRARY_FLAGS = $(IO_CFLAGS)
 
 test-programs: $(BUILD)/warpkin $(UNIT_TESTS) $(BUILD)/tests/conformance \
-	$(BUILD)/tests/conformance-emulated $(BUILD)/tests/warpkin-emulated
+	$(BUILD)/tests/conformance-emulated $(BUILD)/tests/warpkin-emulated $(BUILD)/tests/transform
 
 test:
 	+@$(call set_up,test) run-tests
@@ -134,7 +138,7 @@ test-gpu-long:
 	+@$(SUBMAKE) run-gpu-tests SELECTED=slow
 
 run-gpu-tests: WORKERS = $(CORES)
-run-gpu-tests: $(BUILD)/warpkin $(BUILD)/tests/conformance
+run-gpu-tests: $(BUILD)/warpkin $(BUILD)/tests/conformance $(BUILD)/tests/transform
 	$(BUILD)/warpkin bench --backend cuda --shapes 1x16 --seconds 0 >/dev/null
 	$(PYTEST) --backend cuda -m '$(SELECTED)' \
 		$(filter-out $(WITHOUT_KERNELS),tests/test_native.py $(wildcard tests/cli/test_*.py))

@@ -147,7 +147,7 @@ static int cpu_load(struct engine *engine, const struct series_set *shard,
     .projected = {&projected_##set##_f32, &projected_##set##_f64},                                 \
     .slide = {&slide_##set##_f32, &slide_##set##_f64},                                             \
     .wavefront = {&wavefront_##set##_f32, &wavefront_##set##_f64},                                 \
-    .within = {within_##set##_f32, within_##set##_f64}
+    .within = {within_##set##_f32, within_##set##_f64}, .convolve = &convolve_##set##_f32
 
 /* The widest set that this processor runs, unless WARPKIN_SIMD names one. */
 static int choose_instructions(struct instruction_set *chosen, struct error *err)
@@ -235,6 +235,14 @@ static void cpu_close(struct engine *engine)
     free(engine);
 }
 
-const struct backend backend_cpu = {
-    "cpu",     cpu_open,         cpu_load,        cpu_compare,   cpu_compare_listed,
-    cpu_close, cpu_open_scanner, cpu_open_joiner, cpu_integrate, .is_tuned = true};
+const struct backend backend_cpu = {"cpu",
+                                    cpu_open,
+                                    cpu_load,
+                                    cpu_compare,
+                                    cpu_compare_listed,
+                                    cpu_close,
+                                    cpu_open_scanner,
+                                    cpu_open_joiner,
+                                    cpu_integrate,
+                                    .is_tuned = true,
+                                    .open_features = cpu_open_features};

@@ -3,6 +3,7 @@
 #define KERNELS_CPU_CPU_H
 #include "core/projection.h"
 #include "kernels/backend.h"
+#include "kernels/cpu/convolve.h"
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/slide.h"
 #include "kernels/cpu/wavefront.h"
@@ -17,6 +18,7 @@ struct instruction_set {
     const struct slide_kernel *slide[2];
     const struct wavefront_kernel *wavefront[2];
     join_kernel *within[2];
+    const struct convolve_kernel *convolve;
 };
 
 enum { MOST_LEVELS = 3 };

@@ -407,4 +407,5 @@ const backend backend_cuda = {"cuda",
                               /*is_tuned=*/true,
                               /*lists_candidates=*/true,
                               cuda_load_feed,
-                              cuda_open_signal};
+                              cuda_open_signal,
+                              cuda_open_features};

@@ -119,4 +119,5 @@ const struct backend backend_reference = {"reference",
                                           reference_open_scanner,
                                           reference_open_joiner,
                                           reference_integrate,
-                                          .is_tuned = false};
+                                          .is_tuned = false,
+                                          .open_features = reference_open_features};

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "algo/linear/linear.h"
 #include "cmd/conditions.h"
 #include "cmd/option_parser.h"
 #include "cmd/values.h"
@@ -21,6 +22,8 @@ static const struct classifier {
     bool has_distances, uses_seed;
 } classifiers[] = {
     {"knn", NULL, "--iterations", false, false},
+    {"softmax", softmax_run, FOR_NEIGHBORS " " FOR_DISTANCES " --query-groups", false, false},
+    {"minirocket", minirocket_run, FOR_NEIGHBORS " " FOR_DISTANCES " --query-groups", false, true},
 };
 
 static int find_classifier(const struct options *options, const struct classifier **found,

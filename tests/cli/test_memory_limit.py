@@ -140,6 +140,13 @@ def many_points(draw):
     return f"join a.h5 --eps 0.0003 {draw('', '--count', '--precision f64')}"
 
 
+def many_features(draw):
+    count, length, classifier = draw((3000, 9, "minirocket"), (1500, 20_000, "softmax"))
+    save("a.h5", noise(count, length), np.arange(count) % 3)
+    save("b.h5", noise(500, length))
+    return f"classify --train a.h5 --test b.h5 --classifier {classifier} --iterations 1"
+
+
 KINDS = [
     many_queries,
     a_large_shard,
@@ -159,6 +166,7 @@ KINDS = [
     dense_pairs,
     many_points,
     many_windows,
+    many_features,
 ]
 
 

@@ -13,6 +13,7 @@
 #include "core/number.h"
 #include "tests/conformance/check.h"
 #include "tests/conformance/elastic.h"
+#include "tests/conformance/features.h"
 #include "tests/conformance/joins.h"
 #include "tests/conformance/long_pairs.h"
 #include "tests/conformance/pruning.h"
@@ -391,6 +392,10 @@ static const struct {
     TEST(windows_under_elastic_metrics),
     TEST(the_cascade_changes_no_list),
     TEST(the_cascade_bounds_are_below_float64),
+    TEST(minirocket_at_every_tile_edge),
+    TEST(minirocket_with_any_channels),
+    TEST(minirocket_of_long_and_many_series),
+    TEST(products_of_features_are_exact),
 };
 
 int main(int argc, char **argv)

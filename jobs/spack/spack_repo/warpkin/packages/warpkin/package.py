@@ -23,6 +23,7 @@ class Warpkin(MakefilePackage, CudaPackage):
 
     variant("matio", default=True, description="Read MATLAB files before version 7.3")
     variant("libzip", default=True, description="Read .npz files")
+    variant("openblas", default=True, description="MiniRocket's ridge regression")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build", when="+cuda")
@@ -33,6 +34,8 @@ class Warpkin(MakefilePackage, CudaPackage):
     depends_on("zlib-api")
     depends_on("matio", when="+matio")
     depends_on("libzip", when="+libzip")
+    # It is loaded at run time, from the search path that Spack gives the program.
+    depends_on("openblas~ilp64", when="+openblas", type=("link", "run"))
     depends_on("cuda@12:", when="+cuda")
 
     for arch in CudaPackage.cuda_arch_values:

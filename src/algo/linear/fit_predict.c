@@ -1,0 +1,157 @@
+#include "algo/linear/fit_predict.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "algo/linear/logistic.h"
+#include "algo/linear/prediction.h"
+#include "algo/linear/ridge.h"
+#include "run/checkpoint.h"
+#include "run/device.h"
+
+/* MPI counts the weights in an int, and the squares of the features are summed in 63 bits. */
+static const int64_t MOST_WEIGHTS = 1 << 29, MOST_SERIES = INT32_MAX;
+
+struct linear_job {
+    struct training training;
+    const struct model_parameters *parameters;
+    const struct model_sink *sink;
+    enum { SOLVER_NONE, SOLVER_RIDGE, SOLVER_LOGISTIC } solver;
+    struct lapack lapack;
+
+    /* A checkpoint tracks this, and the model. */
+    struct {
+        int64_t is_fitted, predicted;
+        char description[MODEL_DESCRIPTION_SIZE];
+    } saved;
+};
+
+int linear_check_shapes(const char *classifier, const struct source *train,
+                        const struct source *test, struct error *err)
+{
+    const struct shape *a = source_shape(train), *b = source_shape(test);
+    char texts[2][SHAPE_TEXT_SIZE];
+    if (a->channels == b->channels && a->min_length == b->max_length &&
+        a->max_length == b->min_length)
+        return 0;
+    return fail(err, ERR_INPUT,
+                "--classifier %s needs series of one length and the same channels, but %s is %s "
+                "and %s is %s; %s",
+                classifier, train->dataset.name, shape_text(a, texts[0]), test->dataset.name,
+                shape_text(b, texts[1]),
+                a->channels == b->channels ? "use --classifier knn or centroid, or resample them"
+                                           : "give both the same channels");
+}
+
+/* Collective. Gives the model its shape, and chooses how to fit it. */
+static int choose_solver(struct linear_job *self, struct error *err)
+{
+    struct training *training = &self->training;
+    struct context *context = training->context;
+    const struct encoder *encoder = training->encoder;
+    const struct dataset *train = &training->train->dataset;
+    int64_t classes = train->labels.class_count;
+    const int rc = team_broadcast(context->team, 0, &classes, sizeof classes, err);
+    if (rc)
+        return rc;
+    training->model =
+        (struct coefficients){.classes = classes, .columns = encoder_columns(encoder)};
+    if (classes > MOST_WEIGHTS / training->model.columns || train->shape.count > MOST_SERIES)
+        return fail(err, ERR_INPUT,
+                    "%s: %" PRId64 " series of %" PRId64 " features in %" PRId64
+                    " classes are too many for --classifier %s; use --classifier knn",
+                    train->name, train->shape.count, encoder->features, classes, encoder->name);
+    /* Ridge regression has no iterations, so asking for some chooses the other solver. */
+    const bool uses_ridge = encoder->may_use_ridge && train->shape.count <= MOST_RIDGE_SERIES &&
+                            self->parameters->iterations == 0;
+    self->solver = classes == 1 ? SOLVER_NONE : uses_ridge ? SOLVER_RIDGE : SOLVER_LOGISTIC;
+    const bool needs_lapack = self->solver == SOLVER_RIDGE && context_is_root(context);
+    return team_agree(context->team, needs_lapack ? lapack_load(&self->lapack, err) : 0, err);
+}
+
+/* A rank's work, in the units of metric_pair_work. */
+
+static double fitting_work(const struct linear_job *self)
+{
+    const struct training *training = &self->training;
+    const double products = self->solver == SOLVER_LOGISTIC
+                                ? 2 * (double)logistic_iterations(self->parameters->iterations)
+                                : 0;
+    return (double)training_shard_size(training) *
+           (training->encoder->work + products * training_product_work(training));
+}
+
+static double all_work(const struct linear_job *self)
+{
+    const struct training *training = &self->training;
+    return fitting_work(self) + (double)source_shape(training->test)->count *
+                                    training_series_work(training) /
+                                    context_ranks(training->context);
+}
+
+/* Collective. Everything before the training set is encoded. */
+static int prepare(struct linear_job *self, struct error *err)
+{
+    struct training *training = &self->training;
+    struct context *context = training->context;
+    struct coefficients *model = &training->model;
+    const double solver_bytes = self->solver == SOLVER_RIDGE      ? ridge_bytes(training)
+                                : self->solver == SOLVER_LOGISTIC ? logistic_bytes(model)
+                                                                  : 0;
+    int rc = device_open(context, all_work(self), &training->engine, err);
+    rc = rc ? rc : training_plan(training, solver_bytes, err);
+    rc = rc ? rc : coefficients_create(model, err);
+    rc = rc ? rc : training_survey(training, err);
+    rc = rc ? rc
+            : checkpoint_resume(context, training->train, training->test, &self->sink->base, err);
+    rc = rc ? rc : checkpoint_track_shared(context, &self->saved, sizeof self->saved, err);
+    return rc ? rc
+              : checkpoint_track_shared(context, model->means, coefficients_block_bytes(model),
+                                        err);
+}
+
+static int fit(struct linear_job *self, struct progress_span progress, struct error *err)
+{
+    struct training *training = &self->training;
+    char *description = self->saved.description;
+    if (self->solver == SOLVER_NONE) {
+        snprintf(description, MODEL_DESCRIPTION_SIZE, "the training set's only class");
+        return 0;
+    }
+    const int rc = training_standardise(training, err);
+    if (rc)
+        return rc;
+    return self->solver == SOLVER_RIDGE
+               ? ridge_fit(training, &self->lapack, description, err)
+               : logistic_fit(training, self->parameters->iterations, progress, description, err);
+}
+
+static int run(struct linear_job *self, struct error *err)
+{
+    int rc = choose_solver(self, err);
+    rc = rc ? rc : prepare(self, err);
+    if (rc)
+        return rc;
+    const double fitted = fitting_work(self) / all_work(self);
+    rc = self->saved.is_fitted ? 0 : fit(self, (struct progress_span){0, fitted}, err);
+    self->saved.is_fitted = true;
+    const struct prediction_request request = {
+        self->sink, self->parameters->wants_probabilities, &self->saved.predicted, {fitted, 1}};
+    return rc ? rc : prediction_run(&self->training, &request, err);
+}
+
+int linear_fit_predict(struct context *context, const struct model_parameters *parameters,
+                       struct encoder *encoder, struct source *train, struct source *test,
+                       const struct model_sink *sink, char description[MODEL_DESCRIPTION_SIZE],
+                       struct error *err)
+{
+    struct linear_job self = {
+        {context, encoder, train, test, .preparation = {&parameters->metric, .terms = 1}},
+        parameters,
+        .sink = sink};
+    const int rc = team_agree(context->team, run(&self, err), err);
+    memcpy(description, self.saved.description, MODEL_DESCRIPTION_SIZE);
+    training_close(&self.training);
+    return rc;
+}
