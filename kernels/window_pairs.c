@@ -2,7 +2,6 @@
  * loaded as the engine's shard, and the query is compared with all of it. */
 #include <math.h>
 
-#include "core/derivative.h"
 #include "core/memory.h"
 #include "kernels/backend.h"
 
@@ -21,24 +20,19 @@ static int measure(const struct pair_scanner *self, const struct metric *metric,
 {
     enum { FEWEST_VALUES_FOR_THREADS = 1 << 14 };
     struct engine *engine = self->engine;
-    struct series_set windows = series_view(&query, query.shape.max_length, room), derived[2] = {0};
+    struct series_set windows = series_view(&query, query.shape.max_length, room);
     windows.shape.count = range_size(positions);
 #pragma omp parallel for num_threads(self->threads) if (shape_all_values(&windows.shape) >=        \
                                                         FEWEST_VALUES_FOR_THREADS)
     for (int64_t i = 0; i < windows.shape.count; i++)
         recording_window(self->base.signal, positions.begin + i, windows.shape.max_length,
                          metric->znorm, series_values(&windows, i));
-    const bool derives = metric_traits(metric)->takes_derivative;
-    const struct metric rest = metric_after_derivative(metric);
-    struct batch batch = {derives ? &derived[1] : &query, {0, windows.shape.count}, .k = 1};
+    struct batch batch = {&query, {0, windows.shape.count}, .k = 1};
     batch.costs = costs;
-    int rc = derives ? derivatives_make(&windows, self->threads, &derived[0], err) : 0;
-    rc = rc || !derives ? rc : derivatives_make(&query, 1, &derived[1], err);
-    rc = rc ? rc : engine->backend->load(engine, derives ? &derived[0] : &windows, &rest, err);
+    int rc = engine_add_derivatives(&engine, metric, self->threads, err);
+    rc = rc ? rc : engine->backend->load(engine, &windows, metric, err);
     rc = rc ? rc : engine->backend->compare(engine, &batch, err);
-    engine->shard = NULL;
-    series_set_free(&derived[0]);
-    series_set_free(&derived[1]);
+    engine_drop_derivatives(engine)->shard = NULL;
     return rc;
 }
 
