@@ -15,10 +15,12 @@ bool batch_may_prune(const struct batch *batch, const struct engine *engine)
 {
     enum { COLUMNS_FOR_EACH_KEPT = 8 };
     const struct metric_traits *traits = metric_traits(&engine->metric);
-    const enum pruning pruning =
-        traits->has_box_bound || traits->has_projection_bound || traits->has_screen_bound
-            ? engine->pruning
-            : PRUNING_NONE;
+    const bool has_bound =
+        traits->has_box_bound || traits->has_projection_bound || traits->has_screen_bound;
+    const bool abandons =
+        batch->lists && !batch->costs &&
+        metric_abandons_without_bounds(&engine->metric, batch->queries->shape.channels);
+    const enum pruning pruning = has_bound || abandons ? engine->pruning : PRUNING_NONE;
     if (pruning == PRUNING_NONE || batch->costs)
         return pruning != PRUNING_NONE && batch->wants_bounds;
     return (batch->lists || batch->candidates) &&

@@ -2,7 +2,8 @@
  *
  * As in lanes.c each lane takes a training series, and ROWS rows advance together. But series are
  * aligned at their starts, so no cost depends on padding: after a lane's last column come numbers
- * that nothing reads. Only the loop over a row's columns is compiled for each recurrence. */
+ * that nothing reads. Only the loops along a row and along the diagonal are compiled for each
+ * recurrence. */
 #include "kernels/metrics/elastic.h"
 
 #include "kernels/cpu/lanes.h"
@@ -34,9 +35,16 @@ struct sweep {
     struct side x, y;
     /* [sample][channel]. Both have a sample -1, which for the columns is 0. */
     vector *rows, *columns;
-    vector *gaps, *above; /* [column] */
-    vector *weights;      /* [column - row] */
-    int64_t weighed_rows; /* the length of x that the weights are for */
+    vector *gaps, *above;     /* [column] */
+    vector *weights;          /* [column - row] */
+    vector offsets, divisors; /* of struct count_scale */
+    vector last_diagonal;     /* column - row of each lane's last cell */
+    int64_t prepared_rows;    /* the length of x that those three and the weights are for */
+    bool is_diagonal;         /* the band leaves no other path */
+    /* With limits, a cell is live if in some lane its elastic_least_total is within `threshold`. */
+    bool has_limits;
+    vector column_limits, threshold;
+    real margin; /* the factor from a limit to its threshold */
 };
 
 SPECIALISED vector local_cost(const struct sweep *self, const vector *x, const vector *y,
@@ -96,6 +104,25 @@ SPECIALISED void advance_with(const struct sweep *shared, struct front *shared_f
     shared_front->corner = corner;
 }
 
+/* The last cell at radius 0. `at` has the borders and gaps of the first cell. */
+SPECIALISED vector diagonal_with(const struct sweep *self, const real *query, struct cell_inputs at,
+                                 enum recurrence id)
+{
+    const bool has_channels = form_of(id).local != LOCAL_SIGNED && self->channels > 1;
+    const int64_t length = self->y.longest, channels = has_channels ? self->channels : 1;
+    for (int64_t j = 0; j < length; j++) {
+        const vector *y = self->columns + j * channels;
+        vector sum = add_local(id, has_channels, broadcast(query[j]) - *y, broadcast(0));
+        for (int64_t c = 1; c < channels; c++)
+            sum = add_local(id, true, broadcast(query[c * length + j]) - y[c], sum);
+        at.cost_before = at.cost;
+        at.cost = finish_local(id, has_channels, sum);
+        at.diagonal = elastic_cell(id, at, &self->constants);
+        at.left = at.up = broadcast(INFINITY);
+    }
+    return at.diagonal;
+}
+
 /* Advances the front over some columns. Only with one channel is it worth leaving out the mask. */
 typedef void advancer(const struct sweep *, struct front *, struct range columns, bool is_masked);
 
@@ -128,9 +155,11 @@ static void advance(const struct sweep *self, struct front *front, struct range 
 /* The gap of the sample whose channels start at `sample`. */
 static inline vector gap_of(const struct sweep *self, const vector *sample)
 {
+    if (form_of(self->id).gap == GAP_FIXED)
+        return self->constants.penalty;
     const bool has_channels = self->channels > 1;
     vector sum = broadcast(0);
-    for (int64_t c = 0; c < self->channels && form_of(self->id).gap != GAP_FIXED; c++)
+    for (int64_t c = 0; c < self->channels; c++)
         sum = add_gap(self->id, has_channels, sample[c], sample[c - self->channels],
                       &self->constants, sum);
     return finish_gap(self->id, has_channels, &self->constants, sum);
@@ -156,7 +185,7 @@ static void take_columns(struct sweep *self, struct side y)
 {
     const int64_t channels = self->channels;
     self->y = y;
-    self->weighed_rows = 0;
+    self->prepared_rows = 0;
     for (int64_t c = 0; c < channels; c++) {
         const real *values[LANES];
         for (int lane = 0; lane < LANES; lane++)
@@ -188,15 +217,26 @@ static void take_rows(const struct sweep *self, const real *query, struct front 
         front->gaps[r] = gap_of(self, self->rows + r * channels);
 }
 
-static void take_weights(struct sweep *self)
+/* Computes what depends on the lengths of both sides. */
+static void prepare_lengths(struct sweep *self)
 {
     const integers n = self->x.lengths, m = self->y.lengths;
+    self->prepared_rows = self->x.longest;
+    self->last_diagonal = __builtin_convertvector(m - n, vector);
+    for (int lane = 0; lane < LANES; lane++) {
+        const struct count_scale scale = count_scale_of(self->id, (int)n[lane], (int)m[lane]);
+        self->offsets[lane] = (real)scale.offset;
+        self->divisors[lane] = (real)scale.divisor;
+    }
+    if (!recurrence_needs_any(self->id, NEEDS_WEIGHT))
+        return;
     const vector longer =
         greater(__builtin_convertvector(n, vector), __builtin_convertvector(m, vector));
-    for (int64_t offset = 1 - round_up(self->x.longest, ROWS); offset < self->y.longest; offset++)
-        self->weights[offset] =
-            elastic_weight(self->id, broadcast((real)offset), longer, &self->constants);
-    self->weighed_rows = self->x.longest;
+    const int64_t below = round_up(self->x.longest, ROWS), above = self->y.longest;
+    for (int64_t apart = 0; apart < (self->is_diagonal ? 1 : max64(below, above)); apart++)
+        self->weights[apart < above ? apart : -apart] =
+            self->weights[apart < below ? -apart : apart] =
+                elastic_weight(self->id, broadcast((real)apart), longer, &self->constants);
 }
 
 /* The columns that some row in flight allows in some lane, and those that all allow in all. */
@@ -262,63 +302,102 @@ static void enter_columns(const struct sweep *self, struct front *front, int64_t
     }
 }
 
-/* The columns of `known` from the first to the last in which some lane is within its limit. A live
- * border keeps column 0. */
-static struct range live_columns(const struct sweep *self, struct range known, vector border,
-                                 vector limits)
+static inline bool is_live(const struct sweep *self, vector cost, int64_t row, int64_t column)
 {
-    while (known.begin < known.end && !any_at_most(self->above[known.end - 1], limits))
+    const vector offset = self->last_diagonal - broadcast((real)(column - row));
+    return any_at_most(elastic_least_total(cost, offset, &self->constants), self->threshold);
+}
+
+/* The columns of `known` from the first live one to the last, in the row above `row`. A live border
+ * keeps column 0. */
+static struct range live_columns(const struct sweep *self, int64_t row, struct range known,
+                                 vector border)
+{
+    while (known.begin < known.end &&
+           !is_live(self, self->above[known.end - 1], row - 1, known.end - 1))
         known.end--;
-    if (known.begin == 0 && any_at_most(border, limits))
+    if (known.begin == 0 && is_live(self, border, row - 1, -1))
         return (struct range){0, max64(known.end, 1)};
-    while (known.begin < known.end && !any_at_most(self->above[known.begin], limits))
+    while (known.begin < known.end &&
+           !is_live(self, self->above[known.begin], row - 1, known.begin))
         known.begin++;
     return known;
 }
 
-/* The last cell of each lane's pair. With `limits`, it visits only the cells that some lane can
- * reach within its limit (PrunedDTW), and a cost above the limit comes back infinite. */
-__attribute__((noinline)) static vector sweep_pairs(struct sweep *self, const real *query,
-                                                    const vector *limits)
+static bool ends_live(const struct sweep *self, const struct front *front, int64_t column)
+{
+    bool is_any = false;
+    for (int r = 0; r < ROWS; r++)
+        is_any |= is_live(self, front->left[r], front->row + r, column);
+    return is_any;
+}
+
+/* Fills in the top border for as long as it is live, and returns its columns. */
+static struct range start_border(const struct sweep *self)
+{
+    vector cost = broadcast(0);
+    int64_t j = 0;
+    for (; j < self->y.longest && (!self->has_limits || is_live(self, cost, -1, j - 1)); j++)
+        self->above[j] = cost = elastic_border(self->id, cost, self->gaps[j]);
+    return (struct range){0, j};
+}
+
+/* The last cell of each lane's pair. With limits it visits only the cells next to live ones
+ * (PrunedDTW), so a cost above its limit may come back higher. */
+__attribute__((noinline)) static vector sweep_pairs(const struct sweep *self, const real *query)
 {
     struct constraint constraints[LANES];
     const int count = make_constraints(self, constraints);
-    if (recurrence_needs_any(self->id, NEEDS_WEIGHT) &&
-        (!query || self->weighed_rows != self->x.longest))
-        take_weights(self);
     vector border = broadcast(0), *above = self->above;
-    for (int64_t j = 0; j < self->y.longest; j++)
-        above[j] = elastic_border(self->id, j ? above[j - 1] : border, self->gaps[j]);
-    struct range known = {0, self->y.longest};
+    struct range known = start_border(self);
     struct front front;
     for (front.row = 0; front.row < self->x.longest; front.row += ROWS) {
-        const struct range live = limits ? live_columns(self, known, border, *limits) : known;
+        const struct range live =
+            self->has_limits ? live_columns(self, front.row, known, border) : known;
         if (live.begin == live.end)
             return broadcast(INFINITY);
         take_rows(self, query, &front);
         const struct reach reach = take_masks(self, constraints, count, &front);
         const int64_t begin = max64(reach.any.begin, live.begin);
         enter_columns(self, &front, begin, known, &border);
-        struct range part = {begin, limits ? min64(live.end + ROWS, reach.any.end) : reach.any.end};
+        struct range part = {begin, self->has_limits ? min64(live.end + ROWS + 1, reach.any.end)
+                                                     : reach.any.end};
         while (part.begin < part.end) {
             for (int64_t j = max64(part.begin, known.end); j < part.end; j++)
                 above[j] = broadcast(INFINITY);
             advance(self, &front, part, reach.all);
-            const vector lowest =
-                lesser(lesser(front.left[0], front.left[1]), lesser(front.left[2], front.left[3]));
-            part = range_from(part.end, limits && any_at_most(lowest, *limits) ? 2 * ROWS : 0,
-                              reach.any.end);
+            const bool goes_on = part.end < reach.any.end && ends_live(self, &front, part.end - 1);
+            part = range_from(part.end, goes_on ? 2 * ROWS : 0, reach.any.end);
         }
         known = (struct range){begin, part.begin};
     }
     vector costs = broadcast(INFINITY);
     for (int lane = 0; lane < LANES; lane++) {
         const int64_t last = self->y.lengths[lane] - 1;
-        if (!limits ||
-            (last >= known.begin && last < known.end && above[last][lane] <= (*limits)[lane]))
+        if (last >= known.begin && last < known.end)
             costs[lane] = above[last][lane];
     }
     return costs;
+}
+
+static vector sweep_diagonal(const struct sweep *self, const real *query)
+{
+    struct front front = {.row = 0};
+    take_rows(self, query, &front);
+    const struct cell_inputs first = {
+        .left = elastic_border(self->id, broadcast(0), *front.gaps),
+        .up = elastic_border(self->id, broadcast(0), *self->gaps),
+        .row_gap = *front.gaps,
+        .column_gap = *self->gaps,
+        .weight = recurrence_needs_any(self->id, NEEDS_WEIGHT) ? *self->weights : broadcast(0)};
+#define CALL_DIAGONAL(id, ...)                                                                     \
+    case RECURRENCE_##id:                                                                          \
+        return diagonal_with(self, query, first, RECURRENCE_##id);
+    switch (self->id) {
+        FOR_EACH_ELASTIC(CALL_DIAGONAL)
+    default:
+        __builtin_unreachable();
+    }
 }
 
 /* A quarter of the standard deviation of each lane's columns, over all their channels. */
@@ -339,20 +418,15 @@ static vector eps_of_columns(const struct sweep *self)
     return eps;
 }
 
-static bool needs_summaries(const struct sweep *self)
-{
-    return recurrence_needs_any(self->id, NEEDS_SELF_COSTS) || isnan(self->metric->parameters.eps);
-}
-
 /* Takes these series as the columns. Returns each one's cost against itself or its own eps, if the
  * metric needs either. */
 __attribute__((noinline)) static vector take_and_summarise(struct sweep *self, struct side series)
 {
     take_columns(self, series);
     self->x = series;
-    return !needs_summaries(self)                             ? broadcast(0)
-           : recurrence_needs_any(self->id, NEEDS_SELF_COSTS) ? sweep_pairs(self, NULL, NULL)
-                                                              : eps_of_columns(self);
+    if (!recurrence_needs_any(self->id, NEEDS_SELF_COSTS))
+        return metric_needs_summaries(self->metric) ? eps_of_columns(self) : broadcast(0);
+    return sweep_pairs(self, NULL);
 }
 
 /* Adds one path of one query to the task's costs. */
@@ -360,26 +434,24 @@ static void compare_query(struct sweep *self, const struct lanes_task *task, int
                           int64_t path, real row_summary, vector column_summaries)
 {
     const int64_t length = shape_length(&task->queries->shape, query);
-    self->x = (struct side){(integers){0} + (lane_int)length, length, .longest = length};
+    self->x.lengths = (integers){0} + (lane_int)length;
+    self->x.shortest = self->x.longest = length;
+    if (self->prepared_rows != length)
+        prepare_lengths(self);
     if (isnan(self->metric->parameters.eps))
         self->constants.eps = greater(broadcast(row_summary), column_summaries);
-    vector offsets, divisors, limits;
-    for (int lane = 0; lane < LANES; lane++) {
-        const struct count_scale scale =
-            count_scale_of(self->id, (int)length, (int)self->y.lengths[lane]);
-        offsets[lane] = (real)scale.offset;
-        divisors[lane] = (real)scale.divisor;
-        /* The margin covers the roundings here and in the division below. */
-        limits[lane] = task->row_limits ? (real)(fmax(task->row_limits[query - task->run.begin],
-                                                      task->column_limits[lane]) *
-                                                     scale.divisor * (1 + 1e-6) +
-                                                 scale.offset)
-                                        : 0;
+    vector limits = broadcast(INFINITY);
+    if (self->has_limits) {
+        const double own =
+            task->row_limits ? task->row_limits[query - task->run.begin] : task->limit;
+        limits = elastic_limit(greater(broadcast((real)own), self->column_limits), self->offsets,
+                               self->divisors);
+        self->threshold = limits * self->margin;
     }
     const real *values =
         (const real *)series_values(task->queries, query) + path * self->channels * length;
-    vector costs =
-        (sweep_pairs(self, values, task->row_limits ? &limits : NULL) - offsets) / divisors;
+    vector costs = self->is_diagonal ? sweep_diagonal(self, values) : sweep_pairs(self, values);
+    costs = (choose(costs <= limits, costs, broadcast(INFINITY)) - self->offsets) / self->divisors;
     if (recurrence_needs_any(self->id, NEEDS_SELF_COSTS))
         costs = elastic_divergence(costs, broadcast(row_summary), column_summaries);
     double *totals = task->costs + (query - task->run.begin) * task->cost_stride;
@@ -398,7 +470,7 @@ static struct sizes sizes_for(const struct metric *metric, const struct shape *s
     const enum recurrence id = metric_recurrence(metric);
     const int64_t channels = shard->channels / metric_paths(metric, shard->channels);
     const bool weighs = recurrence_needs_any(id, NEEDS_WEIGHT);
-    const bool summarises = needs_summaries(&(struct sweep){.metric = metric, .id = id});
+    const bool summarises = metric_needs_summaries(metric);
     const int64_t columns = max64(shard->max_length, summarises ? queries->max_length : 0);
     return (struct sizes){(1 + ROWS) * channels, (1 + columns) * channels, columns,
                           weighs ? queries->max_length + ROWS : 0, weighs ? columns : 0};
@@ -421,6 +493,11 @@ static void run(const struct lanes_task *task)
     const int64_t paths = metric_paths(metric, task->shard->shape.channels);
     struct sweep self = {metric, metric_recurrence(metric), CELL_CONSTANTS(metric, CONSTANT),
                          .channels = task->shard->shape.channels / paths};
+    self.is_diagonal = metric_is_diagonal(metric, &task->shard->shape, &task->queries->shape);
+    self.has_limits = task->abandons || task->row_limits;
+    self.margin = (real)(1 / metric_shrink(metric, &task->shard->shape, &task->queries->shape));
+    for (int lane = 0; lane < LANES; lane++)
+        self.column_limits[lane] = (real)task->column_limits[lane];
     self.rows = (vector *)task->scratch + self.channels;
     self.columns = self.rows + sizes.rows;
     self.gaps = self.columns - self.channels + sizes.columns;
@@ -428,7 +505,8 @@ static void run(const struct lanes_task *task)
     self.weights = self.above + sizes.gaps + sizes.weights_below;
     for (int64_t path = 0; path < paths; path++) {
         vector of_queries[LONGEST_RUN / LANES] = {0};
-        for (int64_t i = 0; i < range_size(task->run) && needs_summaries(&self); i += LANES) {
+        for (int64_t i = 0; i < range_size(task->run) && metric_needs_summaries(metric);
+             i += LANES) {
             int64_t indices[LANES];
             for (int lane = 0; lane < LANES; lane++)
                 indices[lane] = min64(task->run.begin + i + lane, task->run.end - 1);

@@ -181,6 +181,22 @@ CELL_FUNCTION cell_value elastic_border(enum recurrence id, cell_value before, c
     return recurrence_needs_any(id, NEEDS_OPEN_BORDERS) ? before + gap : CONSTANT(INFINITY);
 }
 
+/* No last cell above this gives a cost within `limit`, by struct count_scale. The margin covers the
+ * roundings here and in that division. */
+CELL_FUNCTION cell_value elastic_limit(cell_value limit, cell_value offset, cell_value divisor)
+{
+    return multiply_add(limit, divisor * CONSTANT(1 + 0x1p-20), offset);
+}
+
+/* If the metric never_falls: but for rounding, a path that costs `cost` so far, `offset` diagonals
+ * away from the last cell, ends at no less than this. Each step that changes the diagonal costs at
+ * least the penalty or MSM's c, of which the other is 0. docs/elastic-pruning.md has the proof. */
+CELL_FUNCTION cell_value elastic_least_total(cell_value cost, cell_value offset,
+                                             const CELL_TYPE(cell_constants) * with)
+{
+    return multiply_add(magnitude(offset), with->penalty + with->c, cost);
+}
+
 CELL_FUNCTION cell_value elastic_divergence(cell_value cost, cell_value row_self,
                                             cell_value column_self)
 {

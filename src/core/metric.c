@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/derivative.h"
+#include "core/polynomials.h"
 
 /* What holds of DTW with squared differences, and so of Euclidean distance, its radius 0. */
 #define SQUARED_DTW_TRAITS                                                                         \
@@ -28,6 +29,14 @@
 
 /* What holds of the least cost of any path, if no step costs less than nothing. */
 #define LEAST_PATH(id) ELASTIC(id), .never_falls = true, .falls_with_radius = true
+
+/* What holds of such a metric if no path costs less than under DTW. */
+#define AT_LEAST_DTW(id) LEAST_PATH(id), .has_box_bound = true, .has_screen_bound = true
+
+/* The bound from boxes takes WDTW's least weight as a factor. The screens have none. */
+#define WDTW_TRAITS                                                                                \
+    LEAST_PATH(WDTW), .has_box_bound = true, .keys = {KEY("g", steepness, 0.05, 0)},               \
+                      .takes_root = true
 
 #define KEY(name, field, usual, least)                                                             \
     {                                                                                              \
@@ -75,16 +84,14 @@ static const struct metric_traits table[METRIC_KINDS] = {
     ROWS(METRIC_DDTW, "ddtw",
          "the least sum of squared differences of the derivatives along a warping path",
          SQUARED_DTW_TRAITS, .takes_derivative = true),
-    ROWS(METRIC_WDTW, "wdtw", "the least sum of squared differences " WDTW_DEFINITION,
-         LEAST_PATH(WDTW), .keys = {KEY("g", steepness, 0.05, 0)}, .takes_root = true),
+    ROWS(METRIC_WDTW, "wdtw", "the least sum of squared differences " WDTW_DEFINITION, WDTW_TRAITS),
     ROWS(METRIC_WDDTW, "wddtw",
-         "the least sum of squared differences of the derivatives " WDTW_DEFINITION,
-         LEAST_PATH(WDTW), .keys = {KEY("g", steepness, 0.05, 0)}, .takes_root = true,
+         "the least sum of squared differences of the derivatives " WDTW_DEFINITION, WDTW_TRAITS,
          .takes_derivative = true),
     ROWS(METRIC_ADTW, "adtw",
          "the least sum of squared differences along a warping path, and of a penalty for each "
          "step (1,0) or (0,1)",
-         LEAST_PATH(ADTW), .keys = {KEY("penalty", penalty, 1, 0)}, .takes_root = true),
+         AT_LEAST_DTW(ADTW), .keys = {KEY("penalty", penalty, 1, 0)}, .takes_root = true),
     ROWS(METRIC_ERP, "erp",
          "the edit distance with real penalty, in which a gap costs a sample's difference from g",
          LEAST_PATH(ERP), .keys = {KEY("g", level, 0, -LARGEST_PARAMETER)}, .has_cost_key = true),
@@ -109,9 +116,9 @@ static const struct metric_traits table[METRIC_KINDS] = {
 
 /* DTW's own kernels know only bands. Within a parallelogram, these replace dtw and dtw-i. */
 static const struct metric_traits sloped_dtw[] = {
-    {"dtw", DTW_DEFINITION, LEAST_PATH(DTW), .warps = true, .takes_root = true,
+    {"dtw", DTW_DEFINITION, AT_LEAST_DTW(DTW), .warps = true, .takes_root = true,
      .per_channel_name = "dtw-i"},
-    {"dtw-i", DTW_I_DEFINITION, LEAST_PATH(DTW), .warps = true, .takes_root = true,
+    {"dtw-i", DTW_I_DEFINITION, AT_LEAST_DTW(DTW), .warps = true, .takes_root = true,
      .has_path_per_channel = true},
 };
 
@@ -207,6 +214,35 @@ struct metric metric_after_derivative(const struct metric *metric)
     return rest;
 }
 
+/* A little below every weight that WDTW's kernels compute for series of at most this length. */
+static double least_weight(const struct metric *metric, int64_t longest)
+{
+    const double margin = 1e-4;
+    const double exponent = metric->parameters.steepness * M_LOG2E * (double)longest / 2;
+    const double most = metric->precision == PRECISION_F32 ? EXP2_LIMIT_F32 : EXP2_LIMIT_F64;
+    return (1 - margin) / (1 + exp2(fmin(exponent, most)));
+}
+
+struct metric metric_bounding_dtw(const struct metric *metric, int64_t longest, double *weight)
+{
+    *weight = metric_recurrence(metric) == RECURRENCE_WDTW ? least_weight(metric, longest) : 1;
+    if (!metric_uses_elastic_kernel(metric))
+        return *metric;
+    return (struct metric){metric_traits(metric)->has_path_per_channel ? METRIC_DTW_I : METRIC_DTW,
+                           metric->slope ? NO_BAND : metric->radius, .sum_roots = metric->sum_roots,
+                           .precision = metric->precision};
+}
+
+bool metric_is_tuned_alike(const struct metric *a, const struct metric *b)
+{
+    const struct metric_key *keys = metric_traits(a)->keys;
+    for (int i = 0; i < MOST_KEYS && keys[i].name; i++) /* by their bits, since eps may be NaN */
+        if (memcmp((const char *)&a->parameters + keys[i].field,
+                   (const char *)&b->parameters + keys[i].field, sizeof(double)) != 0)
+            return false;
+    return a->radius == b->radius && a->parameters.squares_cost == b->parameters.squares_cost;
+}
+
 double metric_terms(const struct metric *metric, int64_t channels, int64_t rows, int64_t columns)
 {
     /* A derivative is at most 1.5 times the largest sample. */
@@ -222,7 +258,8 @@ bool metric_is_banded(const struct metric *metric, const struct shape *a, const 
 
 bool metric_is_diagonal(const struct metric *metric, const struct shape *a, const struct shape *b)
 {
-    return metric->radius == 0 && a->min_length == b->max_length && a->max_length == b->min_length;
+    return metric->radius == 0 && !metric->slope && a->min_length == b->max_length &&
+           a->max_length == b->min_length;
 }
 
 bool metric_uses_diagonal_kernel(const struct metric *metric, const struct shape *a,

@@ -52,8 +52,8 @@ enum metric_kind {
 };
 
 /* The values of --metric NAME:key=value, as docs/distances.md defines them. Those that a metric
- * does not have are 0. No back end keeps anything that depends on them from one call to the next.
- */
+ * does not have are 0. They may change between calls: a back end keeps only its choice of how to
+ * prune, and makes that again unless metric_is_tuned_alike. */
 struct metric_parameters {
     double steepness; /* WDTW's g */
     double level;     /* ERP's g */
@@ -102,7 +102,7 @@ struct metric_traits {
     /* DTW's own kernels need this; see PADDING_F32. Without it the elastic kernels run. */
     bool ignores_front_padding;
 
-    /* What pruning may assume; docs/pruning.md has the proofs. */
+    /* What pruning may assume; docs/pruning.md and elastic-pruning.md have the proofs. */
     bool can_abandon;          /* along a path, each cell adds at least its squared difference */
     bool never_falls;          /* no step lowers a path's cost */
     bool falls_with_radius;    /* a wider band never raises a cost */
@@ -156,12 +156,19 @@ bool metric_underflows(const struct metric *metric, int64_t longest);
 /* What remains of the metric once any derivatives are taken. */
 struct metric metric_after_derivative(const struct metric *metric);
 
+/* DTW with the metric's band and paths, and no parallelogram. If the metric has_box_bound, no pair
+ * of series of at most `longest` samples costs less than *weight times what it costs under that. */
+struct metric metric_bounding_dtw(const struct metric *metric, int64_t longest, double *weight);
+
 /* Takes over the settings that may change while a shard stays loaded. */
 static inline void metric_retune(struct metric *loaded, const struct metric *wanted)
 {
     loaded->radius = wanted->radius;
     loaded->parameters = wanted->parameters;
 }
+
+/* Whether metric_retune would change nothing. */
+bool metric_is_tuned_alike(const struct metric *a, const struct metric *b);
 
 static inline enum recurrence metric_recurrence(const struct metric *metric)
 {
@@ -171,6 +178,13 @@ static inline enum recurrence metric_recurrence(const struct metric *metric)
 static inline bool metric_uses_elastic_kernel(const struct metric *metric)
 {
     return !metric_traits(metric)->ignores_front_padding;
+}
+
+/* Whether a kernel first needs a number for each series: its cost against itself, or its eps. */
+static inline bool metric_needs_summaries(const struct metric *metric)
+{
+    return recurrence_needs_any(metric_recurrence(metric), NEEDS_SELF_COSTS) ||
+           isnan(metric->parameters.eps);
 }
 
 static inline bool metric_is_euclidean(const struct metric *metric)
@@ -183,6 +197,20 @@ static inline int64_t metric_paths(const struct metric *metric, int64_t channels
 {
     return metric_traits(metric)->has_path_per_channel ? channels / (metric->box_weight > 0 ? 2 : 1)
                                                        : 1;
+}
+
+/* Early abandoning needs a single path, whose running cost can be compared with the limit. */
+static inline bool metric_abandons(const struct metric *metric, int64_t channels)
+{
+    const struct metric_traits *traits = metric_traits(metric);
+    return (metric_uses_elastic_kernel(metric) ? traits->never_falls : traits->can_abandon) &&
+           metric_paths(metric, channels) == 1 && !metric->sum_roots;
+}
+
+/* The elastic kernels skip so many cells under a limit that this pays even with no lower bound. */
+static inline bool metric_abandons_without_bounds(const struct metric *metric, int64_t channels)
+{
+    return metric_uses_elastic_kernel(metric) && metric_abandons(metric, channels);
 }
 
 /* DTW's kernels align series at their ends and fill the front with this value. Against itself

@@ -71,6 +71,10 @@ int each_pruning_stage_needs_its_trait(void)
     struct metric_traits dtw = *metric_traits(&(struct metric){.kind = METRIC_DTW});
     int rc = check_claim(&dtw, &dtw.has_box_bound, PRUNING_BOUNDS, STAGE_BOUNDS);
     rc = rc ? rc : check_claim(&dtw, &dtw.can_abandon, PRUNING_BOUNDS, STAGE_ABANDONED);
+    struct metric_traits elastic = plain_traits();
+    elastic.ignores_front_padding = false;
+    elastic.never_falls = true;
+    rc = rc ? rc : check_claim(&elastic, &elastic.never_falls, PRUNING_BOUNDS, STAGE_ABANDONED);
     return rc || !tests_cuda()
                ? rc
                : check_claim(&dtw, &dtw.has_screen_bound, PRUNING_SCREEN, STAGE_SCREEN);

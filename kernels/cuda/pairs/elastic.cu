@@ -14,19 +14,20 @@ struct Variant {
 /* One channel and every cell; one channel in a constraint; several channels. */
 enum { WHOLE, MASKED, CHANNELS, VARIANTS };
 
-/* Few variants are compiled, to keep the build short: float32 with one channel has one without a
- * mask, with as many columns as registers hold. */
+/* Few variants are compiled, to keep the build short: only float32 with one channel has one without
+ * a mask. Each has as many columns as registers hold. */
 template <class T, recurrence ID, local_cost LOCAL, int INSTRUCTIONS>
 Variant<T> variant_of(int variant)
 {
     constexpr bool IS_NARROW = sizeof(T) == sizeof(float);
     constexpr int WIDEST = INSTRUCTIONS <= 6 ? 32 : 16, SOME = IS_NARROW ? 16 : 8;
+    constexpr int TILED = IS_NARROW && INSTRUCTIONS <= 6 ? 16 : SOME / 2;
     if constexpr (IS_NARROW && ID != RECURRENCE_DTW)
         if (variant == WHOLE)
             return {elastic_wavefront<T, ID, WIDEST, false, false>, WIDEST};
     if constexpr (LOCAL != LOCAL_SIGNED)
         if (variant == CHANNELS)
-            return {elastic_wavefront<T, ID, SOME / 2, true, true>, SOME / 2};
+            return {elastic_wavefront<T, ID, TILED, true, true>, TILED};
     return {elastic_wavefront<T, ID, SOME, true, false>, SOME};
 }
 
@@ -45,11 +46,6 @@ bool needs_self_costs(const metric *measure)
     return recurrence_needs_any(metric_recurrence(measure), NEEDS_SELF_COSTS);
 }
 
-bool needs_summaries(const metric *measure)
-{
-    return needs_self_costs(measure) || isnan(measure->parameters.eps);
-}
-
 /* Queues a first pass for each side of the pairs, if the metric needs it, and then the pairs. */
 template <class T>
 int start(const Plan<T> &plan, const CostJob<T> &pairs, cudaStream_t stream, error *err)
@@ -58,13 +54,15 @@ int start(const Plan<T> &plan, const CostJob<T> &pairs, cudaStream_t stream, err
     ElasticJob<T> job = {};
     job.pairs = pairs;
     job.constants = CELL_CONSTANTS(plan.measure, T);
+    job.margin = T(plan.margin);
     job.slope = plan.measure->slope;
     job.training_stride = CHANNEL_STRIDE;
-    if (needs_summaries(plan.measure)) {
+    if (metric_needs_summaries(plan.measure)) {
         const auto summarise = needs_self_costs(plan.measure) ? kernel : summarise_eps<T>;
         ElasticJob<T> first = job;
         first.summarises = true;
         first.pairs.listed_queries = nullptr;
+        first.pairs.chosen = {};
         first.pairs.takes_roots = first.pairs.adds = false;
         job.training_summaries = first.pairs.costs =
             pairs.edges + plan.blocks * plan.threads / WARP * plan.edge_size;
@@ -89,20 +87,25 @@ int64_t edge_size(const PairBlock &block, int columns, int stages)
     return ((meets_itself ? max64(n, m) : n) + 1) * (WARP / stages);
 }
 
-/* In the units of Plan::time, from counting instructions. */
+/* In the units of Plan::time, from counting instructions. Beyond its own width, a strip visits at
+ * most `live_share` of the rows. */
 template <class T>
-double estimate_time(const PairBlock &block, int columns, int stages)
+double estimate_time(const PairBlock &block, int columns, int stages, double live_share)
 {
     constexpr double PER_STEP = 35, PER_STRIP = 300, WARPS_TO_FILL = 2;
     const int pairs = WARP / stages;
     const int64_t n = block.queries.max_length, m = block.training.max_length;
     const int64_t width = int64_t(stages) * columns, channels = block.training.channels;
     const band allowed = metric_band(block.measure, n, m);
-    const int64_t rows = min64(block.measure->slope ? n / 2 + width : n,
-                               min64(n, width + allowed.high - allowed.low));
+    const int64_t rows = min64(
+        n, width + min64(int64_t(double(n) * fmin(live_share, block.measure->slope ? 0.5 : 1)),
+                         allowed.high - allowed.low));
     const double edge_bytes = double(edge_size(block, columns, stages) * sizeof(T));
-    /* With fewer pairs than a bundle, a warp uses only part of each cache line that it loads. */
-    const double per_channel = 3.0 * BUNDLE / min(pairs, BUNDLE);
+    /* With fewer pairs than a bundle, a warp uses only part of each cache line that it loads. With
+     * chosen pairs, a block's warps share no columns, and those of many channels leave the cache.
+     */
+    const double missing = block.pairing == Pairing::chosen ? fmin(double(channels) / 10, 2.5) : 0;
+    const double per_channel = 2 + 0.4 * BUNDLE / min(pairs, BUNDLE) + missing;
     const double per_cell = form_of(metric_recurrence(block.measure)).instructions +
                             (channels > 1 ? per_channel * double(channels) : 0);
     const double per_step = per_cell * columns + PER_STEP + (edge_bytes > 0 ? pairs / 2.0 : 0);
@@ -129,18 +132,24 @@ int plan_elastic(const PairBlock &block, Plan<T> *plan, error *err)
     *plan = {};
     plan->variant = training.channels > 1 ? CHANNELS : is_masked ? MASKED : WHOLE;
     const Variant<T> variant = variant_for<T>(block.measure, plan->variant);
-    plan->time = INFINITY;
+    /* Chosen pairs are usually abandoned, and narrow strips then follow their live cells closely.
+     * How much that spares is left to a trial, so the plan's time is that of every cell. */
+    const double live_share = block.pairing == Pairing::chosen ? 0.25 : 1;
+    double least = INFINITY;
     for (int stages = 1; stages <= WARP; stages++) {
-        const double time = estimate_time<T>(block, variant.columns, stages);
-        plan->stages = time < plan->time ? stages : plan->stages;
-        plan->time = fmin(time, plan->time);
+        const double time = estimate_time<T>(block, variant.columns, stages, live_share);
+        plan->stages = time < least ? stages : plan->stages;
+        least = fmin(time, least);
     }
+    plan->time = estimate_time<T>(block, variant.columns, plan->stages, 1);
     int resident = 0;
     TRY(check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, variant.kernel,
                                                             ELASTIC_THREADS, 0),
               "load a kernel", err));
     plan->edge_size = edge_size(block, variant.columns, plan->stages);
-    const int64_t tasks = ceil_div(training.count, plan->group_size()) * queries.count;
+    /* The number of chosen pairs is only a guess. */
+    const int64_t tasks =
+        ceil_div(max64(training.count, block.chosen_from), plan->group_size()) * queries.count;
     plan->blocks = clamp64(
         block.scale.of(MOST_EDGE_BYTES) / max64(plan->edge_size * WARPS * int64_t(sizeof(T)), 1), 1,
         min64(max64(resident, 1) * block.multiprocessors, ceil_div(tasks, WARPS)));
@@ -148,11 +157,12 @@ int plan_elastic(const PairBlock &block, Plan<T> *plan, error *err)
     plan->chunk_rows = CHUNK_SAMPLES;
     plan->starter = start<T>;
     plan->measure = block.measure;
+    plan->margin = 1 / metric_shrink(block.measure, &training, &queries);
     /* Each query's listed series are padded to whole groups. */
     const int64_t entries = block.pairing == Pairing::listed
                                 ? block.pairs_in_flight + queries.count * plan->group_size()
-                                : training.count;
-    plan->summaries = needs_summaries(block.measure) ? entries + queries.count : 0;
+                                : max64(training.count, block.chosen_from);
+    plan->summaries = metric_needs_summaries(block.measure) ? entries + queries.count : 0;
     return 0;
 }
 
