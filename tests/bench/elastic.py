@@ -1,10 +1,11 @@
-"""Times every elastic distance on one channel, in every cell, beside its kernel's limit and aeon.
+"""Times every elastic distance in every cell, beside its kernel's limit and aeon, and with pruning.
 
     PYTHONPATH=tests python3 tests/bench/elastic.py cpu|cuda [METRIC...]
 
 Rates are in 10^9 cells a second. A kernel's limit is the device's peak rate of lane instructions
-over the instructions of one cell in src/core/recurrence.h; LANE_RATE overrides that peak. The CPU
-runs one thread, as aeon does, and also times 1-NN with abandoning. aeon's distances must be ours.
+over the instructions of one cell, from src/core/recurrence.h. LANE_RATE overrides that peak. The
+CPU runs one thread, as aeon does, and aeon's distances must be ours. A GPU also gets several
+channels. The pruned rate is that of 1-NN among random walks, and counts every cell of every pair.
 """
 
 import os
@@ -23,12 +24,19 @@ from harness import ROOT, Warpkin, execute, save, walks
 
 METRICS = ["adtw", "wdtw", "erp", "lcss", "edr", "twe", "msm", "soft-dtw"]
 DEPARTING = {"erp", "edr", "soft-dtw"}  # from aeon; see docs/peers.md
-LENGTHS = [128, 512]
+SHAPES = {"cpu": "1x128,1x512", "cuda": "1x128,1x512,3x128,9x128"}
+# The norm of several channels also needs the first one's square, and for ERP and TWE a root of five
+# instructions. TWE then keeps each norm for the next row.
+FOR_THE_NORM = {"erp": 6, "twe": 5, "lcss": 1, "edr": 1}
 
 
-def cell_instructions(metric):
+def cell_instructions(metric, channels):
+    """Each further channel takes a subtraction and a multiply-add. MSM has a path for each."""
     table = (ROOT / "src" / "core" / "recurrence.h").read_text()
-    return int(re.search(rf"ROW\({metric.upper().replace('-', '_')},.* (\d+)\)", table)[1])
+    one = int(re.search(rf"ROW\({metric.upper().replace('-', '_')},.* (\d+)\)", table)[1])
+    if channels == 1 or metric == "msm":
+        return one * channels
+    return one + 2 * (channels - 1) + FOR_THE_NORM.get(metric, 0)
 
 
 def lane_rate(summary):
@@ -50,9 +58,9 @@ def aeon_rate(metric, length):
     pairwise = getattr(distances, f"{metric.replace('-', '_')}_pairwise_distance")
     series = znorm(walks(0, 2 + 2**12 // length, 1, length))
     pairwise(series[:1], series[1:2])
-    started = time.perf_counter()
+    started = time.process_time()
     theirs = pairwise(series[:-1], series[1:])
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     if metric not in DEPARTING:
         options = f"--metric {metric} --precision f64" + " --squared" * ("dtw" in metric)
         run = Warpkin("cpu")(
@@ -62,25 +70,38 @@ def aeon_rate(metric, length):
     return theirs.size * length**2 / seconds
 
 
+def bench(backend, metric, shapes, options):
+    run = Warpkin(backend)(f"bench --metric {metric} --shapes {shapes} -o - {options}")
+    assert all(row["wrong"] == "0" for row in run.rows)
+    return run
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
 def main(backend, *metrics):
     on_cpu = backend == "cpu"
-    print(
-        "| Metric | Length | Every cell | Limit | Share |" + " Abandoning | aeon | Ratio |" * on_cpu
-    )
-    shapes = ",".join(f"1x{length}" for length in LENGTHS)
-    options = "--threads 1 --pairs 512x16" if on_cpu else "--no-prune --seconds 0.02"
+    print_row("Metric", "Shape", "Every cell", "Limit", "Share", *["aeon", "Ratio"] * on_cpu)
+    sizes = "--threads 1 --pairs 256x8" if on_cpu else "--seconds 0.02"
     for metric in metrics or METRICS:
-        run = Warpkin(backend)(f"bench --metric {metric} --shapes {shapes} -o - {options}")
-        limit = lane_rate(run.summary) / cell_instructions(metric)
+        run = bench(backend, metric, SHAPES[backend], f"--no-prune {sizes}")
+        peak = lane_rate(run.summary)
         for row in run.rows:
-            assert row["wrong"] == "0"
             rate = float(row["cells_per_second"])
+            limit = peak / cell_instructions(metric, int(row["channels"]))
             figures = [f"{rate / 1e9:.4g}", f"{limit / 1e9:.4g}", f"{rate / limit:.0%}"]
             if on_cpu:
                 theirs = aeon_rate(metric, int(row["length"]))
-                pruned = float(row["pruned_cells_per_second"])
-                figures += [f"{pruned / 1e9:.3g}", f"{theirs / 1e9:.3g}", f"{rate / theirs:.0f}"]
-            print(f"| {metric} | {row['length']} | {' | '.join(figures)} |", flush=True)
+                figures += [f"{theirs / 1e9:.3g}", f"{rate / theirs:.0f}"]
+            print_row(metric, f"{row['channels']} x {row['length']}", *figures)
+    print()
+    print_row("Metric", "Series x queries of 128", "Every cell", "Pruned")
+    sizes = "--threads 1 --pairs 1024x16" if on_cpu else "--pairs 16384x1024"
+    for metric in [one for one in metrics or METRICS if one != "soft-dtw"]:
+        [row] = bench(backend, metric, "1x128", sizes).rows
+        rates = [float(row[f"{kind}cells_per_second"]) / 1e9 for kind in ("", "pruned_")]
+        print_row(metric, f"{row['train']} x {row['queries']}", *(f"{one:.4g}" for one in rates))
 
 
 if __name__ == "__main__":

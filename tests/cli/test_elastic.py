@@ -194,14 +194,53 @@ def test_tables_are_the_same_everywhere(warpkin, metric):
         assert Warpkin("cuda", EMULATED)(command).out == table
 
 
+PRUNED = [
+    "adtw:penalty=0.1",
+    "wdtw",
+    "wddtw:g=0.02",
+    "dtw --slope 2",
+    "erp:g=0.2 --radius 10",
+    "lcss:eps=0.2",
+    "edr",
+    "msm:c=0.5",
+    "twe:lambda=0.5",
+]
+
+
+@pytest.mark.parametrize("metric", PRUNED)
+@pytest.mark.sample(cpu=4)
+def test_pruning_changes_no_table_on_any_ranks(warpkin, metric):
+    save("x.h5", znorm(walks(2, 96, 1, 40)))
+    command = f"knn --train x.h5 -k 2 --metric {metric} -o -"
+    table = warpkin(f"{command} --no-prune").out
+    runs = [warpkin(command), warpkin(f"{command} --prune bounds", ranks=3)]
+    if warpkin.backend == "cpu":
+        runs.append(Warpkin("cuda", EMULATED)(f"{command} --prune screen"))
+    assert all(run.out == table for run in runs)
+    assert all(float(run.summary["settled_exactly"]) < 0.9 for run in runs[1:])
+
+
+def test_a_penalty_that_rounding_loses_prunes_no_pair(warpkin):
+    """After a cell of 2^24, float32 drops each of the 198 penalties. So the pair is within eps,
+    although in exact arithmetic it must cost 178 more."""
+    long = np.zeros((1, 200))
+    long[0, 0] = 4096
+    sets = save("a.h5", long), save("b.h5", np.zeros((1, 2)))
+    run = warpkin(f"join --metric adtw:penalty=0.9 --squared --eps {2**24} -o -", *sets)
+    assert len(run.out.splitlines()) == 2
+
+
 @pytest.mark.parametrize(
-    "metric", ["ddtw", "wddtw:g=0.1", "erp:g=0.4", "msm:c=0.3", "edr", "soft-dtw:gamma=0.7"]
+    ("metric", "constraint"),
+    [(metric, {"radius": 2}) for metric in METRICS if "cost=" not in metric]
+    + [(metric, {"slope": Fraction(3, 2)}) for metric in ["dtw", "ddtw", "erp:g=0.4"]],
+    ids=str,
 )
-def test_every_command_has_the_distances_of_the_matrix(warpkin, metric):
+def test_every_command_has_the_distances_of_the_matrix(warpkin, metric, constraint):
     signal, length = walks(3, 2, 70), 12
     windows = np.stack([signal[:, at : at + length] for at in range(70 - length + 1)])
     query = walks(4, 1, 2, length)
-    options = f"--metric {metric} --radius 2 --znorm --precision f64"
+    options = f"{options_for(metric, constraint)} --znorm --precision f64"
     matrix = matrix_of(warpkin, windows, windows, options)
     save("signal.h5", signal[None])
 
@@ -224,7 +263,7 @@ def test_every_command_has_the_distances_of_the_matrix(warpkin, metric):
         f"search --subject signal.h5 --method window -o - {options} --query",
         save("query.h5", query),
     ).rows[0]
-    costs = elastic_matrix(metric, znorm(query), znorm(windows), radius=2)[0]
+    costs = elastic_matrix(metric, znorm(query), znorm(windows), **constraint)[0]
     assert int(best["start"]) == costs.argmin()
     assert float(best["distance"]) == pytest.approx(costs.min())
 
@@ -272,6 +311,28 @@ def test_paths_are_optimal(warpkin, metric):
             a, b = series[int(row["query"])], series[int(row["neighbor"])]
             least = elastic_cost(metric, a, b, **constraint)
             assert path_cost(metric, row["path"], a, b, constraint) == pytest.approx(least, 1e-12)
+
+
+@pytest.mark.parametrize("metric", WITH_PATHS)
+def test_the_path_of_a_window_is_optimal(warpkin, metric):
+    signal, query = walks(8, 1, 60), walks(9, 1, 14)
+    [row] = warpkin(
+        f"search --method window --paths --precision f64 -o - --radius 3 --metric {metric}",
+        *("--subject", save("signal.h5", signal[None]), "--query", save("q.h5", query[None])),
+    ).rows
+    start = int(row["start"])
+    window = signal[:, start : start + 14]
+    cells = np.array([cell.split(":") for cell in row["path"].split()], int) - [0, start]
+    path = " ".join(f"{i}:{j}" for i, j in cells)
+    least = elastic_cost(metric, query, window, radius=3)
+    assert path_cost(metric, path, query, window, {"radius": 3}) == pytest.approx(least, 1e-12)
+
+
+@pytest.mark.parametrize("metric", ["erp", "lcss", "edr", "soft-dtw"])
+def test_a_search_refuses_paths_that_have_no_meaning(warpkin, metric):
+    save("x.h5", walks(0, 1, 1, 20))
+    command = "search --subject x.h5 --query x.h5 --method window --paths -o -"
+    warpkin.refuses(2, [metric, "--paths"], f"{command} --metric {metric}")
 
 
 def test_a_result_names_every_parameter(warpkin):
