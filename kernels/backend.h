@@ -102,8 +102,8 @@ static inline bool batch_excludes(const struct batch *batch, int64_t query, int6
            abs(batch->query_folds[query] - batch->shard_folds[column]) <= batch->fold_margin;
 }
 
-/* False if the loaded metric has no lower bound, or the batch wants every cost, or k is so large
- * that bounds would spare little. */
+/* False if the loaded metric has neither a lower bound nor an elastic kernel that abandons, or the
+ * batch wants every cost, or k is so large that pruning would spare little. */
 bool batch_may_prune(const struct batch *batch, const struct engine *engine);
 
 /* Marks every slot of the batch's lists unused, and empties its lists of candidates. */

@@ -5,17 +5,9 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "kernels/cpu/abandoning.h"
 #include "kernels/cpu/cascade.h"
 #include "kernels/cpu/long_pairs.h"
-
-/* The elastic kernel has no lower bounds. It abandons the pairs that cannot enter a list. */
-static bool abandons_without_bounds(const struct cpu *self, const struct batch *batch)
-{
-    const struct metric *metric = &self->base.metric;
-    return metric_uses_elastic_kernel(metric) && metric_traits(metric)->never_falls &&
-           self->base.pruning != PRUNING_NONE && batch->lists && !batch->costs &&
-           metric_paths(metric, batch->queries->shape.channels) == 1 && !metric->sum_roots;
-}
 
 static int compare_without_bounds(struct cpu *self, struct workspace *space,
                                   const struct batch *batch, struct error *err)
@@ -28,26 +20,18 @@ static int compare_without_bounds(struct cpu *self, struct workspace *space,
         free(space->memory);
         space->memory = space->scratch = NULL;
     }
-    space->limiting = abandons_without_bounds(self, batch) ? batch : NULL;
-    if (space->limiting)
-        snprintf(self->base.strategy, sizeof self->base.strategy, "early abandoning");
-    int64_t abandoned = 0;
     for (int64_t q = 0; q < queries; q += block_queries) {
         struct range rows = range_from(q, block_queries, queries);
         for (struct range series = {0, 0}; series.end < count;) {
-            /* Limits fall only between blocks, so those start small and double. */
-            const int64_t fewest = self->kernel->lanes * ceil_div(self->threads, range_size(rows));
-            const int64_t width = space->limiting ? max64(series.end, fewest) : BLOCK_SERIES;
-            series = range_from(series.end, min64(width, BLOCK_SERIES), count);
+            series = range_from(series.end, BLOCK_SERIES, count);
             if (!is_long)
-                abandoned += block_compute(space, rows, series);
+                block_compute(space, rows, series);
             else if (long_pairs_compute_block(self, space, rows, series, err))
                 return ERR_RESOURCE;
             block_deliver(space, batch, rows, series);
         }
     }
-    self->base.settled[STAGE_ABANDONED] += (uint64_t)abandoned;
-    self->base.settled[STAGE_EXACT] += (uint64_t)(count * queries - abandoned);
+    self->base.settled[STAGE_EXACT] += (uint64_t)(count * queries);
     return 0;
 }
 
@@ -80,7 +64,8 @@ static int cpu_compare(struct engine *engine, const struct batch *batch, struct 
     if (!rc && batch_may_prune(batch, engine))
         rc = cascade_compare(self, &space, batch, &is_pruned, err);
     if (!rc && !is_pruned)
-        rc = compare_without_bounds(self, &space, batch, err);
+        rc = abandoning_applies(self, batch) ? abandoning_compare(self, &space, batch, err)
+                                             : compare_without_bounds(self, &space, batch, err);
     free(space.costs);
     free(space.columns.indices);
     free(space.memory);
@@ -182,11 +167,16 @@ struct cpu_needs cpu_needs_for(const struct metric *metric, const struct shape *
         return (struct cpu_needs){0};
     const int64_t costs = min64(queries->count, BLOCK_QUERIES) * min64(shard->count, BLOCK_SERIES);
     const int64_t boxed = min64(cascade_block_width(shard), shard->count);
-    const size_t lanes_bytes =
-        kernel_for(&instructions, metric)->needs(metric, shard, queries).scratch_bytes;
+    /* Boxes are compared in DTW's kernel, whatever the metric. */
+    const struct lanes_kernel *exact = kernel_for(&instructions, metric),
+                              *of_boxes = metric_traits(metric)->has_box_bound
+                                              ? instructions.lanes[metric->precision]
+                                              : exact;
+    const double lanes_bytes = fmax((double)exact->needs(metric, shard, queries).scratch_bytes,
+                                    (double)of_boxes->needs(metric, shard, queries).scratch_bytes);
     return (struct cpu_needs){
-        fmax((double)lanes_bytes, long_pairs_thread_bytes(instructions.wavefront[metric->precision],
-                                                          metric, shard, queries)),
+        fmax(lanes_bytes, long_pairs_thread_bytes(instructions.wavefront[metric->precision], metric,
+                                                  shard, queries)),
         (double)costs * sizeof(double),
         (double)(boxed * shard->channels * shard->max_length) *
             (double)precision_size(metric->precision)};

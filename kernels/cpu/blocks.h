@@ -32,12 +32,9 @@ int workspace_threads(const struct workspace *space, size_t bytes, int64_t threa
  * space->memory. */
 int workspace_prepare(struct workspace *space, int64_t threads, struct error *err);
 
-/* Early abandoning needs a single path, whose running cost can be compared with the limit. */
 static inline bool workspace_abandons(const struct workspace *space)
 {
-    return metric_traits(&space->metric)->can_abandon &&
-           metric_paths(&space->metric, space->shard->shape.channels) == 1 &&
-           !space->metric.sum_roots;
+    return metric_abandons(&space->metric, space->shard->shape.channels);
 }
 
 /* A task that uses the calling thread's scratch. Its members and costs are still to be set. */

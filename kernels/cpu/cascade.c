@@ -109,7 +109,7 @@ int cascade_compare(struct cpu *cpu, const struct workspace *exact, const struct
                     bool *is_done, struct error *err)
 {
     const struct cascade *cascade = &cpu->cascade;
-    int rc = cascade->is_chosen && cascade->radius == exact->metric.radius
+    int rc = cascade->is_chosen && metric_is_tuned_alike(&cascade->metric, &exact->metric)
                  ? 0
                  : cascade_choose(cpu, exact, batch, err);
     const bool is_heavy = metric_pair_work(&exact->metric, &exact->shard->shape,

@@ -42,7 +42,11 @@ static int choose_by_sample(struct cpu *cpu, const struct workspace *exact,
 {
     const double pairs = fmax(cpu->base.expected_pairs,
                               (double)(batch->queries->shape.count * range_size(batch->columns)));
-    double least = MOST_TIME_SHARE;
+    /* Without a cascade the elastic kernel still abandons, which usually leaves about this share.
+     */
+    double least = metric_abandons_without_bounds(&exact->metric, exact->shard->shape.channels)
+                       ? 0.3
+                       : MOST_TIME_SHARE;
     struct sample sample = {0};
     int rc = level_fits(exact, (struct level_kind){.segment = 2})
                  ? sample_create(&sample, exact, batch, SAMPLED_SHARE * pairs, err)
@@ -90,7 +94,7 @@ static void describe(const struct cascade *cascade, char *text, size_t size)
 int cascade_choose(struct cpu *cpu, const struct workspace *exact, const struct batch *batch,
                    struct error *err)
 {
-    cpu->cascade = (struct cascade){true, .radius = exact->metric.radius};
+    cpu->cascade = (struct cascade){true, .metric = exact->metric};
     const int rc = cpu->base.pruning == PRUNING_BOUNDS ? choose_all_kinds(cpu, exact, batch, err)
                                                        : choose_by_sample(cpu, exact, batch, err);
     describe(&cpu->cascade, cpu->base.strategy, sizeof cpu->base.strategy);

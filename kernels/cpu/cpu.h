@@ -32,7 +32,7 @@ struct level_kind {
 /* The lower bounds that are tried in turn, cheapest first. */
 struct cascade {
     bool is_chosen;
-    int64_t radius; /* the radius that the levels were chosen for */
+    struct metric metric; /* that the levels were chosen for */
     int levels;
     struct level_kind kinds[MOST_LEVELS];
 };

@@ -232,11 +232,15 @@ static void prepare_lengths(struct sweep *self)
         return;
     const vector longer =
         greater(__builtin_convertvector(n, vector), __builtin_convertvector(m, vector));
-    const int64_t below = round_up(self->x.longest, ROWS), above = self->y.longest;
-    for (int64_t apart = 0; apart < (self->is_diagonal ? 1 : max64(below, above)); apart++)
-        self->weights[apart < above ? apart : -apart] =
-            self->weights[apart < below ? -apart : apart] =
-                elastic_weight(self->id, broadcast((real)apart), longer, &self->constants);
+    const int64_t rows = round_up(self->x.longest, ROWS), columns = self->y.longest;
+    for (int64_t apart = 0; apart < (self->is_diagonal ? 1 : max64(rows, columns)); apart++) {
+        const vector weight =
+            elastic_weight(self->id, broadcast((real)apart), longer, &self->constants);
+        if (apart < rows)
+            self->weights[-apart] = weight;
+        if (apart < columns)
+            self->weights[apart] = weight;
+    }
 }
 
 /* The columns that some row in flight allows in some lane, and those that all allow in all. */

@@ -20,7 +20,7 @@ struct lanes_task {
      * single path. */
     bool abandons;
     double limit;
-    /* The elastic kernel takes these instead, if row_limits is not NULL: a limit for each query of
+    /* The elastic kernel also takes these, if row_limits is not NULL: a limit for each query of
      * the run and one for each lane. A cost above both may come back infinite. That needs a single
      * path, and a metric whose cost never falls. */
     const double *row_limits;

@@ -42,7 +42,8 @@ int level_open(struct level *level, const struct cpu *cpu, const struct workspac
     level->kind = kind;
     level->slack = projection_slack_for(basis, &exact->metric, shard, queries);
     level->space = (struct workspace){
-        kind.segment ? exact->kernel : cpu->instructions.projected[exact->metric.precision],
+        (kind.segment ? cpu->instructions.lanes
+                      : cpu->instructions.projected)[exact->metric.precision],
         kind.segment ? boxes_metric(&exact->metric, kind.segment, shard, queries) : exact->metric,
         &level->columns,
         &level->queries,

@@ -36,8 +36,6 @@ constexpr int64_t FEWEST_PRUNED_QUERIES = 128;
  * queries and entries by this factor. */
 constexpr int64_t LONG_LIST = 8, LONG_LIST_ROOM = 4;
 
-constexpr int64_t UNCHOSEN = INT64_MIN;
-
 struct Gpu : engine {
     int multiprocessors = 0, threads = 1;
     int turn = 0;
@@ -48,7 +46,8 @@ struct Gpu : engine {
     Pipeline pipelines[PIPELINES];
 
     Strategy preferred;
-    int64_t preferred_at = UNCHOSEN; /* the radius that it was chosen for */
+    bool has_preferred = false;
+    struct metric preferred_for = {}; /* the radius and parameters that it was chosen for */
 
     WorkScale scale() const { return WorkScale::beside(device_bytes, on_device.device_bytes()); }
 };
@@ -140,12 +139,12 @@ int64_t most_pruned_columns(const Gpu &gpu, const Request &request)
                    TRAINING_GROUP, MOST_PRUNED_TRAINING);
 }
 
-/* Chooses the pruning strategy, once for each shard and radius, from the middle of the first batch
- * that could be pruned. */
+/* Chooses the pruning strategy, once for each shard and tuning of the metric, from the middle of
+ * the first batch that could be pruned. */
 template <class T>
 int prefer_strategy(Gpu &gpu, const Request &request, error *err)
 {
-    if (gpu.preferred_at == gpu.metric.radius)
+    if (gpu.has_preferred && metric_is_tuned_alike(&gpu.preferred_for, &gpu.metric))
         return 0;
     const auto middle = [](const SortedSet &set, int64_t most) {
         return bucket_from(set, max64(0, set.count() - most) / 2, most);
@@ -163,7 +162,8 @@ int prefer_strategy(Gpu &gpu, const Request &request, error *err)
                                 gpu.half_range,
                                 gpu.basis};
     TRY(chooser.choose(&gpu.preferred, err));
-    gpu.preferred_at = gpu.metric.radius;
+    gpu.has_preferred = true;
+    gpu.preferred_for = gpu.metric;
     describe_strategy(gpu.preferred, chooser.sample, gpu.strategy, sizeof gpu.strategy);
     return 0;
 }
@@ -186,6 +186,7 @@ int start_dense(Gpu &gpu, const Request &request, error *err)
     const bool may_prune = batch_may_prune(dense, &gpu);
     TRY(may_prune ? prefer_strategy<T>(gpu, request, err) : 0);
     const bool prunes = may_prune && gpu.preferred.kind != Strategy::every_cell &&
+                        (gpu.preferred.kind != Strategy::abandoning || refines(*dense)) &&
                         (!dense->candidates || bounds_suit_candidates(gpu, request));
     if (dense->candidates)
         dense->candidates->are_costs = !prunes;
@@ -281,9 +282,9 @@ int begin_loading(Gpu &gpu, const series_set *shard, const series_set *sample,
     TRY(engine_check_metric(&gpu, measure, err));
     gpu.shard = shard;
     gpu.metric = *measure;
-    gpu.preferred_at = UNCHOSEN;
+    gpu.has_preferred = false;
     const bool prunes = gpu.pruning != PRUNING_NONE && shard->shape.count > 0 &&
-                        !metric_uses_elastic_kernel(measure);
+                        metric_traits(measure)->has_screen_bound;
     TRY(prunes ? gpu.half_range.measure(sample, measure, gpu.pipelines[0].stream, err) : 0);
     return gpu.on_device.lay_out(shard, sample, measure, err);
 }

@@ -23,6 +23,8 @@ inline bool suits(const Strategy &strategy, const PairBlock &block)
 {
     if (strategy.kind == Strategy::screen)
         return strategy.cascade.suits(block);
+    if (strategy.kind == Strategy::abandoning)
+        return true;
     return metric_traits(block.measure)->has_box_bound && block.queries.channels == 1 &&
            !metric_is_diagonal(block.measure, &block.training, &block.queries) &&
            min64(block.queries.min_length, block.training.min_length) >=
@@ -37,7 +39,7 @@ inline void describe_strategy(const Strategy &strategy, const PairBlock &block, 
     else if (strategy.kind == Strategy::screen)
         strategy.cascade.describe(block, text, size);
     else
-        *text = 0;
+        snprintf(text, size, "%s", strategy.kind == Strategy::abandoning ? "early abandoning" : "");
 }
 
 template <class T>
@@ -119,7 +121,9 @@ struct Chooser {
         metric coarse;
         double filtering = 0, guessing = 0;
         TRY(least_round(&guessing, err));
-        TRY(strategy.kind == Strategy::boxes
+        TRY(strategy.kind == Strategy::abandoning
+                ? exact_time(ranking_block(block, &coarse), &filtering, err)
+            : strategy.kind == Strategy::boxes
                 ? exact_time(box_block(block, strategy.segment, &coarse), &filtering, err)
                 : strategy.cascade.first_time(block, &filtering, err));
         TRY(exact_time(chosen_block(block, strategy.surviving * double(block.training.count)), time,
@@ -346,6 +350,14 @@ struct Chooser {
         return 0;
     }
 
+    bool abandons_without_bounds() const
+    {
+        return refines(*request.dense) &&
+               !metric_is_diagonal(sample.measure, &sample.training, &sample.queries) &&
+               metric_abandons_without_bounds(sample.measure,
+                                              request.dense->queries->shape.channels);
+    }
+
     /* The strategy that --prune names. Its bounds are from boxes, or with many channels from a weak
      * first stage of the cascade. */
     int force(Strategy *forced, error *err) const
@@ -367,7 +379,8 @@ struct Chooser {
         } else if (!ScreenPlan::uses_half2(sample) && ScreenPlan::suits_half_sums(sample)) {
             plan.kernel = CascadePlan::tiles_in_halves;
         }
-        *forced = suits(*forced, sample) ? *forced : Strategy();
+        if (!suits(*forced, sample))
+            *forced = {abandons_without_bounds() ? Strategy::abandoning : Strategy::every_cell};
         return 0;
     }
 
@@ -388,7 +401,10 @@ struct Chooser {
              segment *= 2)
             TRY(consider({Strategy::boxes, segment}, true, best, &time, err));
         TRY(samples ? consider_components(best, &time, err) : 0);
-        return consider_kernels({}, samples, best, &time, err);
+        TRY(consider_kernels({}, samples, best, &time, err));
+        return samples && abandons_without_bounds()
+                   ? consider({Strategy::abandoning}, true, best, &time, err)
+                   : 0;
     }
 };
 

@@ -5,12 +5,14 @@ enum { VALUES_WORTH_THREADS = 1 << 16 };
 struct metric boxes_metric(const struct metric *metric, int64_t segment, const struct shape *a,
                            const struct shape *b)
 {
-    struct metric coarse = *metric;
+    double weight = 1;
+    struct metric coarse =
+        metric_bounding_dtw(metric, max64(a->max_length, b->max_length), &weight);
     const bool is_even = a->min_length == b->max_length && a->max_length == b->min_length;
-    coarse.radius = metric_is_banded(metric, a, b)
+    coarse.radius = metric_is_banded(&coarse, a, b)
                         ? ceil_div(metric->radius, segment) + (is_even ? 0 : 2)
                         : NO_BAND;
-    coarse.box_weight = (double)segment * metric_shrink(metric, a, b);
+    coarse.box_weight = weight * (double)segment * metric_shrink(metric, a, b);
     return coarse;
 }
 

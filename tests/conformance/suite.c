@@ -396,6 +396,9 @@ static const struct {
     TEST(minirocket_with_any_channels),
     TEST(minirocket_of_long_and_many_series),
     TEST(products_of_features_are_exact),
+    TEST(abandoning_holds_over_many_strips),
+    TEST(bounds_of_dtw_hold_for_its_relatives),
+    TEST(parameters_change_while_a_shard_stays_loaded),
 };
 
 int main(int argc, char **argv)

@@ -44,7 +44,7 @@ struct Packed {
 /* Counters of one round of pruning. */
 struct Totals {
     unsigned tasks, pairs, abandoned;
-    float spared_rows; /* rows that the narrow-band kernel skipped by abandoning */
+    float spared_rows; /* rows that the narrow-band or elastic kernel skipped by abandoning */
 };
 
 /* The pairs of a block that survived their lower bounds, as prune/survivors.cuh lists them. */
@@ -76,7 +76,8 @@ struct CostJob {
     bool takes_roots, adds; /* store the cost's root; add to the stored value, for a later plane */
     T box_weight;           /* as in struct metric */
     Chosen<T> chosen;       /* if it has members, only those are computed */
-    /* Narrow-band kernel only: compute a sample of the pairs, to estimate `spared_rows`. */
+    /* A trial, which estimates `spared_rows`. The narrow-band kernel then computes only a sample.
+     */
     bool is_sampled;
 
     /* For the wavefront kernel. The narrow-band kernel uses listed_queries and tasks_taken too. */

@@ -20,6 +20,7 @@ struct PairBlock {
     int multiprocessors;
     Pairing pairing;
     WorkScale scale;
+    int64_t chosen_from = 0; /* the training series in all, if the pairs are chosen */
 };
 
 template <class T>
@@ -43,6 +44,7 @@ struct Plan {
     const metric *measure = nullptr;
     int variant = 0;
     int64_t summaries = 0;
+    double margin = 1; /* as in ElasticJob */
 
     int group_size() const { return WARP / stages; }
 

@@ -285,7 +285,7 @@ inline bool suits_cta_per_pair(const PairBlock &block)
 {
     constexpr int64_t SHORTEST = 200, NARROWEST = 16;
     return metric_traits(block.measure)->recurrence == RECURRENCE_DTW &&
-           block.queries.channels > FUSED_CHANNELS &&
+           !metric_uses_elastic_kernel(block.measure) && block.queries.channels > FUSED_CHANNELS &&
            min64(block.queries.min_length, block.training.min_length) >= SHORTEST &&
            (block.measure->radius == NO_BAND || block.measure->radius >= NARROWEST);
 }

@@ -19,7 +19,8 @@ extern "C" {
 }
 
 struct Strategy {
-    enum Kind { every_cell, boxes, screen } kind = every_cell;
+    /* With `abandoning` there are no bounds, and only the guesses are ranked: see ranking_block. */
+    enum Kind { every_cell, boxes, screen, abandoning } kind = every_cell;
     int segment = 1;          /* samples in a box */
     double surviving = 0;     /* expected share of the exact work that the bounds leave */
     bool only_counts = false; /* a trial: count the last round's pairs, and make no lists */
@@ -58,6 +59,16 @@ inline PairBlock box_block(const PairBlock &block, int segment, metric *coarse)
     return boxed;
 }
 
+/* The block under DTW at radius 0, whose costs rank the guesses where a metric has no bound.
+ * `ranking` must outlive it. */
+inline PairBlock ranking_block(PairBlock block, metric *ranking)
+{
+    *ranking = {};
+    ranking->precision = block.measure->precision;
+    block.measure = ranking;
+    return block;
+}
+
 /* The block as the exact kernel sees it, with about `each` pairs chosen for each query. */
 inline PairBlock chosen_block(const PairBlock &block, double each)
 {
@@ -65,6 +76,7 @@ inline PairBlock chosen_block(const PairBlock &block, double each)
     chosen.training.count = clamp64(int64_t(ceil(each)), 1, block.training.count);
     chosen.pairs_in_flight = chosen.training.count * block.queries.count;
     chosen.pairing = Pairing::chosen;
+    chosen.chosen_from = block.training.count;
     return chosen;
 }
 
@@ -93,12 +105,18 @@ public:
         job->queries = queries.packed;
         job->training = training.packed;
         job->costs = costs.as<T>();
-        TRY(work.strategy.kind == Strategy::boxes ? bound_by_boxes(work, err)
-                                                  : bound_by_screen(work, err));
+        const bool only_ranks = work.strategy.kind == Strategy::abandoning;
+        TRY(only_ranks                              ? rank(work, err)
+            : work.strategy.kind == Strategy::boxes ? bound_by_boxes(work, err)
+                                                    : bound_by_screen(work, err));
         const bool tightens = work.strategy.cascade.tightens;
         if (!refines(*work.request.dense))
             return tightens ? tighten(work, err) : 0;
         TRY(refine(work, GUESS, err));
+        TRY(only_ranks
+                ? launch(zero_bounds<T>, ceil_div(pairs(work), CHOOSE_THREADS), CHOOSE_THREADS,
+                         work.stream, ZeroJob<T>{job->costs, pairs(work)}, err)
+                : 0);
         TRY(tightens ? tighten(work, err) : 0);
         TRY(tightens ? refine(work, GUESS_AGAIN, err) : 0);
         TRY(refine(work, LAST, err));
@@ -119,7 +137,9 @@ public:
     void count_settled(const Strategy &strategy, const batch &dense, uint64_t settled[STAGES]) const
     {
         const bool is_screen = strategy.kind == Strategy::screen && !strategy.cascade.is_weak();
-        uint64_t &by_filter = settled[is_screen ? STAGE_SCREEN : STAGE_BOUNDS];
+        uint64_t &by_filter = settled[strategy.kind == Strategy::abandoning ? STAGE_ABANDONED
+                                      : is_screen                           ? STAGE_SCREEN
+                                                                            : STAGE_BOUNDS];
         by_filter += uint64_t(queries.packed.count) * training.packed.count;
         if (!refines(dense))
             return;
@@ -255,6 +275,15 @@ private:
         return 0;
     }
 
+    int rank(const Work &work, error *err)
+    {
+        metric ranking;
+        const PairBlock block = ranking_block(work.block, &ranking);
+        Plan<T> plan;
+        TRY(make_plan(block, &plan, err));
+        return compute(work, block, plan, 1, plan.job_for(block), err);
+    }
+
     int bound_by_boxes(const Work &work, error *err)
     {
         metric coarse;
@@ -373,7 +402,7 @@ private:
         const int64_t k = work.request.dense->k;
         const int64_t idle = min64(at_once / range_size(work.rows), WARP);
         const int64_t spare =
-            max64(idle, work.strategy.kind == Strategy::boxes ? k + for_boxes - 1 : 0);
+            max64(idle, work.strategy.kind != Strategy::screen ? k + for_boxes - 1 : 0);
         return max64(k, min64(spare, range_size(work.columns) / 8));
     }
 
@@ -389,18 +418,19 @@ private:
         const double rows = double(range_size(work.rows)),
                      columns = double(range_size(work.columns));
         const double reversed = dense.reverse_lists ? double(dense.k) * columns / rows : 0;
-        const PairBlock block =
-            chosen_block(work.block, round == LAST ? work.strategy.surviving * columns
-                                                   : double(guesses(work)) + reversed);
+        const bool begins_all = work.strategy.kind == Strategy::abandoning;
+        const PairBlock block = chosen_block(
+            work.block, round == LAST ? (begins_all ? 1 : work.strategy.surviving) * columns
+                                      : double(guesses(work)) + reversed);
         Plan<T> plan;
         TRY(make_plan(block, &plan, err));
         CostJob<T> job = plan.job_for(block);
         TRY(choose(work, round, plan.group_size(), &job.chosen, err));
-        job.chosen.abandons = round == LAST && metric_traits(block.measure)->can_abandon &&
-                              work.request.queries.planes() == 1 && !job.takes_roots;
+        job.chosen.abandons =
+            round == LAST && metric_abandons(block.measure, dense.queries->shape.channels);
         job.chosen.tightens = job.chosen.abandons && dense.k == 1;
         job.is_sampled = is_sampled;
-        if (is_sampled && !(plan.abandons_each && job.chosen.abandons))
+        if (is_sampled && !((plan.abandons_each || begins_all) && job.chosen.abandons))
             return 0;
         return compute(work, block, plan, 1, job, err);
     }

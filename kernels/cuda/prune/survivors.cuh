@@ -32,6 +32,21 @@ __global__ void __launch_bounds__(CHOOSE_THREADS) set_limits(const LimitJob<T> j
 }
 
 template <class T>
+struct ZeroJob {
+    T *costs;
+    int64_t count;
+};
+
+/* Gives the bound 0 to each pair that has no exact cost yet. */
+template <class T>
+__global__ void __launch_bounds__(CHOOSE_THREADS) zero_bounds(const ZeroJob<T> job)
+{
+    const int64_t i = int64_t(blockIdx.x) * CHOOSE_THREADS + threadIdx.x;
+    if (i < job.count && !signbit(job.costs[i]))
+        job.costs[i] = 0;
+}
+
+template <class T>
 struct ChooseJob {
     const T *costs;
     const Series *queries, *training;
