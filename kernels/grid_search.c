@@ -17,15 +17,21 @@
 
 /* For each query, the series that may be in its list somewhere in an interval of positions. */
 struct candidates {
-    int64_t *starts, *members;
+    int64_t *starts, *ends; /* of each query's; the last of `starts` is the room of all */
+    int64_t *members;
     double *bounds;
 };
+
+/* A GPU computes a pair in about the time that the host takes to look at it, so threads share the
+ * queries of every large set of candidates. */
+enum { CANDIDATES_FOR_A_THREAD = 1 << 13 };
 
 struct chain_search {
     struct engine *engine;
     const struct batch *batch;
     const struct parameter_grid *grid;
     int64_t queries, first_setting; /* of the chain */
+    int threads;
     uint64_t *pairs;
     /* The pairs of one call of compare_listed, which writes their costs over `bounds`. */
     struct candidates chosen;
@@ -75,12 +81,42 @@ static double limit_at(const struct chain_search *search, int64_t query, int64_t
     return as_limit(search, list_at(search, query, position)[search->batch->k - 1].cost, position);
 }
 
-static int make_candidates(const struct chain_search *search, int64_t count, struct candidates *set)
+static struct range candidates_of(const struct candidates *set, int64_t query)
 {
-    set->starts = allocate(search->queries + 1, sizeof *set->starts, "candidates", search->err);
+    return (struct range){set->starts[query], set->ends[query]};
+}
+
+static int threads_for(const struct chain_search *search, const struct candidates *set)
+{
+    return (int)clamp64(set->starts[search->queries] / CANDIDATES_FOR_A_THREAD, 1, search->threads);
+}
+
+static int make_ranges(const struct chain_search *search, struct candidates *set)
+{
+    set->starts = allocate(2 * search->queries + 1, sizeof *set->starts, "candidates", search->err);
+    set->ends = set->starts ? set->starts + search->queries + 1 : NULL;
+    return set->starts ? 0 : ERR_RESOURCE;
+}
+
+static int make_room(const struct chain_search *search, int64_t count, struct candidates *set)
+{
     set->members = allocate(count, sizeof *set->members, "candidates", search->err);
     set->bounds = allocate(count, sizeof *set->bounds, "candidates", search->err);
-    return set->starts && set->members && set->bounds ? 0 : ERR_RESOURCE;
+    return set->members && set->bounds ? 0 : ERR_RESOURCE;
+}
+
+static int make_candidates(const struct chain_search *search, int64_t count, struct candidates *set)
+{
+    const int rc = make_ranges(search, set);
+    return rc ? rc : make_room(search, count, set);
+}
+
+/* In: each query's count, in `ends`. Out: its range, with no gaps between. Returns the total. */
+static int64_t lay_out(const struct chain_search *search, const struct candidates *set)
+{
+    for (int64_t q = 0; q < search->queries; q++)
+        set->starts[q + 1] = set->ends[q] += set->starts[q];
+    return set->starts[search->queries];
 }
 
 static void free_candidates(struct candidates *set)
@@ -134,45 +170,105 @@ static bool settle(const struct chain_search *search, int64_t query, int64_t low
     return true;
 }
 
-/* Copies to `to` the candidates that could enter a list at a position between `low` and `high`, and
- * returns their number. With a NULL `to` it only counts; `to` may be `from`. */
-static int64_t narrow_down(const struct chain_search *search, const struct candidates *from,
-                           int64_t low, int64_t high, const struct candidates *to)
+/* Whether a query's lists between two positions are still unknown, after settling what can be. */
+static bool is_open(const struct chain_search *search, const struct candidates *set, int64_t query,
+                    int64_t low, int64_t high)
 {
-    int64_t kept = 0;
-    for (int64_t q = 0, begin = 0; q < search->queries; q++) {
-        int64_t end = from->starts[q + 1];
-        bool is_open =
-            begin < end && high - low > 1 &&
-            !(is_exact(search) && settle(search, q, low, high, from, (struct range){begin, end}));
-        const double limit = limit_at(search, q, low);
-        for (int64_t i = begin; i < end && is_open; i++) {
-            if (from->bounds[i] > limit)
-                continue;
-            if (to) {
-                to->members[kept] = from->members[i];
-                to->bounds[kept] = from->bounds[i];
-            }
-            kept++;
-        }
-        if (to)
-            to->starts[q + 1] = kept;
-        begin = end;
-    }
-    return kept;
+    const struct range own = candidates_of(set, query);
+    return range_size(own) > 0 && high - low > 1 &&
+           !(is_exact(search) && settle(search, query, low, high, set, own));
 }
 
-/* Computes the candidates that have no `fresh` cost yet and whose bound is within a query's limit,
- * and offers them to its heap at this position. */
+/* Copies a query's candidates whose bound is within `limit`. `to` may be `from`. */
+static void keep_within(const struct candidates *from, int64_t query, double limit,
+                        const struct candidates *to)
+{
+    const struct range own = candidates_of(from, query);
+    int64_t end = to->starts[query];
+    for (int64_t i = own.begin; i < own.end; i++) {
+        if (from->bounds[i] <= limit) {
+            to->members[end] = from->members[i];
+            to->bounds[end++] = from->bounds[i];
+        }
+    }
+    to->ends[query] = end;
+}
+
+/* Keeps the candidates that could enter a list at a position between `low` and `high`, and says
+ * whether there are any. */
+static bool narrow_down(const struct chain_search *search, const struct candidates *set,
+                        int64_t low, int64_t high)
+{
+    int64_t kept = 0;
+#pragma omp parallel for schedule(guided) num_threads(threads_for(search, set)) reduction(+ : kept)
+    for (int64_t q = 0; q < search->queries; q++) {
+        if (is_open(search, set, q, low, high))
+            keep_within(set, q, limit_at(search, q, low), set);
+        else
+            set->ends[q] = set->starts[q];
+        kept += range_size(candidates_of(set, q));
+    }
+    return kept > 0;
+}
+
+/* As narrow_down, but into a new set. Free that even on failure. */
+static int copy_narrowed(const struct chain_search *search, const struct candidates *from,
+                         int64_t low, int64_t high, struct candidates *to)
+{
+    if (make_ranges(search, to))
+        return ERR_RESOURCE;
+#pragma omp parallel for schedule(guided) num_threads(threads_for(search, from))
+    for (int64_t q = 0; q < search->queries; q++) {
+        const double limit = limit_at(search, q, low);
+        const int64_t end = is_open(search, from, q, low, high) ? from->ends[q] : 0;
+        int64_t count = 0;
+        for (int64_t i = from->starts[q]; i < end; i++)
+            count += from->bounds[i] <= limit;
+        to->ends[q] = count;
+    }
+    if (make_room(search, lay_out(search, to), to))
+        return ERR_RESOURCE;
+#pragma omp parallel for schedule(guided) num_threads(threads_for(search, to))
+    for (int64_t q = 0; q < search->queries; q++)
+        if (range_size(candidates_of(to, q)) > 0)
+            keep_within(from, q, limit_at(search, q, low), to);
+    return 0;
+}
+
+static bool is_wanted(const struct candidates *set, const double *fresh, int64_t i, double limit)
+{
+    return set->bounds[i] <= limit && isnan(fresh[i]);
+}
+
+/* Lists in `search->chosen` the candidates that have no `fresh` cost yet, and whose bound is within
+ * their query's limit. Returns their number. */
+static int64_t choose_within(const struct chain_search *search, const struct candidates *set,
+                             const double *limits, const double *fresh)
+{
+    const struct candidates *chosen = &search->chosen;
+#pragma omp parallel for schedule(guided) num_threads(threads_for(search, set))
+    for (int64_t q = 0; q < search->queries; q++) {
+        int64_t count = 0;
+        for (int64_t i = set->starts[q]; i < set->ends[q]; i++)
+            count += is_wanted(set, fresh, i, limits[q]);
+        chosen->ends[q] = count;
+    }
+    const int64_t total = lay_out(search, chosen);
+#pragma omp parallel for schedule(guided) num_threads(threads_for(search, set))
+    for (int64_t q = 0; q < search->queries; q++)
+        for (int64_t i = set->starts[q], at = chosen->starts[q]; at < chosen->ends[q]; i++)
+            if (is_wanted(set, fresh, i, limits[q]))
+                chosen->members[at++] = set->members[i];
+    return total;
+}
+
+/* Computes the candidates that choose_within lists, and offers them to their queries' heaps at this
+ * position. */
 static int compute_within(const struct chain_search *search, const struct candidates *set,
                           const double *limits, int64_t position, double *fresh)
 {
     const struct candidates *chosen = &search->chosen;
-    int64_t count = 0;
-    for (int64_t q = 0; q < search->queries; chosen->starts[++q] = count)
-        for (int64_t i = set->starts[q]; i < set->starts[q + 1]; i++)
-            if (isnan(fresh[i]) && set->bounds[i] <= limits[q])
-                chosen->members[count++] = set->members[i];
+    const int64_t count = choose_within(search, set, limits, fresh);
     if (count == 0)
         return 0;
     struct engine *engine = search->engine;
@@ -180,19 +276,20 @@ static int compute_within(const struct chain_search *search, const struct candid
     *search->pairs += (uint64_t)count;
     const struct pair_list pairs = {search->batch->queries, chosen->starts, chosen->members,
                                     chosen->bounds};
-    int rc = engine->backend->compare_listed(engine, &pairs, search->err);
-    const double *cost = chosen->bounds;
-    for (int64_t q = 0; q < search->queries && !rc; q++) {
-        for (int64_t i = set->starts[q]; i < set->starts[q + 1]; i++) {
-            if (isnan(fresh[i]) && set->bounds[i] <= limits[q]) {
-                fresh[i] = *cost++;
-                topk_offer(
-                    list_at(search, q, position), search->batch->k,
-                    (struct neighbor){fresh[i], engine->shard->first_id + set->members[i], 0});
+    const int rc = engine->backend->compare_listed(engine, &pairs, search->err);
+    if (rc)
+        return rc;
+#pragma omp parallel for schedule(guided) num_threads(threads_for(search, set))
+    for (int64_t q = 0; q < search->queries; q++) {
+        for (int64_t i = set->starts[q], at = chosen->starts[q]; at < chosen->ends[q]; i++) {
+            if (is_wanted(set, fresh, i, limits[q])) {
+                fresh[i] = chosen->bounds[at];
+                topk_offer(list_at(search, q, position), search->batch->k,
+                           candidate_at(search, chosen, at++));
             }
         }
     }
-    return rc;
+    return 0;
 }
 
 static int compare_neighbors(const void *a, const void *b)
@@ -207,12 +304,14 @@ static void take_unchanged(const struct chain_search *search, const struct candi
                            int64_t low, int64_t middle, double *fresh)
 {
     const int64_t k = search->batch->k;
+#pragma omp parallel for schedule(guided) num_threads(threads_for(search, set))
     for (int64_t q = 0; q < search->queries; q++) {
-        for (int64_t i = set->starts[q]; i < set->starts[q + 1]; i++) {
+        const struct neighbor *known = list_at(search, q, low);
+        for (int64_t i = set->starts[q]; i < set->ends[q]; i++) {
             const struct neighbor candidate = candidate_at(search, set, i);
             const bool is_known =
-                is_exact(search) && bsearch(&candidate, list_at(search, q, low), (size_t)k,
-                                            sizeof candidate, compare_neighbors);
+                candidate.cost >= known->cost && is_exact(search) &&
+                bsearch(&candidate, known, (size_t)k, sizeof candidate, compare_neighbors);
             fresh[i] = is_known ? candidate.cost : NAN;
             if (is_known)
                 topk_offer(list_at(search, q, middle), k, candidate);
@@ -222,7 +321,7 @@ static void take_unchanged(const struct chain_search *search, const struct candi
 
 static bool has_candidates(const struct candidates *set, int64_t query)
 {
-    return set->starts[query] < set->starts[query + 1];
+    return set->starts[query] < set->ends[query];
 }
 
 /* Finds the lists at position `middle`, which may be the end of the interval. The nearest
@@ -258,28 +357,36 @@ static int solve_at(const struct chain_search *search, const struct candidates *
 static void raise_bounds(const struct chain_search *search, const struct candidates *set,
                          const double *fresh, int64_t position)
 {
-    for (int64_t i = 0; i < set->starts[search->queries]; i++)
-        if (!isnan(fresh[i]))
-            set->bounds[i] = as_bound(search, fresh[i], position);
+#pragma omp parallel for schedule(guided) num_threads(threads_for(search, set))
+    for (int64_t q = 0; q < search->queries; q++)
+        for (int64_t i = set->starts[q]; i < set->ends[q]; i++)
+            if (!isnan(fresh[i]))
+                set->bounds[i] = as_bound(search, fresh[i], position);
+}
+
+/* Costs just before `high` bound the rest of the interval nearly as well as those in its middle,
+ * and far fewer pairs need them. So a short chain is split at three quarters. All radii are too
+ * many for the further steps that this takes. */
+static int64_t split_point(const struct chain_search *search, int64_t low, int64_t high)
+{
+    return high - max64((high - low + 1) / (search->grid->is_every_radius ? 2 : 4), 1);
 }
 
 /* Finds the lists between two positions whose own lists are known. Overwrites `set`. */
-// NOLINTNEXTLINE(misc-no-recursion): each level halves the interval
+// NOLINTNEXTLINE(misc-no-recursion): each level at least halves the interval
 static int solve_between(const struct chain_search *search, const struct candidates *set,
                          int64_t low, int64_t high)
 {
     int rc = 0;
-    for (int64_t count = 0; !rc && (count = narrow_down(search, set, low, high, set)) > 0;) {
-        int64_t middle = (low + high) / 2;
+    while (!rc && narrow_down(search, set, low, high)) {
+        const int64_t middle = split_point(search, low, high);
         struct candidates later = {0};
-        double *fresh = allocate(count, sizeof *fresh, "candidates", search->err);
+        double *fresh =
+            allocate(set->starts[search->queries], sizeof *fresh, "candidates", search->err);
         rc = fresh ? solve_at(search, set, (struct range){low, high}, middle, fresh) : ERR_RESOURCE;
-        rc =
-            rc ? rc : make_candidates(search, narrow_down(search, set, middle, high, NULL), &later);
-        if (!rc) {
-            (void)narrow_down(search, set, middle, high, &later);
+        rc = rc ? rc : copy_narrowed(search, set, middle, high, &later);
+        if (!rc)
             raise_bounds(search, set, fresh, middle);
-        }
         free(fresh);
         rc = rc ? rc : solve_between(search, &later, middle, high);
         free_candidates(&later);
@@ -294,8 +401,9 @@ static int solve_last(const struct chain_search *search, const struct candidates
                       bool are_costs)
 {
     const int64_t last = search->grid->chain - 1, count = set->starts[search->queries];
+#pragma omp parallel for schedule(guided) num_threads(threads_for(search, set))
     for (int64_t q = 0; q < search->queries; q++) {
-        for (int64_t i = set->starts[q]; i < set->starts[q + 1]; i++)
+        for (int64_t i = set->starts[q]; i < set->ends[q]; i++)
             topk_offer(list_at(search, q, last), search->batch->k, candidate_at(search, set, i));
         if (has_candidates(set, q))
             topk_sort_heap(list_at(search, q, last), search->batch->k);
@@ -396,26 +504,25 @@ static int gather_candidates(const struct chain_search *search, const struct can
     const int64_t columns = search->engine->shard->shape.count;
     int64_t used = 0;
     int rc = 0;
-    memset(set->starts, 0, (size_t)(*next + 1) * sizeof *set->starts);
+    memset(set->ends, 0, (size_t)search->queries * sizeof *set->ends);
     while (!rc && *next < search->queries && used <= min64(room / 2, room - columns)) {
         int64_t fitting = (room - used) / columns;
         if (fitting > WHOLE_TILES && fitting < search->queries - *next)
             fitting -= fitting % WHOLE_TILES;
         const struct range rows = range_from(*next, fitting, search->queries);
-        struct candidate_lists found = {set->starts + rows.begin + 1, set->members + used,
+        struct candidate_lists found = {set->ends + rows.begin, set->members + used,
                                         set->bounds + used, true};
         rc = list_candidates(search, rows, &found);
         for (int64_t i = 0; i < range_size(rows) && !rc; i++) {
             const size_t count = (size_t)found.counts[i];
             memmove(set->members + used, found.members + i * columns, count * sizeof *set->members);
             memmove(set->bounds + used, found.bounds + i * columns, count * sizeof *set->bounds);
-            set->starts[rows.begin + i + 1] = used += found.counts[i];
+            used += found.counts[i];
         }
         *are_costs = *are_costs && found.are_costs;
         *next = rows.end;
     }
-    for (int64_t q = *next; q < search->queries; q++)
-        set->starts[q + 1] = used;
+    (void)lay_out(search, set);
     return rc;
 }
 
@@ -434,12 +541,13 @@ static int solve_chain(const struct chain_search *search, const struct candidate
 }
 
 int engine_compare_grid(struct engine *engine, const struct batch *batch,
-                        const struct parameter_grid *grid, uint64_t *pairs, struct error *err)
+                        const struct parameter_grid *grid, int threads, uint64_t *pairs,
+                        struct error *err)
 {
     const int64_t count = engine->shard->shape.count, queries = batch->queries->shape.count;
     const int64_t held = batch->most_held_pairs ? batch->most_held_pairs : queries * count;
     const int64_t room = grid->chain > 1 ? clamp64(held, count, queries * count) : 0;
-    struct chain_search search = {engine, batch, grid, queries, .err = err};
+    struct chain_search search = {engine, batch, grid, queries, .threads = threads, .err = err};
     struct candidates all = {0};
     search.pairs = pairs;
     topk_clear(batch->lists, queries * grid->count * batch->k);
@@ -450,12 +558,4 @@ int engine_compare_grid(struct engine *engine, const struct batch *batch,
     free_candidates(&all);
     free_candidates(&search.chosen);
     return rc;
-}
-
-int engine_compare_radii(struct engine *engine, const struct batch *batch, int64_t radii,
-                         uint64_t *pairs, struct error *err)
-{
-    struct parameter_grid grid;
-    parameter_grid_of_radii(&grid, &engine->metric, radii);
-    return engine_compare_grid(engine, batch, &grid, pairs, err);
 }

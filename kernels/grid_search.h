@@ -8,6 +8,7 @@
  * queries, folds, k, lists, wants_only_order and most_held_pairs are used. Adds the number of pairs
  * that it computed or bounded to *pairs. */
 int engine_compare_grid(struct engine *engine, const struct batch *batch,
-                        const struct parameter_grid *grid, uint64_t *pairs, struct error *err);
+                        const struct parameter_grid *grid, int threads, uint64_t *pairs,
+                        struct error *err);
 
 #endif

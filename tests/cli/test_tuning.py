@@ -118,6 +118,13 @@ def test_the_choice_is_the_same_everywhere(warpkin, gpu, name):
     assert len({(run.out, run.summary["metric"], run.summary["tuning_rmse"]) for run in runs}) == 1
 
 
+def test_threads_share_the_candidates_of_a_large_set(warpkin):
+    save("a.h5", walks(0, 400, 6), np.arange(400) / 7)
+    words = "regress --train a.h5 --folds 2 --metric msm:auto -k 3 --vote distance -o - --threads"
+    one, many = warpkin(f"{words} 1"), warpkin(f"{words} 4")
+    assert (one.out, one.summary["tuning_rmse"]) == (many.out, many.summary["tuning_rmse"])
+
+
 def test_k_alone_is_chosen_by_the_least_error(warpkin):
     data = series(0)
     targets = data[:, :5].mean(axis=1).astype("f8")

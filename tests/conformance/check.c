@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 #include "core/metric_text.h"
+#include "kernels/grid_search.h"
 
 struct engine *tested, *reference;
 struct random generator;
@@ -161,7 +162,9 @@ static int every_radius_by_search(struct engine *engine, const struct question *
     checking.compare_listed = compare_listed_in_order;
     engine->backend = &checking;
     uint64_t pairs = 0;
-    const int rc = engine_compare_radii(engine, &question->batch, question->radii, &pairs, &err);
+    struct parameter_grid grid;
+    parameter_grid_of_radii(&grid, &engine->metric, question->radii);
+    const int rc = engine_compare_grid(engine, &question->batch, &grid, 2, &pairs, &err);
     engine->backend = wrapped;
     return rc;
 }

@@ -82,7 +82,8 @@ static int compare_loaded(struct shard *self, const struct batch *batch,
     context_enter(self->context, PHASE_COMPUTE);
     metric_retune(&self->engine->metric, self->preparation.metric);
     if (grid)
-        return engine_compare_grid(self->engine, batch, grid, &self->pairs, err);
+        return engine_compare_grid(self->engine, batch, grid, self->context->resources.threads,
+                                   &self->pairs, err);
     self->pairs += (uint64_t)(batch->queries->shape.count * range_size(batch->columns));
     return self->engine->backend->compare(self->engine, batch, err);
 }
