@@ -12,6 +12,7 @@
 #include "core/metric.h"
 #include "core/series.h"
 #include "core/topk.h"
+#include "kernels/aligner.h"
 #include "kernels/device_signal.h"
 #include "kernels/features.h"
 #include "kernels/integral.h"
@@ -159,6 +160,8 @@ struct backend {
     feed_loader *load_feed;
     int (*open_signal)(struct engine *, struct recording *, struct error *);
     features_opener *open_features;
+    /* The loaded metric must have a warping path, and the shard its values on the host. */
+    int (*align)(struct engine *, const struct align_batch *, struct error *);
 };
 
 /* For a back end's `load`: refuses, by name, a metric that its kernels would get wrong. */
@@ -180,6 +183,7 @@ struct cpu_needs {
     double thread_bytes; /* of one thread's scratch */
     double cost_bytes;   /* of a block of pairs */
     double box_bytes;    /* of the lower bounds of a block's columns */
+    double align_bytes;  /* of one thread's scratch, with the queries as the centres of `align` */
 };
 
 struct cpu_needs cpu_needs_for(const struct metric *metric, const struct shape *shard,
@@ -196,8 +200,8 @@ const struct backend *backend_find(const char *name);
 int engine_add_rotation(struct engine **engine, struct error *err);
 
 /* If the metric takes derivatives and the back end does not, wraps `*engine` in an engine that
- * does. That holds a copy of the shard, and only loads and compares. On failure `*engine` is
- * unchanged. */
+ * does. That holds a copy of the shard, and only loads, compares and aligns. On failure `*engine`
+ * is unchanged. */
 int engine_add_derivatives(struct engine **engine, const struct metric *metric, int threads,
                            struct error *err);
 

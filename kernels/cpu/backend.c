@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "kernels/cpu/abandoning.h"
+#include "kernels/cpu/aligner.h"
 #include "kernels/cpu/cascade.h"
 #include "kernels/cpu/long_pairs.h"
 
@@ -132,7 +133,8 @@ static int cpu_load(struct engine *engine, const struct series_set *shard,
     .projected = {&projected_##set##_f32, &projected_##set##_f64},                                 \
     .slide = {&slide_##set##_f32, &slide_##set##_f64},                                             \
     .wavefront = {&wavefront_##set##_f32, &wavefront_##set##_f64},                                 \
-    .within = {within_##set##_f32, within_##set##_f64}, .convolve = &convolve_##set##_f32
+    .within = {within_##set##_f32, within_##set##_f64}, .convolve = &convolve_##set##_f32, \
+    .align = {&align_##set##_f32, &align_##set##_f64}
 
 /* The widest set that this processor runs, unless WARPKIN_SIMD names one. */
 static int choose_instructions(struct instruction_set *chosen, struct error *err)
@@ -179,7 +181,9 @@ struct cpu_needs cpu_needs_for(const struct metric *metric, const struct shape *
                                                   shard, queries)),
         (double)costs * sizeof(double),
         (double)(boxed * shard->channels * shard->max_length) *
-            (double)precision_size(metric->precision)};
+            (double)precision_size(metric->precision),
+        (double)aligner_thread_bytes(instructions.align[metric->precision], metric, shard,
+                                     queries)};
 }
 
 static int cpu_open(const struct placement *placement, struct engine **engine, struct error *err)
@@ -235,4 +239,5 @@ const struct backend backend_cpu = {"cpu",
                                     cpu_open_joiner,
                                     cpu_integrate,
                                     .is_tuned = true,
-                                    .open_features = cpu_open_features};
+                                    .open_features = cpu_open_features,
+                                    .align = cpu_align};

@@ -4,6 +4,7 @@
 #include "core/projection.h"
 #include "kernels/backend.h"
 #include "kernels/cpu/convolve.h"
+#include "kernels/cpu/align.h"
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/slide.h"
 #include "kernels/cpu/wavefront.h"
@@ -19,6 +20,7 @@ struct instruction_set {
     const struct wavefront_kernel *wavefront[2];
     join_kernel *within[2];
     const struct convolve_kernel *convolve;
+    const struct align_kernel *align[2];
 };
 
 enum { MOST_LEVELS = 3 };

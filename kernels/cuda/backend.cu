@@ -1,6 +1,7 @@
 /* The CUDA back end: cuts a batch into blocks of pairs, and feeds them to two streams in turn. */
 #include <new>
 
+#include "kernels/cuda/align/aligner.cuh"
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/integrator.cuh"
 #include "kernels/cuda/join/joiner.cuh"
@@ -44,6 +45,7 @@ struct Gpu : engine {
     DeviceBasis basis;
     Uploader uploader;
     Pipeline pipelines[PIPELINES];
+    Aligner aligner;
 
     Strategy preferred;
     bool has_preferred = false;
@@ -283,6 +285,7 @@ int begin_loading(Gpu &gpu, const series_set *shard, const series_set *sample,
     gpu.shard = shard;
     gpu.metric = *measure;
     gpu.has_preferred = false;
+    gpu.aligner.forget_shard();
     const bool prunes = gpu.pruning != PRUNING_NONE && shard->shape.count > 0 &&
                         metric_traits(measure)->has_screen_bound;
     TRY(prunes ? gpu.half_range.measure(sample, measure, gpu.pipelines[0].stream, err) : 0);
@@ -366,6 +369,14 @@ int cuda_integrate(engine *base, range pieces, piece_areas *each, error *err)
     return integrate_on_gpu(pieces, each, static_cast<Gpu *>(base)->pipelines[0].stream, err);
 }
 
+int cuda_align(engine *base, const align_batch *batch, error *err)
+{
+    Gpu &gpu = *static_cast<Gpu *>(base);
+    return gpu.aligner.align({batch, &gpu.metric, &gpu.on_device, &gpu.uploader,
+                              gpu.pipelines[0].stream, gpu.threads, gpu.scale()},
+                             err);
+}
+
 void cuda_close(engine *base)
 {
     delete static_cast<Gpu *>(base);
@@ -409,4 +420,5 @@ const backend backend_cuda = {"cuda",
                               /*lists_candidates=*/true,
                               cuda_load_feed,
                               cuda_open_signal,
-                              cuda_open_features};
+                              cuda_open_features,
+                              cuda_align};

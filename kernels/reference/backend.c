@@ -120,4 +120,5 @@ const struct backend backend_reference = {"reference",
                                           reference_open_joiner,
                                           reference_integrate,
                                           .is_tuned = false,
-                                          .open_features = reference_open_features};
+                                          .open_features = reference_open_features,
+                                          .align = reference_align};

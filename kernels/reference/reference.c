@@ -30,9 +30,8 @@ static double path_cost(const struct metric *metric, struct moment a, struct mom
     return row[b.length - 1];
 }
 
-/* The channels of one path. Their derivatives, if the metric takes them, are written to `room`. */
-static struct moment path_of(const struct metric *metric, const struct series_set *set,
-                             int64_t index, int64_t path, void *room)
+struct moment reference_channels(const struct metric *metric, const struct series_set *set,
+                                 int64_t index, int64_t path, void *room)
 {
     const int64_t length = shape_length(&set->shape, index);
     const int64_t channels = set->shape.channels / metric_paths(metric, set->shape.channels);
@@ -65,9 +64,9 @@ double reference_pair(const struct metric *metric, const struct series_set *quer
     const struct metric rest = metric_after_derivative(metric);
     double total = 0;
     for (int64_t c = 0; c < paths; c++) {
-        const struct moment a = path_of(metric, queries, query, c, room + longest);
+        const struct moment a = reference_channels(metric, queries, query, c, room + longest);
         const struct moment b =
-            path_of(metric, members, member, c, room + (1 + channels) * longest);
+            reference_channels(metric, members, member, c, room + (1 + channels) * longest);
         const double cost = metric_uses_elastic_kernel(&rest)
                                 ? reference_elastic(metric, a, b, channels / paths, room)
                                 : path_cost(metric, a, b, channels / paths, room);

@@ -39,12 +39,18 @@ static inline double reference_cell(enum precision precision, double best, struc
                                       : reference_cell_f64(best, a, b, channels);
 }
 
+/* The channels of one path. Their derivatives, if the metric takes them, are written to `room`. */
+struct moment reference_channels(const struct metric *metric, const struct series_set *set,
+                                 int64_t index, int64_t path, void *room);
+
 /* The doubles of scratch that reference_pair needs. */
 int64_t reference_room(const struct shape *queries, const struct shape *members);
 
 /* The cost of one pair. */
 double reference_pair(const struct metric *metric, const struct series_set *queries, int64_t query,
                       const struct series_set *members, int64_t member, double *room);
+
+int reference_align(struct engine *engine, const struct align_batch *batch, struct error *err);
 
 scanner_opener reference_open_scanner;
 joiner_opener reference_open_joiner;

@@ -1,26 +1,19 @@
 #include "core/exact_sum.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdbool.h>
-#include <string.h>
-
-/* LOWEST_POWER is that of the last bit of a significand, as frexp scales the least double. */
-enum { DIGIT_BITS = 32, LOWEST_POWER = DBL_MIN_EXP - 2 * DBL_MANT_DIG };
 
 void exact_sum_add(struct exact_sum *sum, double finite)
 {
-    const uint64_t unit = (uint64_t)1 << (DBL_MANT_DIG - 1);
-    const double magnitude = fabs(finite);
-    uint64_t stored = 0;
-    memcpy(&stored, &magnitude, sizeof stored);
-    /* The least normal numbers have a biased exponent of 1, and subnormal ones the same scale. */
-    const int biased = (int)(stored / unit);
-    const uint64_t significand = stored % unit + (biased > 0 ? unit : 0);
-    const int place = (biased > 0 ? biased - 1 : 0) + DBL_MIN_EXP - DBL_MANT_DIG - LOWEST_POWER;
-    unsigned __int128 bits = (unsigned __int128)significand << place % DIGIT_BITS;
-    for (uint64_t *word = sum->words + place / DIGIT_BITS; bits; word++, bits >>= DIGIT_BITS)
-        *word += finite < 0 ? -(uint64_t)(uint32_t)bits : (uint32_t)bits;
+    const struct exact_term term = exact_term_of(finite);
+    for (int i = 0; i < EXACT_TERM_DIGITS; i++)
+        sum->words[term.first_word + i] += finite < 0 ? -(uint64_t)term.digits[i] : term.digits[i];
+}
+
+void exact_sum_merge(struct exact_sum *sum, const struct exact_sum *more)
+{
+    for (int i = 0; i < EXACT_SUM_WORDS; i++)
+        sum->words[i] += more->words[i];
 }
 
 /* Propagates the carries of the sum, or of its negative, into `digits`. Returns whether that value
@@ -31,7 +24,7 @@ static bool settle(const struct exact_sum *sum, bool negates, uint32_t digits[EX
     for (int i = 0; i < EXACT_SUM_WORDS; i++) {
         carry += (int64_t)(negates ? -sum->words[i] : sum->words[i]);
         digits[i] = (uint32_t)carry;
-        carry >>= DIGIT_BITS;
+        carry >>= EXACT_DIGIT_BITS;
     }
     return carry < 0;
 }
@@ -43,6 +36,6 @@ double exact_sum_value(const struct exact_sum *sum)
     (void)settle(sum, is_negative, digits);
     double value = 0;
     for (int i = 0; i < EXACT_SUM_WORDS; i++)
-        value += ldexp(digits[i], i * DIGIT_BITS + LOWEST_POWER);
+        value += ldexp(digits[i], i * EXACT_DIGIT_BITS + EXACT_LOWEST_POWER);
     return is_negative ? -value : value;
 }

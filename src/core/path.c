@@ -275,16 +275,20 @@ static void copy_side(struct path_side side, int64_t channels, int64_t length, b
                         : shifted_sample(side, c, t);
 }
 
+const char *path_obstacle(const struct metric *metric)
+{
+    const enum recurrence id = metric_traits(metric)->recurrence;
+    return id == RECURRENCE_NONE                          ? "has no recurrence"
+           : recurrence_needs_any(id, NEEDS_OPEN_BORDERS) ? "leaves samples unmatched"
+           : recurrence_needs_any(id, NEEDS_SELF_COSTS)   ? "sums over all paths"
+                                                          : NULL;
+}
+
 int path_check_metric(const struct metric *metric, struct error *err)
 {
-    const struct metric_traits *traits = metric_traits(metric);
-    const enum recurrence id = traits->recurrence;
-    const char *reason = id == RECURRENCE_NONE                          ? "has no recurrence"
-                         : recurrence_needs_any(id, NEEDS_OPEN_BORDERS) ? "leaves samples unmatched"
-                         : recurrence_needs_any(id, NEEDS_SELF_COSTS)   ? "sums over all paths"
-                                                                        : NULL;
+    const char *reason = path_obstacle(metric);
     return reason ? fail(err, ERR_USAGE, "--metric %s %s, so it has no warping path; drop --paths",
-                         traits->name, reason)
+                         metric_traits(metric)->name, reason)
                   : 0;
 }
 

@@ -19,6 +19,9 @@ int64_t path_bytes(const struct metric *metric, const struct shape *queries,
 /* The same for path_find_bounded. */
 int64_t path_bounded_bytes(int64_t query_length, int64_t subject_length);
 
+/* Why the metric has no warping path, as words that follow its name; or NULL if it has one. */
+const char *path_obstacle(const struct metric *metric);
+
 /* Refuses, by name, a metric that has no warping path. */
 int path_check_metric(const struct metric *metric, struct error *err);
 

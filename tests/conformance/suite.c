@@ -16,6 +16,7 @@
 #include "tests/conformance/features.h"
 #include "tests/conformance/joins.h"
 #include "tests/conformance/long_pairs.h"
+#include "tests/conformance/paths.h"
 #include "tests/conformance/pruning.h"
 #include "tests/conformance/scans.h"
 #include "tests/conformance/traits.h"
@@ -399,6 +400,9 @@ static const struct {
     TEST(abandoning_holds_over_many_strips),
     TEST(bounds_of_dtw_hold_for_its_relatives),
     TEST(parameters_change_while_a_shard_stays_loaded),
+    TEST(paths_of_dtw),
+    TEST(paths_under_every_metric),
+    TEST(paths_with_hostile_samples),
 };
 
 int main(int argc, char **argv)
