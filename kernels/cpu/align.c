@@ -5,12 +5,28 @@
 
 #include "kernels/metrics/traced.h"
 
+/* Columns that are computed together, so that their chains of dependent instructions overlap. */
+enum { BLOCK_COLUMNS = 4 };
+
 /* A bit for each lane. */
 typedef uint16_t lane_set;
 
 struct steps {
     lane_set not_diagonal, not_up;
 };
+
+static inline lane_set lanes_below(vector a, vector b)
+{
+#if VECTOR_BYTES == 64 && LANES_BITS == 32
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+#elif VECTOR_BYTES == 64
+    return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ);
+#elif VECTOR_BYTES == 32
+    return (lane_set)INTRINSIC(movemask)((vector)(a < b));
+#else
+    return (lane_set)lanes_set(a < b);
+#endif
+}
 
 /* A task's work on one path. Each array of rows also has a row -1. */
 struct sweep {
@@ -124,29 +140,50 @@ static inline struct span rows_in(const struct sweep *self, int column, integers
     return all;
 }
 
+/* Computes `width` columns from `first`, which allow the same rows. */
+SPECIALISED void sweep_block(const struct sweep *self, enum recurrence id, int64_t channels,
+                             int first, int width)
+{
+    const vector infinite = CONSTANT(INFINITY);
+    integers begins = {0}, ends = {0};
+    const struct span rows = rows_in(self, first, &begins, &ends);
+    struct cell_inputs at[BLOCK_COLUMNS];
+    for (int i = 0; i < width; i++) {
+        self->spans[first + i] = rows;
+        at[i] = (struct cell_inputs){.up = infinite, .diagonal = infinite};
+    }
+    at->diagonal = self->costs[rows.begin - 1];
+    self->costs[rows.begin - 1] = infinite;
+    struct steps *steps = self->steps + first * self->height;
+    for (int row = rows.begin; row < rows.end; row++, steps++) {
+        vector cost = self->costs[row];
+        UNROLLED
+        for (int i = 0; i < width; i++) {
+            at[i].left = cost;
+            const struct traced_cell cell = cell_at(self, id, channels, row, first + i, at[i]);
+            steps[i * self->height] = (struct steps){lanes_below(cell.best, cell.diagonal),
+                                                     lanes_below(cell.best, cell.up)};
+            at[i].diagonal = cost;
+            at[i].up = cost = width == 1 && self->is_ragged
+                                  ? choose((begins <= row) & (ends > row), cell.cost, infinite)
+                                  : cell.cost;
+        }
+        self->costs[row] = cost;
+    }
+}
+
 /* It takes a copy of the sweep, so that the compiler sees that its stores leave that unchanged. */
 SPECIALISED void sweep_columns(const struct sweep self, enum recurrence id, int64_t channels)
 {
-    const vector infinite = CONSTANT(INFINITY);
+    const struct metric *metric = self.task->metric;
+    const bool takes_blocks = id == RECURRENCE_NONE && !self.is_ragged && metric->radius == NO_BAND;
     for (int row = -1; row < self.rows; row++)
-        self.costs[row] = row < 0 ? broadcast(0) : infinite;
-    for (int column = 0; column < self.columns; column++) {
-        integers begins = {0}, ends = {0};
-        const struct span rows = self.spans[column] = rows_in(&self, column, &begins, &ends);
-        struct steps *steps = self.steps + column * self.height;
-        struct cell_inputs at = {.up = infinite, .diagonal = self.costs[rows.begin - 1]};
-        self.costs[rows.begin - 1] = infinite;
-        for (int row = rows.begin; row < rows.end; row++) {
-            at.left = self.costs[row];
-            const struct traced_cell cell = cell_at(&self, id, channels, row, column, at);
-            *steps++ = (struct steps){(lane_set)lanes_set(cell.best < cell.diagonal),
-                                      (lane_set)lanes_set(cell.best < cell.up)};
-            at.diagonal = at.left;
-            at.up = self.costs[row] =
-                self.is_ragged ? choose((begins <= row) & (ends > row), cell.cost, infinite)
-                               : cell.cost;
-        }
-    }
+        self.costs[row] = CONSTANT(row < 0 ? 0 : INFINITY);
+    int column = 0;
+    for (; takes_blocks && column + BLOCK_COLUMNS <= self.columns; column += BLOCK_COLUMNS)
+        sweep_block(&self, id, channels, column, BLOCK_COLUMNS);
+    for (; column < self.columns; column++)
+        sweep_block(&self, id, channels, column, 1);
 }
 
 static void sweep_forward(const struct sweep *self)

@@ -131,7 +131,7 @@ __device__ __forceinline__ void trace_back(const LanePair<T> &pair, const WarpBa
     const AlignJob<T> &job = pair.job;
     const int64_t run_columns = int64_t(job.tiles) * TILE_COLUMNS;
     for (int column = pair.columns - 1, row = pair.member.length - 1; column >= 0; column--) {
-        const int last = row;
+        Vec<int, 2> run = {{row, row}};
         unsigned step = NOT_DIAGONAL;
         for (row++; step == NOT_DIAGONAL;) {
             const int strip = int(unsigned(--row) / TILE_ROWS);
@@ -141,8 +141,8 @@ __device__ __forceinline__ void trace_back(const LanePair<T> &pair, const WarpBa
             step =
                 bits >> 2 * (TILE_ROWS - 1 - unsigned(row) % TILE_ROWS) & (NOT_DIAGONAL | NOT_UP);
         }
-        lane_item(job.runs, job.paths * run_columns,
-                  pair.path * run_columns + column) = {{row, last}};
+        run.at[0] = row;
+        lane_item(job.runs, job.paths * run_columns, pair.path * run_columns + column) = run;
         row -= !(step & NOT_DIAGONAL);
     }
 }

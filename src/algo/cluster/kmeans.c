@@ -24,7 +24,8 @@ struct kmeans {
     struct centers assigned; /* those that the members belong to, while they are averaged */
     struct history *history;
     struct kmeans_cursor {
-        int64_t restart, stage, seeded;
+        int64_t restart, stage;
+        int64_t seeded; /* centres that seeding has chosen and assigned, until they first move */
     } cursor;
 };
 
@@ -75,28 +76,27 @@ static void end_restart(struct kmeans *self)
     self->cursor = (struct kmeans_cursor){self->cursor.restart + 1, SEEDING, 0};
 }
 
-/* As in tslearn, the iteration that finds the inertia unchanged still moves the centres. */
 static int assign(struct kmeans *self, struct error *err)
 {
     struct members *members = &self->members;
     struct history *history = self->history;
-    int rc = members_assign(members, &self->dba.centers.set, err);
+    int rc = self->cursor.seeded > 0 ? 0 : members_assign(members, &self->dba.centers.set, err);
     rc = rc ? rc : members_total(members, err);
     rc = rc ? rc : seeding_fill_empty(members, &self->dba.centers, err);
     if (rc)
         return rc;
     double *inertia = &history->inertia[history->iterations];
     *inertia = members->inertia;
+    const double count = (double)members_shape(members)->count;
+    history->has_converged = history->iterations > 0 && !context_is_dry(members_context(members)) &&
+                             dba_has_converged(inertia[-1] / count, *inertia / count, TOLERANCE);
     if (history->has_converged || history->iterations == self->parameters->iterations) {
         end_restart(self);
         return 0;
     }
-    const double count = (double)members_shape(members)->count;
-    history->has_converged = history->iterations > 0 && !context_is_dry(members_context(members)) &&
-                             dba_has_converged(inertia[-1] / count, *inertia / count, TOLERANCE);
     centers_copy(&self->assigned, &self->dba.centers);
     dba_begin(&self->dba);
-    self->cursor.stage = AVERAGING;
+    self->cursor = (struct kmeans_cursor){self->cursor.restart, AVERAGING, 0};
     return 0;
 }
 
@@ -128,7 +128,7 @@ static int find_members_again(void *state, struct error *err)
         const int rc = members_assign(&self->members, &self->assigned.set, err);
         return rc ? rc : members_total(&self->members, err);
     }
-    if (cursor->stage != SEEDING || cursor->seeded == 0)
+    if (cursor->seeded == 0)
         return 0;
     struct series_set seeded = {0};
     int rc =

@@ -206,7 +206,7 @@ static int find_limits(struct members *self, const struct series_set *centers, d
 /* With few centres, the limits and the bounds cost about as much as they spare. */
 static bool prunes(const struct members *self, const struct series_set *centers)
 {
-    enum { FEWEST_CENTERS = 16 };
+    enum { FEWEST_CENTERS = 8 };
     const enum pruning pruning = self->comparison.shard.engine->pruning;
     return pruning != PRUNING_NONE &&
            (pruning != PRUNING_AUTO || centers->shape.count >= FEWEST_CENTERS);

@@ -101,6 +101,8 @@ const struct command command_average = {
     .usage = "FILE... -o FILE.h5 [options]",
     .purpose = "Average a set, or each of its classes, along warping paths",
     .details = "It writes the barycentres (DBA) as a data set. With --metric ed they are means.\n",
+    .example = "train.ts --by-label -o averages.h5",
+    .answers = "file averages inertia iterations converged",
     .groups = TAKES_AVERAGING | TAKES_METRIC | TAKES_RADIUS | TAKES_PRECISION | TAKES_READING |
               TAKES_ONE_SET | TAKES_DEVICE | TAKES_THREADS | TAKES_SCHEDULING | TAKES_STORE |
               TAKES_QUIET,

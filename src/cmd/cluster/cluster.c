@@ -203,6 +203,8 @@ const struct command command_cluster = {
     .usage = "FILE... -k N -o FILE [options]",
     .purpose = "Cluster a set by k-means or k-medoids",
     .details = "Columns: series, cluster, distance; for k-medoids also medoid.\n",
+    .example = "train.ts -k 4 --znorm --centers centers.h5 -o clusters.csv",
+    .answers = "inertia iterations converged exact sample adjusted_rand",
     .groups = TAKES_CLUSTERING | (TAKES_PAIRS & ~TAKES_ROTATION) | TAKES_RADIUS | TAKES_PRUNING |
               TAKES_ONE_SET,
     .fewest_operands = 1,
