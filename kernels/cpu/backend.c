@@ -133,7 +133,7 @@ static int cpu_load(struct engine *engine, const struct series_set *shard,
     .projected = {&projected_##set##_f32, &projected_##set##_f64},                                 \
     .slide = {&slide_##set##_f32, &slide_##set##_f64},                                             \
     .wavefront = {&wavefront_##set##_f32, &wavefront_##set##_f64},                                 \
-    .within = {within_##set##_f32, within_##set##_f64}, .convolve = &convolve_##set##_f32, \
+    .within = {within_##set##_f32, within_##set##_f64}, .convolve = &convolve_##set##_f32,         \
     .align = {&align_##set##_f32, &align_##set##_f64}
 
 /* The widest set that this processor runs, unless WARPKIN_SIMD names one. */

@@ -3,8 +3,8 @@
 #define KERNELS_CPU_CPU_H
 #include "core/projection.h"
 #include "kernels/backend.h"
-#include "kernels/cpu/convolve.h"
 #include "kernels/cpu/align.h"
+#include "kernels/cpu/convolve.h"
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/slide.h"
 #include "kernels/cpu/wavefront.h"
