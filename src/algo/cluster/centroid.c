@@ -195,13 +195,15 @@ int centroid_run(struct context *context, const struct model_parameters *paramet
         .parameters = &fitting, .averages = &self.averages, .progress = {0, FITTING_SHARE}};
     int rc = members_open(&self.averaging.members, context, &parameters->metric, train, test,
                           &sink->base, err);
+    if (!rc && parameters->iterations && metric_is_euclidean(&parameters->metric))
+        rc = fail(err, ERR_USAGE,
+                  "--iterations cannot apply, since the centres are plain means; drop it");
     const double costs = 3.0 * MOST_COSTS * sizeof(double);
     context_declare(context, WORK_RESULTS, (struct work_size){0, costs, costs});
     rc = rc ? rc : averaging_run(&self.averaging, err);
     rc = team_agree(context->team, rc ? rc : predict(&self, err), err);
-    snprintf(description, MODEL_DESCRIPTION_SIZE,
-             "%" PRId64 " centres after %" PRId64 " steps of DBA", center_count(&self),
-             self.averages.iterations);
+    snprintf(description, MODEL_DESCRIPTION_SIZE, "%" PRId64 " centres; %" PRId64 " steps of DBA",
+             center_count(&self), self.averages.iterations);
     averaging_close(&self.averaging);
     averages_free(&self.averages);
     return rc;
