@@ -47,6 +47,7 @@ static void hand_in_sums(const struct align_task *task)
 static void take_tasks(const struct cpu *self, const struct align_kernel *kernel,
                        const struct align_batch *batch, int64_t tasks, void *scratch)
 {
+    enum { TURNS = 32 }; /* of each thread */
     struct exact_sum cost = {0};
     struct align_task task = {&self->base.metric,
                               self->base.shard,
@@ -55,7 +56,7 @@ static void take_tasks(const struct cpu *self, const struct align_kernel *kernel
                               .sums = scratch,
                               .scratch = (char *)scratch + sums_bytes(&batch->centers->shape)};
     int64_t center = 0, center_start = 0;
-#pragma omp for schedule(monotonic : dynamic, 1 + tasks / (32 * omp_get_num_threads())) nowait
+#pragma omp for schedule(monotonic : dynamic, 1 + tasks / omp_get_num_threads() / TURNS) nowait
     for (int64_t number = 0; number < tasks; number++) {
         while (number >= center_start + tasks_of(batch, center, kernel->lanes))
             center_start += tasks_of(batch, center++, kernel->lanes);

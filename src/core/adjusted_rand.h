@@ -1,4 +1,4 @@
-/* adjusted_rand.h - how well two partitions of the same items agree (Hubert and Arabie, 1985). */
+/* adjusted_rand.h - how well two partitions of the same items agree. */
 #ifndef CORE_ADJUSTED_RAND_H
 #define CORE_ADJUSTED_RAND_H
 #include <stdint.h>

@@ -36,7 +36,7 @@ JOBS = {
 
 def timed(warpkin, words):
     began = time.monotonic()
-    summary = warpkin(f"{words} -q -o r.csv").summary
+    summary = warpkin(f"{words} -q -o r.h5").summary
     phases = [float(summary[f"time_{phase}"]) for phase in PHASES]
     return time.monotonic() - began, int(summary["iterations"]), phases
 

@@ -1,4 +1,4 @@
-/* dba.h - DTW barycentre averaging (Petitjean et al., 2011) of all centres at once.
+/* dba.h - DTW barycentre averaging (DBA) of all centres at once.
  *
  * A step aligns each series with its centre, and makes each sample of a centre the mean of the
  * samples that meet it. A centre is *settled*, and takes no more steps, once its members' mean cost

@@ -185,7 +185,8 @@ int members_take_init(struct members *self, struct source *init, struct centers 
 int members_compare(struct members *self, const struct series_set *queries, double *costs,
                     struct error *err)
 {
-    const struct batch batch = {queries, {0, members_count(self)}, .costs = costs};
+    struct batch batch = {queries, .columns = {0, members_count(self)}};
+    batch.costs = costs;
     return shard_compare(&self->comparison.shard, &batch, 0, err);
 }
 

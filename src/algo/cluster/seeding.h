@@ -1,4 +1,4 @@
-/* seeding.h - greedy k-means++ (Arthur and Vassilvitskii, 2007).
+/* seeding.h - greedy k-means++, and the rule for empty clusters.
  *
  * The first centre is a uniform draw. For each later one a few series are drawn, in proportion to
  * their cost to the nearest centre so far, and the one that lowers the total most is kept. Costs

@@ -20,8 +20,9 @@ int swaps_open(struct swaps *self, const struct medoid_matrix *matrix, int64_t *
     enum { MOST_CANDIDATES = 1024, MOST_CHANGES = 1 << 16 };
     const char *what = "the swaps of k-medoids";
     const int64_t width = range_size(matrix->own);
-    *self = (struct swaps){matrix, k, medoids,
-                           .most_candidates = clamp64(MOST_CHANGES / k, 1, MOST_CANDIDATES)};
+    *self =
+        (struct swaps){matrix, k, .most_candidates = clamp64(MOST_CHANGES / k, 1, MOST_CANDIDATES)};
+    self->medoids = medoids;
     int exponent = 0;
     (void)frexp(metric_distance(metric_of(self), matrix->cursor.highest_cost), &exponent);
     self->scale = ldexp(0x1p61 / (double)matrix->cursor.points, (int)min64(-exponent, 900));
@@ -93,11 +94,11 @@ static void find_changes(const struct swaps *self, int64_t candidate, int64_t *c
     const enum precision precision = metric_of(self)->precision;
     const void *row = medoid_matrix_row(self->matrix, candidate);
     const int64_t width = range_size(self->matrix->own);
-    int64_t whichever_slot = 0;
+    int64_t whichever_slot = 0, near[POINTS_AT_A_TIME] = {0};
     memcpy(changes, self->removals, (size_t)self->k * sizeof *changes);
     for (int64_t begin = 0; begin < width; begin += POINTS_AT_A_TIME) {
         /* Listing the points that the candidate matters to needs no branch to be predicted. */
-        int64_t near[POINTS_AT_A_TIME], count = 0;
+        int64_t count = 0;
         for (int64_t point = begin; point < min64(begin + POINTS_AT_A_TIME, width); point++) {
             near[count] = point;
             count += sample_at(precision, row, point) < self->second_costs[point];

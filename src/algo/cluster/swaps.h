@@ -1,4 +1,4 @@
-/* swaps.h - what FasterPAM (Schubert and Rousseeuw, 2021) knows of a set of medoids: each point's
+/* swaps.h - what FasterPAM knows of a set of medoids: each point's
  * two nearest, from which one row of the matrix gives the gain of every swap with that row's point.
  *
  * Distances are rounded to integers, of which all points' add up to less than 2^62. So the ranks'
