@@ -426,9 +426,15 @@ def test_small_units_do_not_stop_the_iterations_early(warpkin):
         (2, "--prepare device cannot apply", "average a.h5 --prepare device"),
         (2, "--centers would replace", "cluster a.h5 -k 3 --centers a.h5"),
         (2, "--centers would replace", "cluster a.h5 -k 3 --centers r.h5"),
+        (2, "--centers would replace", "cluster a.h5 -k 3 --init init.h5 --centers init.h5"),
     ],
 )
 def test_refusals(warpkin, code, mentions, words):
     save_inputs()
     warpkin.refuses(code, mentions, f"{words} -o r.h5")
     assert not Path("r.h5").exists()
+
+
+def test_the_result_does_not_replace_the_start(warpkin):
+    save_inputs()
+    warpkin.refuses(2, "is an input", "average a.h5 --by-label --init init.h5 -o init.h5")

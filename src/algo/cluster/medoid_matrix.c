@@ -57,7 +57,7 @@ static void declare_memory(const struct medoid_matrix *self, struct work_size he
                                        BLOCK_CELLS * sizeof(double)});
 }
 
-/* Collective. Whether every rank has room for what is declared, and for its whole shard. */
+/* Collective. Whether every rank has room for what is declared, beside its shard or a tile. */
 static int check_fit(const struct medoid_matrix *self, bool *fits, struct error *err)
 {
     const struct comparison *comparison = &self->members->comparison;

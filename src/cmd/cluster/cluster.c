@@ -44,7 +44,8 @@ static const char *idle_option(const struct options *options)
 static int check_centers_path(const struct options *options, struct error *err)
 {
     const char *path = options->cluster.centers;
-    const char *const others[] = {options->output, options->reading.label_file};
+    const char *const others[] = {options->output, options->reading.label_file,
+                                  options->cluster.init};
     bool is_taken = false;
     for (int i = 0; i < options->operands.count; i++)
         is_taken |= dataset_is_at(options->operands.items[i], path);

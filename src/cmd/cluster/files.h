@@ -1,6 +1,4 @@
-/* files.h - what the cluster and average commands read, and the data set of centres that they
- * write.
- */
+/* files.h - what the cluster and average commands read, and the centres that they write. */
 #ifndef CMD_CLUSTER_FILES_H
 #define CMD_CLUSTER_FILES_H
 #include "cmd/job.h"
