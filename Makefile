@@ -76,7 +76,7 @@ SIMD_portable := -DVECTOR_BYTES=16
 SIMD_avx2 := -DVECTOR_BYTES=32 -mavx2 -mfma
 SIMD_avx512 := -DVECTOR_BYTES=64 -mavx512f
 # Each SIMD kernel is compiled for every instruction set and precision, as KERNEL_SET_fBITS.
-SIMD_KERNELS := elastic lanes projected slide wavefront within
+SIMD_KERNELS := align elastic lanes projected slide wavefront within
 SIMD := $(foreach set,$(SIMD_SETS),$(foreach bits,32 64, \
 	$(SIMD_KERNELS:%=$(BUILD)/obj/simd/%_$(set)_f$(bits).o)))
 # MiniRocket is defined in float32 alone.

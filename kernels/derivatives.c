@@ -63,6 +63,17 @@ static int deriving_compare_listed(struct engine *engine, const struct pair_list
                  rc ? rc : self->inner->backend->compare_listed(enter(self), &own, err));
 }
 
+static int deriving_align(struct engine *engine, const struct align_batch *batch, struct error *err)
+{
+    struct deriving *self = (struct deriving *)engine;
+    struct series_set centers = {0};
+    struct align_batch own = *batch;
+    own.centers = &centers;
+    own.underived = engine->shard;
+    const int rc = derivatives_make(batch->centers, self->threads, &centers, err);
+    return leave(self, &centers, rc ? rc : self->inner->backend->align(enter(self), &own, err));
+}
+
 struct engine *engine_drop_derivatives(struct engine *engine)
 {
     struct deriving *self = (struct deriving *)engine;
@@ -96,7 +107,8 @@ int engine_add_derivatives(struct engine **engine, const struct metric *metric, 
                                .compare = deriving_compare,
                                .compare_listed = deriving_compare_listed,
                                .close = deriving_close,
-                               .lists_candidates = inner->lists_candidates},
+                               .lists_candidates = inner->lists_candidates,
+                               .align = deriving_align},
                               .threads = threads};
     self->base.backend = &self->backend;
     *engine = &self->base;

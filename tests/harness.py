@@ -48,6 +48,7 @@ MPICH = BUILD / "tests" / "warpkin-mpich"
 MPICH_MPIRUN = [os.environ.get("MPICH_MPIRUN", "mpirun.mpich"), "-iface", "lo"]
 MPICH_ENVIRONMENT = MPI_ENVIRONMENT | {"UCX_TLS": "self,sm,tcp", "UCX_NET_DEVICES": "lo"}
 COMPUTING_COMMANDS = {"classify", "regress", "knn", "matrix", "search", "profile", "join", "bench"}
+COMPUTING_COMMANDS |= {"cluster", "average"}
 
 
 @dataclass

@@ -202,6 +202,14 @@ static bool is_allowed(const struct pair *pair, int64_t i, int64_t j)
            2 * llabs(j * (n - 1) - i * (m - 1)) <= max64(n, m) - 1;
 }
 
+double reference_elastic_cell(const struct metric *metric, struct moment x, struct moment y,
+                              int64_t channels, double diagonal, double up, double left)
+{
+    const struct pair pair = {metric, metric_traits(metric)->recurrence, x, y, channels, 0};
+    return is_allowed(&pair, x.time, y.time) ? cell(&pair, x.time, y.time, diagonal, up, left)
+                                             : INFINITY;
+}
+
 static double last_cell(struct pair pair, struct moment x, struct moment y, double *row)
 {
     pair.x = x;

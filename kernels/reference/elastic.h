@@ -13,4 +13,9 @@ struct moment {
 double reference_elastic(const struct metric *metric, struct moment x, struct moment y,
                          int64_t channels, double *row);
 
+/* The cell of the two samples, from those on the diagonal, above and to the left; or infinity if
+ * the constraint excludes it. For a metric that has a warping path. */
+double reference_elastic_cell(const struct metric *metric, struct moment x, struct moment y,
+                              int64_t channels, double diagonal, double up, double left);
+
 #endif

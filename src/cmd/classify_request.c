@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "algo/cluster/centroid.h"
 #include "algo/linear/linear.h"
 #include "cmd/conditions.h"
 #include "cmd/option_parser.h"
@@ -22,6 +23,7 @@ static const struct classifier {
     bool has_distances, uses_seed;
 } classifiers[] = {
     {"knn", NULL, "--iterations", false, false},
+    {"centroid", centroid_run, FOR_NEIGHBORS " --prune --no-prune", true, false},
     {"softmax", softmax_run, FOR_NEIGHBORS " " FOR_DISTANCES " --query-groups", false, false},
     {"minirocket", minirocket_run, FOR_NEIGHBORS " " FOR_DISTANCES " --query-groups", false, true},
 };

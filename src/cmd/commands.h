@@ -6,8 +6,8 @@
 
 // clang-format off
 #define FOR_EACH_COMMAND(X) \
-    X(classify) X(regress) X(knn) X(matrix) X(search) X(profile) X(join) X(info) X(convert) X(generate) \
-    X(bench) X(doctor) X(report) X(mtss)
+    X(classify) X(regress) X(knn) X(matrix) X(search) X(profile) X(join) X(cluster) X(average) \
+    X(info) X(convert) X(generate) X(bench) X(doctor) X(report) X(mtss)
 // clang-format on
 
 #define DECLARE_COMMAND(name) extern const struct command command_##name;

@@ -37,9 +37,9 @@ static int check_output(const struct job *job, const struct command *command, st
     const struct options *options = &job->options;
     if (!options->output || path_is_standard_output(options->output))
         return 0;
-    const char *const label_files[] = {options->train_labels, options->test_labels,
+    const char *const label_files[] = {options->train_labels,       options->test_labels,
                                        options->reading.label_file, options->reading.group_file,
-                                       options->reading.model};
+                                       options->reading.model,      options->cluster.init};
     const struct names inputs[] = {options->train,
                                    options->test,
                                    options->search.subject,

@@ -104,6 +104,7 @@ int options_parse(const struct command *command, char *const *arguments, struct 
                                 .checkpoint_every = NAN,
                                 .metric.kind = command->metric,
                                 .search = UNSET_SEARCH_REQUEST,
+                                .cluster = UNSET_CLUSTER_REQUEST,
                                 .join = {.eps = NAN, .gpu_share = NAN},
                                 .reading.events = {.skipped = AUTOMATIC_SKIP, .most = 256}};
     if (command->translate)

@@ -17,6 +17,7 @@ static const char *const reference_names[] = {"none", "average", NULL};
 static const char *const stored_names[] = {"auto", "f32", "f64", NULL};
 
 static const char *const store_names[] = {[STORE_F64] = "f64", [STORE_F32] = "f32", NULL};
+static const char *const clustering_names[] = {[KMEANS] = "kmeans", [KMEDOIDS] = "kmedoids", NULL};
 static const char *const weighting_names[] = {"majority", "distance", NULL};
 static const char *const tie_names[] = {"nearest", "smallest", NULL};
 
@@ -139,6 +140,28 @@ const struct option option_table[] = {
     {TAKES_JOIN, "--gpu-share", NULL, "S", "of a grid's work, from 0 to 1; threads do the rest",
      FIELD(join.gpu_share), read_any_share, .is_neutral = true, .across_ranks = MAY_DIFFER,
      .warns_unless = JOINS_ON_GRID | HAS_GPU_TO_SHARE, .topic = TOPIC_RUNNING},
+    {TAKES_CLUSTERING, "-k", "--k", "N", "clusters", FIELD(cluster.k), read_positive},
+    {TAKES_CLUSTERING, "--method", NULL, "NAME", "kmeans (default) or kmedoids",
+     FIELD(cluster.method), .choices = clustering_names, .neutral_value = "kmeans"},
+    {TAKES_CLUSTERING, "--seed", NULL, "S", "for the first centres, and any sample (default 0)",
+     FIELD(seed), read_whole, .neutral_value = "0"},
+    {TAKES_CLUSTERING, "--restarts", NULL, "R", "keep the best of R starts (default 1)",
+     FIELD(cluster.restarts), read_positive},
+    {TAKES_CLUSTERING, "--iterations", NULL, "N", "the most in each start (default 50)",
+     FIELD(cluster.iterations), read_whole},
+    {TAKES_CLUSTERING, "--dba-steps", NULL, "N", "kmeans: the most in an iteration (default 30)",
+     FIELD(cluster.dba_steps), read_positive},
+    {TAKES_CLUSTERING, "--sample", NULL, "N", "kmedoids: choose among N series (not exact)",
+     FIELD(cluster.sample), read_positive},
+    {TAKES_CLUSTERING, "--centers", NULL, "FILE.h5", "also write the centres, as a data set",
+     FIELD(cluster.centers), read_store_path, .is_neutral = true, .across_ranks = MAY_DIFFER,
+     .topic = TOPIC_FILES},
+    {TAKES_AVERAGING, "--by-label", NULL, NULL, "an average for each class",
+     FIELD(cluster.by_label)},
+    {TAKES_AVERAGING, "--iterations", NULL, "N", "the most steps of DBA (default 30)",
+     FIELD(cluster.iterations), read_whole},
+    {TAKES_CLUSTERING | TAKES_AVERAGING, "--init", NULL, "FILE", "the centres to start from",
+     FIELD(cluster.init), read_text, .is_input = true, .topic = TOPIC_FILES},
     {TAKES_MATRIX, "--store", NULL, "f32|f64", "width of the stored distances (default f64)",
      FIELD(store), .choices = store_names, .neutral_value = "f64"},
     {TAKES_MATRIX, "--contiguous", NULL, NULL, "store it without chunks, which is slower to write",

@@ -2,6 +2,7 @@
 #ifndef CMD_OPTIONS_H
 #define CMD_OPTIONS_H
 #include "algo/join/interface.h"
+#include "cmd/cluster/request.h"
 #include "cmd/search/request.h"
 #include "core/exclusion.h"
 #include "core/folds.h"
@@ -36,6 +37,8 @@ enum option_group {
     TAKES_SCHEDULING = 1 << 22, /* checkpoints, memory and dry runs */
     TAKES_MATRIX = 1 << 23,
     TAKES_PROFILE = 1 << 24,
+    TAKES_CLUSTERING = 1 << 25,
+    TAKES_AVERAGING = 1 << 26,
     TAKES_CLASSIFYING = 1 << 28,
     /* What every command that is built on pair_inputs.h takes. */
     TAKES_PAIRS = TAKES_METRIC | TAKES_ROTATION | TAKES_PRECISION | TAKES_READING | TAKES_DEVICE |
@@ -114,6 +117,7 @@ struct options {
     struct search_request search;
     struct join_request join;
     struct profile_request profile;
+    struct cluster_request cluster;
     enum weighting weighting;
     enum tie_rule ties;
     const char *classifier;

@@ -64,7 +64,7 @@ def tools(*real, **scripts):
     return {"PATH": str(folder), "MAMBA_EXE": "", "CONDA_EXE": "", "HDF5_ROOT": "", "CC": "cc"}
 
 
-@pytest.mark.parametrize("command", ["classify", "search", "join"])
+@pytest.mark.parametrize("command", ["classify", "search", "join", "cluster"])
 def test_a_batch_script_passes_its_arguments_to_srun(warpkin, command):
     scripts = tools("bash", srun='printf "%s|" "$@"; echo')
     env = {**scripts, "WARPKIN": "w", "SLURM_CPUS_PER_TASK": "8", "SLURM_JOB_ID": "7"}
@@ -97,7 +97,7 @@ def test_a_batch_script_leaves_both_ways_to_ask_for_a_node_s_gpus(script):
     assert options == ["--gpus-per-task"]
 
 
-@pytest.mark.parametrize("command", ["classify", "search", "join"])
+@pytest.mark.parametrize("command", ["classify", "search", "join", "cluster"])
 @pytest.mark.parametrize(("doctor", "job", "out"), [(4, 0, ""), (0, 3, ""), (0, 75, "requeue 7\n")])
 def test_a_batch_script_requeues_only_a_stopped_job(warpkin, command, doctor, job, out):
     scripts = tools(

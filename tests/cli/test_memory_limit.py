@@ -147,6 +147,17 @@ def many_features(draw):
     return f"classify --train a.h5 --test b.h5 --classifier {classifier} --iterations 1"
 
 
+def many_members(draw):
+    save("a.h5", points(0, 600_000))
+    method = draw("--iterations 1", "--method kmedoids --sample 2000 --iterations 1")
+    return f"cluster a.h5 -k 8 --metric ed {method}"
+
+
+def long_alignments(draw):
+    save("a.h5", walks(0, 40, 2500), np.arange(40) % 2)
+    return f"average a.h5 --iterations 0 {draw('', '--by-label')}"
+
+
 KINDS = [
     many_queries,
     a_large_shard,
@@ -167,6 +178,8 @@ KINDS = [
     many_points,
     many_windows,
     many_features,
+    many_members,
+    long_alignments,
 ]
 
 

@@ -37,7 +37,8 @@ OTHERS = """-k 2|--paths|--folds 3|--shuffle 1|--by-group|--vote distance|--ties
 --classes 2|--shapes 1x3|--seconds 9|--pairs 2x3|--noise|--train y.txt|--test y.txt|--subject y.txt
 --query y.txt|-o other.h5|--store f32|--contiguous|--with-labels|--query-groups 2|--exclusion 2
 --min-mapq 1|--unmapped|--motifs 1|--discords 1|--decoy-check on|--slope 1
---classifier centroid|--probabilities|--iterations 1|--nested|--resamples 2|--permutations 2"""
+--classifier centroid|--probabilities|--iterations 1|--nested|--resamples 2|--permutations 2
+--restarts 3|--dba-steps 1|--sample 3|--centers c.h5|--init y.txt|--by-label"""
 PROBES = {probe.split()[0]: probe for probe in re.split(r"[|\n]", f"{READING}\n{OTHERS}")}
 FOR_READING = [probe.split()[0] for probe in re.split(r"[|\n]", READING)]
 # These change only the time that a small job takes, or what is shown while it runs.
@@ -55,6 +56,8 @@ COMMANDS = {
     "join": "{} --eps 1 -o -",
     "search": "--subject {0} --query {0} -o -",
     "profile": "{} --length 1 -o -",
+    "cluster": "{} -k 1 --iterations 0 -o -",
+    "average": "{} -o out.h5",
 }
 SERIES = np.round(walks(0, 6, 8) * 10 + 100)
 ROWS = [",".join(f"{value}" for value in row) for row in SERIES]

@@ -74,7 +74,7 @@ static void repeat_samples(double *values, int64_t channels, int64_t length)
             values[c * length + t] = values[c * length + t - 1];
 }
 
-static int make_set(const struct problem *problem, struct sizes sizes, struct series_set *set)
+int make_set(const struct problem *problem, struct sizes sizes, struct series_set *set)
 {
     struct shape shape = {.channels = problem->channels};
     int64_t capacity = 0;

@@ -68,6 +68,9 @@ bool tests_cuda(void);
 /* DTW as a new metric would begin: with only the traits that the tuned back ends insist on. */
 struct metric_traits plain_traits(void);
 
+/* The problem's series, which the caller frees even on failure. */
+int make_set(const struct problem *problem, struct sizes sizes, struct series_set *set);
+
 /* On failure, `err` names the problem and the first difference. */
 int check(struct problem problem);
 

@@ -88,7 +88,7 @@ static int compare_loaded(struct shard *self, const struct batch *batch,
     return self->engine->backend->compare(self->engine, batch, err);
 }
 
-static int load_tile(struct shard *self, int64_t index, struct error *err)
+int shard_load_tile(struct shard *self, int64_t index, struct error *err)
 {
     const struct shard_tile *tile = &self->tiles[index];
     if (self->loaded.values && self->loaded_tile == index)
@@ -157,7 +157,7 @@ static int compare_tiles(struct shard *self, const struct batch *whole,
         const int64_t index = (first + i) % self->tile_count;
         const struct range columns = self->tiles[index].columns;
         if (range_size(range_overlap(columns, whole->columns)) > 0 &&
-            !(rc = load_tile(self, index, err)))
+            !(rc = shard_load_tile(self, index, err)))
             rc = compare_tile(self, &batch, columns, err);
     }
     free(batch.lists);

@@ -46,6 +46,9 @@ int shard_plan(struct shard *self, const struct range *blocks, int count, int64_
 /* Hands the back end a set that stays unchanged while it is in use, in place of any earlier one. */
 int shard_load(struct shard *self, const struct series_set *set, struct error *err);
 
+/* Reads and loads one of the tiles, unless it is the loaded one. */
+int shard_load_tile(struct shard *self, int64_t index, struct error *err);
+
 /* Reads `rows` of any source, or copies them if this shard holds them. Free the set even on
  * failure.
  */
