@@ -9,7 +9,8 @@
 struct result_reader;
 
 /* For messages that say what a report takes. */
-#define RESULTS_WITH_PAGES "what classify, regress, knn, matrix, search, profile or join wrote"
+#define RESULTS_WITH_PAGES                                                                         \
+    "what classify, regress, cluster, knn, matrix, search, profile or join wrote"
 
 /* Refuses any other file, and a later format version. Close the reader even on failure. */
 int result_reader_open(const char *path, struct result_reader **reader, struct error *err);

@@ -16,6 +16,15 @@
  * the search. Otherwise each column of its outline is drawn from SAMPLED_IN_A_COLUMN samples. */
 enum { MOST_ALWAYS_READ = 1 << 24, SAMPLED_IN_A_COLUMN = 1024 };
 
+static const struct {
+    const struct command *command;
+    const char *role;        /* of its subject, in the result's attributes */
+    const char *noun, *loss; /* for messages: its subject, and what the page lacks without that */
+} runs[] = {
+    [RUN_SEARCH] = {&command_search, "subject", "subject", "matches are drawn without the signal"},
+    [RUN_PROFILE] = {&command_profile, "subject", "subject", "profile is drawn without the signal"},
+    [RUN_CLUSTER] = {&command_cluster, "train", "set", "centres are drawn without their members"}};
+
 struct reopening {
     const struct report *report;
     const char *role;
@@ -55,11 +64,11 @@ static int parse_command_line(struct search_inputs *self, const struct report *r
     if (!self->characters || !self->words)
         return ERR_RESOURCE;
     split_words(self->characters, self->words);
-    const struct command *command = self->is_profile ? &command_profile : &command_search;
+    const struct command *command = runs[self->kind].command;
     const struct options *options = &self->options;
     const bool is_named = self->words[1] && strcmp(self->words[1], command->name) == 0;
     const int rc = is_named ? options_parse(command, self->words + 2, &self->options, err) : 0;
-    const bool has_inputs = self->is_profile
+    const bool has_inputs = self->kind != RUN_SEARCH
                                 ? options->operands.count > 0
                                 : options->search.subject.count && options->search.query.count;
     if (rc == ERR_RESOURCE || (!rc && has_inputs))
@@ -144,7 +153,7 @@ static int compare(const struct reopening *self, const char *what, const char *f
     snprintf(name, sizeof name, "%s_%s", self->role, what);
     int rc = result_reader_text(self->report->reader, name, &recorded, err);
     if (!rc && (!recorded || strcmp(recorded, found) != 0))
-        rc = fail(err, ERR_INPUT, "%s: is not the data that was searched: its %s is %s, and was %s",
+        rc = fail(err, ERR_INPUT, "%s: is not the data that the run read: its %s is %s, and was %s",
                   self->input->dataset.name, what, found, recorded ? recorded : "not recorded");
     free(recorded);
     return rc;
@@ -191,6 +200,21 @@ static int look_beside_result(struct reopening *self, int folder_size, struct er
     return open_and_check(self, err);
 }
 
+static struct read_options reading_of(const struct search_inputs *inputs,
+                                      const struct report *report, enum role role)
+{
+    if (inputs->kind == RUN_CLUSTER)
+        return inputs->options.reading;
+    struct read_options reading = inputs->kind == RUN_PROFILE
+                                      ? options_reading_signal(&inputs->options)
+                                      : options_reading(&inputs->options, role);
+    reading.first_input = role == ROLE_SUBJECT ? NULL : &inputs->subject.dataset;
+    reading.subject_channels = inputs->subject.dataset.shape.channels;
+    reading.as_rna = text_is(report_setting(report, "molecule"), "rna");
+    reading.as_dna = !reading.as_rna;
+    return reading;
+}
+
 static int reopen(struct search_inputs *inputs, const struct report *report, enum role role,
                   struct error *err)
 {
@@ -198,21 +222,16 @@ static int reopen(struct search_inputs *inputs, const struct report *report, enu
     const struct search_request *then = &inputs->options.search,
                                 *now = &report->job->options.search;
     const struct names moved = is_subject ? now->subject : now->query,
-                       recorded = inputs->is_profile ? inputs->options.operands
-                                  : is_subject       ? then->subject
-                                                     : then->query;
+                       recorded = inputs->kind != RUN_SEARCH ? inputs->options.operands
+                                  : is_subject               ? then->subject
+                                                             : then->query;
     struct reopening self = {report,
-                             is_subject ? "subject" : "query",
+                             is_subject ? runs[inputs->kind].role : "query",
                              moved.count ? moved : recorded,
                              moved.count > 0,
-                             inputs->is_profile ? options_reading_signal(&inputs->options)
-                                                : options_reading(&inputs->options, role),
+                             reading_of(inputs, report, role),
                              .input = is_subject ? &inputs->subject : &inputs->query};
     self.reading.threads = report->job->context.resources.threads;
-    self.reading.first_input = is_subject ? NULL : &inputs->subject.dataset;
-    self.reading.subject_channels = inputs->subject.dataset.shape.channels;
-    self.reading.as_rna = text_is(report_setting(report, "molecule"), "rna");
-    self.reading.as_dna = !self.reading.as_rna;
     const char *slash = strrchr(report->path, '/');
     int rc = open_and_check(&self, err);
     if (rc == ERR_INPUT && slash && (self.reading.model || !self.has_moved)) {
@@ -224,8 +243,8 @@ static int reopen(struct search_inputs *inputs, const struct report *report, enu
     }
     if (rc == ERR_INPUT) {
         const struct error cause = *err;
-        error_set(err, "%s; if the %s is elsewhere, name it with --%s", cause.message, self.role,
-                  self.role);
+        error_set(err, "%s; if the %s is elsewhere, name it with --%s", cause.message,
+                  is_subject ? runs[inputs->kind].noun : "query", is_subject ? "subject" : "query");
     }
     return rc;
 }
@@ -241,9 +260,10 @@ int search_inputs_open(struct search_inputs *inputs, const struct report *report
     return search_inputs_give_up(inputs, report, rc, err);
 }
 
-int profile_input_open(struct search_inputs *inputs, const struct report *report, struct error *err)
+int single_input_open(struct search_inputs *inputs, enum run_kind kind, const struct report *report,
+                      struct error *err)
 {
-    *inputs = (struct search_inputs){.are_usable = true, .is_profile = true};
+    *inputs = (struct search_inputs){.are_usable = true, .kind = kind};
     int rc = parse_command_line(inputs, report, err);
     rc = rc ? rc : reopen(inputs, report, ROLE_SUBJECT, err);
     return search_inputs_give_up(inputs, report, rc, err);
@@ -255,9 +275,8 @@ int search_inputs_give_up(struct search_inputs *inputs, const struct report *rep
     if (rc != ERR_INPUT)
         return rc;
     inputs->are_usable = false;
-    const char *drawn = inputs->is_profile ? "profile is" : "matches are";
-    job_warn("the %s drawn without the signal: %s", drawn, cause->message);
-    page_note(report->page, "The %s drawn without the signal: %s.", drawn, cause->message);
+    job_warn("the %s: %s", runs[inputs->kind].loss, cause->message);
+    page_note(report->page, "The %s: %s.", runs[inputs->kind].loss, cause->message);
     return 0;
 }
 

@@ -1,5 +1,5 @@
-/* inputs.h - reopens a search's subject and queries, or a profile's signal, with the options in
- * the recorded command line. */
+/* inputs.h - reopens a search's subject and queries, a profile's signal or a clustering's set,
+ * with the options in the recorded command line. */
 #ifndef CMD_REPORT_INPUTS_H
 #define CMD_REPORT_INPUTS_H
 #include "cmd/report/recorded.h"
@@ -20,9 +20,12 @@ struct search_input {
     struct outline outline;
 };
 
+/* The one input of a profile or a clustering counts as the subject, and there are no queries. */
+enum run_kind { RUN_SEARCH, RUN_PROFILE, RUN_CLUSTER };
+
 struct search_inputs {
     bool are_usable;
-    bool is_profile; /* then its signal is the subject, and there are no queries */
+    enum run_kind kind;
     struct search_input subject, query;
     char *characters, **words; /* a copy of the command line, which `options` points into */
     struct options options;
@@ -33,9 +36,9 @@ struct search_inputs {
 int search_inputs_open(struct search_inputs *inputs, const struct report *report,
                        struct error *err);
 
-/* The same for the result of a profile. */
-int profile_input_open(struct search_inputs *inputs, const struct report *report,
-                       struct error *err);
+/* The same for the result of a profile or a clustering. */
+int single_input_open(struct search_inputs *inputs, enum run_kind kind, const struct report *report,
+                      struct error *err);
 
 /* Handles a later failure to read the inputs in the same way: ERR_INPUT becomes a warning and 0.
  * Any other `rc` is returned. */

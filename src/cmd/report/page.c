@@ -46,6 +46,7 @@ static const char style_sheet[] =
     "polyline{fill:none;stroke:currentColor;stroke-width:1.5;stroke-linejoin:round}\n"
     ".link{stroke-width:.6}.match{stroke-width:3}.query{stroke-width:1.2}.span{opacity:.3}.dot{"
     "opacity:.7}\n"
+    ".member{stroke-width:.8}.center{stroke-width:2.5}\n"
     ".limit{stroke:currentColor;stroke-dasharray:4 3}\n"
     ".legend{font-size:13px;display:flex;flex-wrap:wrap;gap:2px 16px}\n"
     ".legend i{display:inline-block;width:11px;height:11px;margin-right:5px;"

@@ -271,7 +271,7 @@ int draw_profile(const struct report *report, struct error *err)
     self->report = report;
     int rc = parse_attribute(self, "profile_outline", parse_run, err);
     rc = rc ? rc : parse_attribute(self, "profile_patterns", parse_pair, err);
-    rc = rc ? rc : profile_input_open(&self->inputs, report, err);
+    rc = rc ? rc : single_input_open(&self->inputs, RUN_PROFILE, report, err);
     rc = rc || !self->inputs.are_usable ? rc : check_places(self, err);
     if (!rc)
         draw_course(self, report->page);

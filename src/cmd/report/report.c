@@ -18,10 +18,15 @@ struct kind {
 };
 
 static const struct kind kinds[] = {
-    {"regress", "target", draw_regress}, {"classify", "prediction", draw_classify},
-    {"knn", "neighbor", draw_knn},       {"profile", "neighbor_start", draw_profile},
-    {"search", "start", draw_search},    {"join", "degree", draw_degrees},
-    {"join", "j", draw_pairs},           {"matrix", NULL, draw_matrix},
+    {"regress", "target", draw_regress},
+    {"classify", "prediction", draw_classify},
+    {"cluster", "cluster", draw_clusters},
+    {"knn", "neighbor", draw_knn},
+    {"profile", "neighbor_start", draw_profile},
+    {"search", "start", draw_search},
+    {"join", "degree", draw_degrees},
+    {"join", "j", draw_pairs},
+    {"matrix", NULL, draw_matrix},
 };
 
 static int check_usage(const struct report *report, struct error *err)
@@ -55,10 +60,11 @@ static int open_result(struct report *report, const struct kind **kind, struct e
             report->path);
     while ((*kind)->column && !result_reader_has(report->reader, (*kind)->column))
         ++*kind;
-    if ((*kind)->draw == draw_profile && moved->query.count)
-        return fail(err, ERR_USAGE, "%s: is a profile, which has no queries; drop --query",
-                    report->path);
-    if ((*kind)->draw != draw_search && (*kind)->draw != draw_profile &&
+    const bool has_one_input = (*kind)->draw == draw_profile || (*kind)->draw == draw_clusters;
+    if (has_one_input && moved->query.count)
+        return fail(err, ERR_USAGE, "%s: is the result of %s, which has no queries; drop --query",
+                    report->path, (*kind)->command);
+    if ((*kind)->draw != draw_search && !has_one_input &&
         (moved->subject.count || moved->query.count))
         return fail(err, ERR_USAGE, "%s: is not the result of a search; drop --subject and --query",
                     report->path);
@@ -78,6 +84,11 @@ static void draw_headlines(const struct report *report, const struct kind *kind)
                                         "resample_deviation",
                                         "permutation_p",
                                         "permutation_mean",
+                                        "inertia",
+                                        "adjusted_rand",
+                                        "iterations",
+                                        "converged",
+                                        "exact",
                                         "matches",
                                         "pairs",
                                         "train_shape",

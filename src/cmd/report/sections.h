@@ -18,6 +18,8 @@ int draw_knn(const struct report *report, struct error *err);
 int draw_matrix(const struct report *report, struct error *err);
 int draw_search(const struct report *report, struct error *err);
 int draw_profile(const struct report *report, struct error *err);
+int draw_clusters(const struct report *report, struct error *err);
+int draw_centers(const struct report *report, int64_t clusters, struct error *err);
 int draw_pairs(const struct report *report, struct error *err);
 int draw_degrees(const struct report *report, struct error *err);
 int draw_ranks(const struct report *report, struct error *err);
