@@ -79,11 +79,11 @@ struct batch {
     /* For each list, a cost that k neighbours found elsewhere already reach, or NULL. Pairs that
      * cost more may be left out. */
     const double *limits, *reverse_limits;
-    /* For engine_compare_radii: a list needs only the right series in the right order. Its costs
+    /* For engine_compare_grid: a list needs only the right series in the right order. Its costs
      * may then be too high, so it must not be merged with another. */
     bool wants_only_order;
     bool wants_bounds; /* for tests: `costs` gets the lower bounds that pruning would use */
-    /* For engine_compare_radii: the most pairs that it may hold at once, or 0 for all. */
+    /* For engine_compare_grid: the most pairs that it may hold at once, or 0 for all. */
     int64_t most_held_pairs;
     /* Only for a back end that lists_candidates, with `limits`, and as the only output. */
     struct candidate_lists *candidates;
@@ -214,12 +214,6 @@ enum { WINDOW_PAIR_VALUES = 1 << 21 };
 int engine_open_window_pairs(struct engine *engine, const struct recording *signal,
                              const struct matching *matching, int threads, struct scanner **scanner,
                              struct error *err);
-
-/* Fills lists[query][radius][k] for every radius below `radii`. The last radius must be so wide
- * that it excludes no cell. Only the batch's queries, folds, k, lists, wants_only_order and
- * most_held_pairs are used. Adds the number of pairs that it computed or bounded to *pairs. */
-int engine_compare_radii(struct engine *engine, const struct batch *batch, int64_t radii,
-                         uint64_t *pairs, struct error *err);
 
 /* Whether this build has CUDA and this machine a driver with a visible card, usable or not. */
 bool cuda_is_present(void);
