@@ -21,7 +21,7 @@ SOLVERS = {
     "ridge": "minirocket",
     "minirocket with iterations": "minirocket --iterations 6",
 }
-COMPARED = ("knn", "softmax", "minirocket")
+COMPARED = ("knn", "centroid", "softmax", "minirocket")
 each_solver = pytest.mark.parametrize("classifier", SOLVERS.values(), ids=SOLVERS)
 
 
