@@ -26,27 +26,20 @@ struct align_batch {
     bool has_same_members;
     struct sum_scale scale;
     struct exact_sum *costs; /* added to: for each centre, the costs of its members */
-    struct sample_sum *sums; /* added to: one for each value of the centres, in their order */
-    /* Only engine_add_derivatives sets this: the series whose derivatives the back end has loaded.
-     * Their samples are the ones that are added. `centers` are then derivatives too, while `sums`
-     * has the centres' own lengths. A path gets a diagonal step at each end, as in core/path.h. */
-    const struct series_set *underived;
+    /* Added to: one for each value of the centres, in their order. If the metric takes derivatives,
+     * those are what is added up, so a centre has DERIVATIVE_SHORTENS fewer sums in each channel.
+     */
+    struct sample_sum *sums;
 };
 
 /* The recurrences with any of these needs have no path; see path_obstacle. */
 enum { NEEDS_WITHOUT_PATH = NEEDS_OPEN_BORDERS | NEEDS_SELF_COSTS };
 
-/* The samples at each end of a series that the loaded shard lacks. */
-static inline int align_margin(const struct align_batch *batch)
-{
-    return batch->underived ? DERIVATIVE_SHORTENS / 2 : 0;
-}
-
-/* The index in `sums` of a centre's first; `center` may equal their count. */
+/* The index in `sums` of a centre's first; `center` may equal their count. It is for the tuned
+ * back ends, whose centres are derivatives already. */
 static inline int64_t align_first_sum(const struct align_batch *batch, int64_t center)
 {
-    const struct shape *shape = &batch->centers->shape;
-    return (shape_start(shape, center) + 2 * center * align_margin(batch)) * shape->channels;
+    return shape_start(&batch->centers->shape, center) * batch->centers->shape.channels;
 }
 
 /* The most diagonals of the cost matrix that the bands of all pairs cover together. */

@@ -69,7 +69,6 @@ static int deriving_align(struct engine *engine, const struct align_batch *batch
     struct series_set centers = {0};
     struct align_batch own = *batch;
     own.centers = &centers;
-    own.underived = engine->shard;
     const int rc = derivatives_make(batch->centers, self->threads, &centers, err);
     return leave(self, &centers, rc ? rc : self->inner->backend->align(enter(self), &own, err));
 }

@@ -52,6 +52,15 @@ static const char *folder_of(const char *path, char folder[PATH_MAX])
     return folder;
 }
 
+bool atomic_is_same_target(const char *a, const char *b)
+{
+    char path[PATH_MAX];
+    struct stat first, second;
+    return strcmp(a + folder_size(a), b + folder_size(b)) == 0 &&
+           stat(folder_of(a, path), &first) == 0 && stat(folder_of(b, path), &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 /* In a folder such as /tmp, only a file's owner may replace it. */
 static bool is_protected(const char *target, const struct stat *file)
 {

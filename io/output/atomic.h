@@ -55,6 +55,9 @@ void atomic_remove_unfinished(void);
 /* Finds out now whether `path` could be written. */
 int atomic_check(const char *path, struct error *err);
 
+/* Whether two paths have one name in one folder. The file need not exist. */
+bool atomic_is_same_target(const char *a, const char *b);
+
 /* Returns the error for a failed write to `path`, with the cause in errno. */
 int atomic_write_failure(const char *path, struct error *err);
 

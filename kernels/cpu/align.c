@@ -55,8 +55,7 @@ struct layout {
 static struct layout layout_for(const struct metric *metric, const struct shape *shard,
                                 const struct shape *centers)
 {
-    const size_t rows = (size_t)shard->max_length + 1 + DERIVATIVE_SHORTENS,
-                 columns = (size_t)centers->max_length;
+    const size_t rows = (size_t)shard->max_length + 1, columns = (size_t)centers->max_length;
     const size_t channels = (size_t)(shard->channels / metric_paths(metric, shard->channels));
     struct layout at = {.height =
                             min64(shard->max_length, align_band_width(metric, shard, centers))};
@@ -250,19 +249,14 @@ static struct span trace_column(const struct sweep *self, int column, struct spa
 
 static void trace_back(const struct sweep *self, struct sample_sum *sums, int64_t stride)
 {
-    const int margin = align_margin(self->task->batch), used = (int)range_size(self->task->members);
-    const vector *samples = self->samples + (int64_t)margin * self->channels;
+    const int used = (int)range_size(self->task->members);
     struct span rows = {(int)self->lengths[0] - 1, self->rows};
     memset(self->entering - 1, 0, ((size_t)self->rows + 1) * sizeof(lane_set));
     for (int lane = 0; lane < used; lane++)
         self->entering[self->lengths[lane] - 1] |= (lane_set)(1U << lane);
-    if (margin) /* the last samples of the members meet that of the centre */
-        add_runs(self, self->entering, samples + self->channels, rows, sums + stride - 1, stride);
     for (int column = self->columns - 1; column >= 0; column--)
-        add_runs(self, self->visiting, samples, trace_column(self, column, &rows),
-                 sums + column + margin, stride);
-    if (margin) /* all paths have now left the matrix at row -1 */
-        add_runs(self, self->entering, samples, rows, sums, stride);
+        add_runs(self, self->visiting, self->samples, trace_column(self, column, &rows),
+                 sums + column, stride);
 }
 
 static void open_sweep(struct sweep *self, const struct align_task *task)
@@ -294,7 +288,6 @@ static void run(const struct align_task *task)
     const struct align_batch *batch = task->batch;
     struct sweep self;
     open_sweep(&self, task);
-    const int64_t stride = self.columns + 2 * align_margin(batch);
     double costs[LANES] = {0};
     for (int64_t path = 0; path < task->shard->shape.channels / self.channels; path++) {
         self.center =
@@ -304,9 +297,7 @@ static void run(const struct align_task *task)
         for (int lane = 0; lane < LANES; lane++)
             costs[lane] = add_path(task->metric, path, &costs[lane],
                                    self.costs[self.lengths[lane] - 1][lane]);
-        if (batch->underived)
-            gather(&self, batch->underived, path);
-        trace_back(&self, task->sums + path * stride, stride);
+        trace_back(&self, task->sums + path * self.columns, self.columns);
     }
     for (int lane = 0; lane < range_size(task->members); lane++)
         exact_sum_add(task->cost, costs[lane]);

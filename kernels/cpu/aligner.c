@@ -9,7 +9,7 @@
  * on to another. */
 static size_t sums_bytes(const struct shape *centers)
 {
-    const int64_t count = centers->channels * (centers->max_length + DERIVATIVE_SHORTENS);
+    const int64_t count = centers->channels * centers->max_length;
     return (size_t)round_up(count * (int64_t)sizeof(struct sample_sum), SCRATCH_ALIGNMENT);
 }
 

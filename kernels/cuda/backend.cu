@@ -285,7 +285,6 @@ int begin_loading(Gpu &gpu, const series_set *shard, const series_set *sample,
     gpu.shard = shard;
     gpu.metric = *measure;
     gpu.has_preferred = false;
-    gpu.aligner.forget_shard();
     const bool prunes = gpu.pruning != PRUNING_NONE && shard->shape.count > 0 &&
                         metric_traits(measure)->has_screen_bound;
     TRY(prunes ? gpu.half_range.measure(sample, measure, gpu.pipelines[0].stream, err) : 0);

@@ -58,7 +58,7 @@ static void step_back(const struct alignment *self, int64_t *i, int64_t *j)
 }
 
 /* For each sample of the centre, the member's samples that meet it. */
-static void find_runs(const struct alignment *self, int64_t margin, struct range *runs)
+static void find_runs(const struct alignment *self, struct range *runs)
 {
     const int64_t n = self->x.length, m = self->y.length;
     for (int64_t i = 0; i < n; i++)
@@ -67,24 +67,19 @@ static void find_runs(const struct alignment *self, int64_t margin, struct range
                                        cost_at(self, i - 1, j), cost_at(self, i, j - 1));
     for (int64_t i = n - 1, j = m - 1, later = m; j >= 0; step_back(self, &i, &j)) {
         if (j < later)
-            runs[j + margin].end = i + margin + 1;
-        runs[j + margin].begin = i + margin;
+            runs[j].end = i + 1;
+        runs[j].begin = i;
         later = j;
-    }
-    if (margin) {
-        runs[0] = (struct range){0, 1};
-        runs[m + 1] = (struct range){n + 1, n + 2};
     }
 }
 
-static void add_run(const struct series_set *shard, int64_t member, int64_t channel,
-                    struct range run, struct sum_scale scale, struct sample_sum *sum)
+static void add_run(const struct alignment *self, int64_t channel, struct range run,
+                    struct sum_scale scale, struct sample_sum *sum)
 {
     double term = 0;
     for (int64_t i = run.end - 1; i >= run.begin; i--) {
-        term += series_sample(shard, series_values(shard, member),
-                              channel * shape_length(&shard->shape, member) + i);
-        term = shard->precision == PRECISION_F32 ? (float)term : term;
+        term += sample_at(self->metric->precision, self->x.values, channel * self->x.length + i);
+        term = self->metric->precision == PRECISION_F32 ? (float)term : term;
     }
     const double high = rint(term * scale.high);
     sum->count += (uint64_t)range_size(run);
@@ -103,9 +98,11 @@ static void add_member(const struct engine *engine, const struct align_batch *ba
     const struct metric *metric = &engine->metric;
     const struct series_set *shard = engine->shard;
     const int64_t paths = metric_paths(metric, shard->shape.channels),
-                  channels = shard->shape.channels / paths,
-                  length = shape_length(&batch->centers->shape, center);
-    struct sample_sum *sum = batch->sums + align_first_sum(batch, center);
+                  channels = shard->shape.channels / paths;
+    const int64_t shortening = metric_traits(metric)->takes_derivative ? DERIVATIVE_SHORTENS : 0;
+    struct sample_sum *sum =
+        batch->sums +
+        (shape_start(&batch->centers->shape, center) - center * shortening) * shard->shape.channels;
     exact_sum_add(&batch->costs[center],
                   reference_pair(metric, batch->centers, center, shard, member, scratch->room));
     for (int64_t path = 0; path < paths; path++) {
@@ -114,10 +111,10 @@ static void add_member(const struct engine *engine, const struct align_batch *ba
             reference_channels(metric, batch->centers, center, path,
                                scratch->room + channels * shard->shape.max_length),
             channels, scratch->matrix};
-        find_runs(&alignment, (length - alignment.y.length) / 2, scratch->runs);
-        for (int64_t c = path * channels; c < (path + 1) * channels; c++)
-            for (int64_t j = 0; j < length; j++)
-                add_run(shard, member, c, scratch->runs[j], batch->scale, sum++);
+        find_runs(&alignment, scratch->runs);
+        for (int64_t c = 0; c < channels; c++)
+            for (int64_t j = 0; j < alignment.y.length; j++)
+                add_run(&alignment, c, scratch->runs[j], batch->scale, sum++);
     }
 }
 

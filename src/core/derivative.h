@@ -8,9 +8,19 @@
 
 enum { DERIVATIVE_SHORTENS = 2 };
 
+/* A derivative is at most this many times the largest sample. */
+static const double DERIVATIVE_GAIN = 1.5;
+
 static inline double derivative_at(double before, double sample, double after)
 {
     return (after - before + 2 * (sample - before)) / 4;
+}
+
+/* The `before` that gives this derivative. Errors die out in this direction, and would triple with
+ * each sample in the other. */
+static inline double derivative_solve_before(double derivative, double sample, double after)
+{
+    return (after + 2 * sample - 4 * derivative) / 3;
 }
 
 /* Replaces `derived`, which is zeroed or an earlier result. Every series has at least three

@@ -100,9 +100,7 @@ def cells_of(path):
         "dtw --radius 2",
         "dtw --slope 2",
         "dtw-i",
-        "ddtw",
         "wdtw:g=0.2",
-        "wddtw",
         "adtw:penalty=0.4",
         "msm",
         "twe:nu=0.1,lambda=50",
@@ -127,6 +125,35 @@ def test_a_step_averages_along_the_paths_that_knn_gives(warpkin, metric):
     power = 1 if metric[:3] in ("msm", "twe") else 2
     costs = distances(warpkin, f"a.h5 c.h5 {options}") ** power
     assert float(run.summary["inertia"]) == pytest.approx(costs.sum(), 1e-12)
+
+
+def derivatives(series):
+    return (series[..., 2:] + 2 * series[..., 1:-1] - 3 * series[..., :-2]) / 4
+
+
+@pytest.mark.parametrize("metric", ["dtw", "wdtw", "dtw-i"])
+def test_the_average_of_derivatives_is_that_of_the_derived_series(warpkin, metric):
+    series, start = unequal_walks(3, 12, 2, 9, 14), walks(4, 2, 2, 11)
+    labels, words = np.arange(12) % 2, f"--by-label --iterations 3 {F64} -o c.h5 --metric"
+    save("a.h5", [derivatives(one) for one in series], labels), save("i.h5", derivatives(start))
+    plain = warpkin(f"average a.h5 --init i.h5 {words} {metric}")
+    expected = np.array(series_in("c.h5"))
+    save("a.h5", series, labels), save("i.h5", start)
+    derived = warpkin(f"average a.h5 --init i.h5 {words} {metric.replace('dtw', 'ddtw')}")
+    centers = np.array(series_in("c.h5"))
+    np.testing.assert_allclose(derivatives(centers), expected, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(centers.mean(-1), start.mean(-1), rtol=0, atol=1e-12)
+    assert float(derived.summary["inertia"]) == pytest.approx(float(plain.summary["inertia"]))
+
+
+def test_centres_that_only_assign_stay_as_they_are(warpkin):
+    save("a.h5", walks(0, 2, 8)), save("init.h5", walks(1, 5, 8))
+    run = warpkin("cluster a.h5 -k 5 --init init.h5 --iterations 0 -o -")
+    nearest = warpkin("knn --train init.h5 --test a.h5 -o -").rows
+    assert [(row["cluster"], row["distance"]) for row in run.rows] == [
+        (row["neighbor"], row["distance"]) for row in nearest
+    ]
+    assert not run.messages("warning")
 
 
 def test_a_step_that_raises_the_cost_is_undone(warpkin):
@@ -427,6 +454,7 @@ def test_small_units_do_not_stop_the_iterations_early(warpkin):
         (2, "--centers would replace", "cluster a.h5 -k 3 --centers a.h5"),
         (2, "--centers would replace", "cluster a.h5 -k 3 --centers r.h5"),
         (2, "--centers would replace", "cluster a.h5 -k 3 --init init.h5 --centers init.h5"),
+        (2, "--centers would replace", "cluster a.h5 -k 3 --centers ./r.h5"),
     ],
 )
 def test_refusals(warpkin, code, mentions, words):

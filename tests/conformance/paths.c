@@ -74,8 +74,9 @@ static int align_on_both(const struct series_set *shard, const struct series_set
     if (!sums)
         return ERR_RESOURCE;
     const struct align_batch want = {
-        centers,           groups.starts,     groups.members,
-        groups.is_skipped, .costs = costs[0], .scale = sum_scale_for(&shard->shape, magnitude),
+        centers,           groups.starts,
+        groups.members,    groups.is_skipped,
+        .costs = costs[0], .scale = sum_scale_for(&shard->shape, DERIVATIVE_GAIN * magnitude),
         .sums = sums};
     struct align_batch got = want;
     got.costs = costs[1];

@@ -76,18 +76,6 @@ Item *carve(char *&next, int64_t count)
 
 } // namespace
 
-template <class T>
-int Aligner::send_underived(const AlignRequest &request, error *err)
-{
-    const series_set *set = request.batch->underived;
-    if (!set || has_underived)
-        return 0;
-    TRY(underived.lay_out(set, set, request.measure, err));
-    TRY(underived.upload<T>(*request.uploader, request.threads, request.stream, err));
-    has_underived = true;
-    return 0;
-}
-
 int Aligner::send_members(const AlignRequest &request, error *err)
 {
     const align_batch &batch = *request.batch;
@@ -102,8 +90,7 @@ int Aligner::send_members(const AlignRequest &request, error *err)
             listed.as<AlignTask>()[task_count++] = {
                 first, center, int(min64(WARP, batch.starts[center + 1] - first))};
     TRY(copy_in(tasks.as<void>(), listed.as<void>(), most_bytes, request.stream, err));
-    TRY(send_table(request, *request.shard, members, err));
-    return batch.underived ? send_table(request, underived, underived_members, err) : 0;
+    return send_table(request, *request.shard, members, err);
 }
 
 /* One copy carries the table of centres and their values. */
@@ -172,15 +159,11 @@ int Aligner::align_as(const AlignRequest &request, error *err)
     const align_batch &batch = *request.batch;
     const metric *measure = request.measure;
     const shape &rows = request.shard->on_host()->shape, &columns = batch.centers->shape;
-    TRY(send_underived<T>(request, err));
     TRY(batch.has_same_members ? 0 : send_members(request, err));
 
     AlignJob<T> job = {};
     job.paths = int(metric_paths(measure, rows.channels));
     job.compared = member_set<T>(*request.shard, members, job.paths);
-    job.added =
-        batch.underived ? member_set<T>(underived, underived_members, job.paths) : job.compared;
-    job.margin = align_margin(&batch);
     job.radius = int(metric_band(measure, 1, 1).high);
     job.slope = measure->slope;
     job.sums_roots = measure->sum_roots;

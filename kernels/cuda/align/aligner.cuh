@@ -27,26 +27,20 @@ struct AlignJob;
 class Aligner
 {
 public:
-    void forget_shard() { has_underived = false; }
-
     /* Waits for the stream. */
     int align(const AlignRequest &request, error *err);
 
 private:
     template <class T>
     int align_as(const AlignRequest &request, error *err);
-    template <class T>
-    int send_underived(const AlignRequest &request, error *err);
     int send_members(const AlignRequest &request, error *err);
     template <class T>
     int send_centers(const AlignRequest &request, AlignJob<T> *job, error *err);
     template <class T>
     int start_tasks(const AlignRequest &request, AlignJob<T> job, error *err);
 
-    DeviceShard underived;
-    bool has_underived = false;
     int64_t task_count = 0;
-    DeviceBuffer members, underived_members, tasks, centers, scratch, results;
+    DeviceBuffer members, tasks, centers, scratch, results;
     PinnedBuffer host_centers, host_results;
 };
 

@@ -49,13 +49,13 @@ struct MemberSet {
 
 template <class T>
 struct AlignJob {
-    MemberSet<T> compared, added; /* they differ if the metric takes derivatives */
+    MemberSet<T> compared;
     const AlignTask *tasks;
     int task_count;
     const Center *centers;
     const T *center_values; /* [centre][channel][tiles x TILE_COLUMNS], filled up with 0 */
     int tiles;              /* across the longest centre */
-    int paths, margin, radius, slope;
+    int paths, radius, slope;
     bool sums_roots;
     cell_constants<T> constants;
 

@@ -199,43 +199,38 @@ constexpr int ADDING_THREADS = 128;
 template <class T>
 __host__ __device__ __forceinline__ int sum_columns(const AlignJob<T> &job)
 {
-    return job.tiles * TILE_COLUMNS + 2 * job.margin;
+    return job.tiles * TILE_COLUMNS;
 }
 
 template <class T>
 __global__ void __launch_bounds__(ADDING_THREADS) add_runs(const AlignJob<T> job)
 {
     const int64_t thread = int64_t(blockIdx.x) * ADDING_THREADS + threadIdx.x;
-    const int channels = job.paths * job.added.channels;
+    const int channels = job.paths * job.compared.channels;
     const int64_t line = thread / sum_columns(job), number = line / channels;
     if (number >= job.task_count)
         return;
     const AlignTask task = job.tasks[number];
     const Center center = job.centers[task.center];
-    const int channel = int(line - number * channels), path = channel / job.added.channels;
-    const int column = int(thread - line * sum_columns(job)) - job.margin;
-    if (center.length == 0 || column >= center.length + job.margin)
+    const int channel = int(line - number * channels), path = channel / job.compared.channels;
+    const int column = int(thread - line * sum_columns(job));
+    if (column >= center.length)
         return;
     const int64_t first_run =
         ((number * job.paths + path) * job.tiles * TILE_COLUMNS + column) * WARP;
     sample_sum sum = {};
 #pragma unroll 4
     for (int i = 0; i < task.count; i++) {
-        const Member member = job.added.members[task.first + i];
-        /* A path of derivatives is extended to the first samples, and to the last. */
-        const int end_row = column < 0 ? -1 : member.length - 2;
-        const Vec<int, 2> run = column < 0 || column == center.length
-                                    ? Vec<int, 2>{{end_row, end_row}}
-                                    : job.runs[first_run + i];
-        const int plane_channel = channel - path * job.added.channels;
-        T term = job.added.sample(member, path, plane_channel, run.at[1] + job.margin);
+        const Member member = job.compared.members[task.first + i];
+        const Vec<int, 2> run = job.runs[first_run + i];
+        const int plane_channel = channel - path * job.compared.channels;
+        T term = job.compared.sample(member, path, plane_channel, run.at[1]);
         for (int row = run.at[1] - 1; row >= run.at[0]; row--)
-            term += job.added.sample(member, path, plane_channel, row + job.margin);
+            term += job.compared.sample(member, path, plane_channel, row);
         sample_sum_add(&sum, term, job.scale);
         sum.count += run.at[1] - run.at[0] + 1;
     }
-    sample_sum *total = job.sums + center.first_sum +
-                        int64_t(channel) * (center.length + 2 * job.margin) + column + job.margin;
+    sample_sum *total = job.sums + center.first_sum + int64_t(channel) * center.length + column;
     add_word(&total->count, sum.count);
     add_word(&total->high, sum.high);
     add_word(&total->low, sum.low);

@@ -135,13 +135,16 @@ static int write_batch(void *state, void *unit, struct error *err)
         int64_t nearest = 0;
         for (int64_t center = 1; center < centers; center++)
             nearest = costs[center] < costs[nearest] ? center : nearest;
-        metric_distances(&self->parameters->metric, costs, centers);
+        const double distance = metric_distance(&self->parameters->metric, costs[nearest]);
+        struct metric rooted = self->parameters->metric;
+        rooted.squared = false; /* --squared changes what is reported, and not a probability */
+        metric_distances(&rooted, costs, centers);
         const bool wants_probabilities = self->parameters->wants_probabilities;
         if (wants_probabilities)
             find_probabilities(self, costs, costs[nearest], probabilities);
         const struct model_prediction prediction = {id, self->averages.classes[nearest],
                                                     wants_probabilities ? probabilities : NULL,
-                                                    costs[nearest]};
+                                                    distance};
         rc = self->sink->add(self->sink->base.state, &prediction, err);
     }
     free(probabilities);

@@ -23,7 +23,7 @@ int clustering_open(struct members *members, struct context *context,
     const int64_t count = source_shape(series)->count;
     const int rc =
         members_open(members, context, &parameters->metric, series, init, &sink->base, err);
-    if (!rc && parameters->k > min64(count, INT_MAX / 2))
+    if (!rc && parameters->k > min64(parameters->only_assigns ? INT_MAX : count, INT_MAX / 2))
         return fail(err, ERR_INPUT,
                     "%s has %" PRId64 " series, which cannot make %" PRId64 " clusters; lower -k",
                     series->dataset.name, count, parameters->k);

@@ -15,6 +15,7 @@ struct cluster_parameters {
     int64_t dba_steps;  /* k-means: the most in an iteration, from 1 */
     /* k-medoids: the series to choose medoids from; 0 for all, unless their matrix does not fit. */
     int64_t sample;
+    bool only_assigns; /* k-means: given centres stay as they are, even those without members */
 };
 
 struct cluster_member {

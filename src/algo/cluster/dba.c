@@ -98,6 +98,49 @@ static bool move_center(const struct dba *self, int64_t center)
     return has_moved;
 }
 
+/* Goes back through a channel of `length` samples whose derivatives are the means of `sums`, from a
+ * last sample of `last` and a straight end. Stores the samples, unless `into` is NULL, and returns
+ * their mean. */
+static double integrate(const struct dba *self, const struct sample_sum *sums, int64_t length,
+                        double last, void *into)
+{
+    const int64_t count = length - DERIVATIVE_SHORTENS;
+    double after = 0, sample = last, total = 0;
+    for (int64_t t = length - 1; t >= 0; t--) {
+        if (into)
+            sample_store(self->centers.set.precision, into, t, sample);
+        total += sample;
+        const struct sample_sum sum = sums[clamp64(t - 1, 0, count - 1)];
+        const double derivative = sum.count ? sample_sum_mean(sum, self->members->scale) : 0;
+        const double before = t == length - 1 ? sample - derivative
+                                              : derivative_solve_before(derivative, sample, after);
+        after = sample;
+        sample = before;
+    }
+    return total / (double)length;
+}
+
+/* As move_center, for sums of derivatives. They leave a channel's level open, so it keeps its mean.
+ */
+static bool move_derived_center(const struct dba *self, int64_t center)
+{
+    const struct series_set *set = &self->centers.set;
+    const int64_t channels = set->shape.channels, length = shape_length(&set->shape, center);
+    const struct sample_sum *sums =
+        self->sums + (shape_start(&set->shape, center) - center * DERIVATIVE_SHORTENS) * channels;
+    char *values = series_values(set, center);
+    for (int64_t c = 0; c < channels; c++) {
+        double total = 0;
+        for (int64_t t = 0; t < length; t++)
+            total += series_sample(set, values, t);
+        const double last = total / (double)length - integrate(self, sums, length, 0, NULL);
+        (void)integrate(self, sums, length, last, values);
+        sums += length - DERIVATIVE_SHORTENS;
+        values += (size_t)length * precision_size(set->precision);
+    }
+    return true;
+}
+
 static int take_mean_lengths(struct dba *self, struct error *err)
 {
     const struct members *members = self->members;
@@ -205,12 +248,15 @@ static enum outcome judge(struct dba *self, int64_t center)
 int dba_step(struct dba *self, struct error *err)
 {
     const bool may_settle = !context_is_dry(members_context(self->members));
+    bool (*move)(const struct dba *, int64_t) =
+        metric_traits(&self->members->comparison.metric)->takes_derivative ? move_derived_center
+                                                                           : move_center;
     const int rc = align_members(self, err);
     for (int64_t center = 0; center < self->members->room.count && !rc; center++) {
         if (self->is_settled[center])
             continue;
         const enum outcome outcome = judge(self, center);
-        const bool has_moved = outcome != COST_ROSE && move_center(self, center);
+        const bool has_moved = outcome != COST_ROSE && move(self, center);
         self->is_settled[center] = may_settle && (outcome != COST_FELL || !has_moved);
     }
     self->steps++;

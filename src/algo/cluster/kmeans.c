@@ -82,7 +82,8 @@ static int assign(struct kmeans *self, struct error *err)
     struct history *history = self->history;
     int rc = self->cursor.seeded > 0 ? 0 : members_assign(members, &self->dba.centers.set, err);
     rc = rc ? rc : members_total(members, err);
-    rc = rc ? rc : seeding_fill_empty(members, &self->dba.centers, err);
+    if (!rc && !self->parameters->only_assigns)
+        rc = seeding_fill_empty(members, &self->dba.centers, err);
     if (rc)
         return rc;
     double *inertia = &history->inertia[history->iterations];

@@ -73,16 +73,10 @@ int members_plan(struct members *self, const struct members_plan *plan, const st
                         members_workload(self, plan).work, &comparison->shard.engine, err);
 }
 
-static int load_on_host(struct members *self, const struct members_plan *plan, struct error *err)
+static int load_on_host(struct members *self, struct error *err)
 {
     struct comparison *comparison = &self->comparison;
     struct resources *resources = &comparison->context->resources;
-    if (plan->aligns && metric_traits(&comparison->metric)->takes_derivative) {
-        const int rc = comparison_open_device(comparison, err);
-        if (rc)
-            return rc;
-        comparison->shard.engine->device_bytes /= 2; /* it holds the series and the derivatives */
-    }
     const enum preparing preparing = resources->preparing;
     resources->preparing = PREPARING_ON_HOST;
     const int rc = comparison_load(comparison, 1, 0, err);
@@ -106,7 +100,7 @@ int members_load(struct members *self, const struct members_plan *plan, struct e
 {
     const char *what = "the members of clusters";
     struct context *context = members_context(self);
-    const int rc = load_on_host(self, plan, err);
+    const int rc = load_on_host(self, err);
     if (rc)
         return rc;
     if (context_is_dry(context)) {
@@ -115,7 +109,9 @@ int members_load(struct members *self, const struct members_plan *plan, struct e
     }
     const int64_t count = members_count(self);
     self->comparison.shard.engine->expected_pairs = (double)count * (double)plan->centers;
-    self->scale = sum_scale_for(members_shape(self), largest_sample(self));
+    const double gain =
+        metric_traits(&self->comparison.metric)->takes_derivative ? DERIVATIVE_GAIN : 1;
+    self->scale = sum_scale_for(members_shape(self), gain * largest_sample(self));
     self->nearest = allocate(count, sizeof *self->nearest, what, err);
     self->grouped = allocate(count, sizeof *self->grouped, what, err);
     self->starts = allocate(plan->centers + 2, sizeof *self->starts, what, err);

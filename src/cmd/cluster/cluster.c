@@ -23,6 +23,11 @@ struct cluster_command {
     int32_t *clusters; /* of each series, on rank 0, if they have labels */
 };
 
+static bool only_assigns(const struct cluster_request *request)
+{
+    return request->init && request->iterations == 0 && request->method == KMEANS;
+}
+
 /* The name of an option that the others leave without effect, and why. */
 static const char *idle_option(const struct options *options)
 {
@@ -50,7 +55,8 @@ static int check_centers_path(const struct options *options, struct error *err)
     for (int i = 0; i < options->operands.count; i++)
         is_taken |= dataset_is_at(options->operands.items[i], path);
     for (int i = 0; i < COUNT_OF(others); i++)
-        is_taken |= others[i] && (!strcmp(others[i], path) || dataset_is_at(others[i], path));
+        is_taken |=
+            others[i] && (atomic_is_same_target(others[i], path) || dataset_is_at(others[i], path));
     return is_taken ? fail(err, ERR_USAGE,
                            "%s: is an input or the result, which --centers would replace; choose "
                            "another name",
@@ -80,6 +86,8 @@ static int open_table(struct cluster_command *self, struct error *err)
                                      {"medoid", .type = COLUMN_INTEGER}};
     job_report(job, "method", request->method == KMEDOIDS ? "kmedoids" : "kmeans");
     job_report(job, "k", "%" PRId64, request->k);
+    job_report(job, "seed", "%" PRId64, job->options.seed);
+    job_report(job, "restarts", "%" PRId64, max64(request->restarts, 1));
     if (job_leads(job) && !job->options.output && !request->centers)
         job_warn("the clusters will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
     if (job_leads(job) && labels->count > 0 &&
@@ -112,7 +120,8 @@ static int find_clusters(void *state, struct error *err)
         max64(request->restarts, 1),
         request->iterations < 0 ? DEFAULT_ITERATIONS : request->iterations,
         request->dba_steps ? request->dba_steps : DEFAULT_DBA_STEPS,
-        request->sample};
+        request->sample,
+        only_assigns(request)};
     cluster_runner *run = request->method == KMEDOIDS ? kmedoids_run : kmeans_run;
     return run(&job->context, &parameters, &self->inputs.series, self->inputs.init,
                &(struct cluster_sink){job_sink(job, self), add_row}, &self->clustering, err);
@@ -132,7 +141,7 @@ static int summarise(const struct cluster_command *self, struct error *err)
     if (clustering->sample)
         job_report(job, "sample", "%" PRId64, clustering->sample);
     int64_t empty = 0;
-    for (int64_t i = 0; i < k; i++)
+    for (int64_t i = 0; i < k && !only_assigns(&job->options.cluster); i++)
         empty += clustering->sizes[i] == 0;
     if (empty)
         job_warn("%" PRId64 " of the clusters are empty, since fewer than %" PRId64
