@@ -140,7 +140,8 @@ struct dataset {
     struct class_names class_names;
     struct recording_source *sources; /* one for each series, if several recordings were joined */
     bool groups_are_files;            /* each group has the name of a file on the command line */
-    bool labels_are_names;            /* the labels name reads or sequences, and are not classes */
+    bool groups_are_series; /* each is the series that windows were cut from, named by its index */
+    bool labels_are_names;  /* the labels name reads or sequences, and are not classes */
     /* As_decoy can open a decoy subject: the same shape and statistics, but no true matches. */
     bool has_decoy;
     bool holds_events;

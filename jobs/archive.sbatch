@@ -34,6 +34,10 @@ while (($#)) && [[ $1 != -* ]]; do
     shift
 done
 ((${#distances[@]})) || distances=(dtw)
+for option; do
+    [[ ! $option =~ ^(--(metric|train|test|checkpoint|output|dry-run)|-o)(=|$) ]] ||
+        fail "${option%%=*} cannot serve all runs; drop it, and name distances before the options"
+done
 warpkin=${WARPKIN:-build/warpkin}
 read -ra launch <<<"${WARPKIN_LAUNCHER:-srun -K --mpi=pmix}"
 [[ ${launch[0]} != *srun ]] || launch+=(--cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
@@ -43,7 +47,7 @@ read -ra launch <<<"${WARPKIN_LAUNCHER:-srun -K --mpi=pmix}"
 # several formats, and beside it files of single channels or of equalised lengths.
 file_of() {
     local ending file
-    for ending in .ts .tsv .txt .arff .csv ""; do
+    for ending in {.ts,.tsv,.txt,.arff,.csv}{,.gz} ""; do
         for file in "$1/${1##*/}"[_]"$2$ending"; do
             printf %s "$file"
             return
@@ -75,12 +79,13 @@ neutral=' (--(backend|threads|memory|prune|prepare|query-groups|checkpoint-every
 while [[ $settings =~ $neutral ]]; do settings=${settings/"${BASH_REMATCH[0]}"/}; done
 settings=${settings% }
 mkdir -p "$results"
-[[ -s $results/settings ]] || printf '%s\n' "$settings" >"$results/settings"
+kept=("$results"/*/*.ok "$results"/*/*.checkpoint)
+[[ -s $results/settings && ${#kept[@]} != 0 ]] || printf '%s\n' "$settings" >"$results/settings"
 [[ $(<"$results/settings") == "$settings" ]] ||
     fail "$results was begun with '$(<"$results/settings")'; give those again, or another folder"
 
 from_summary=(accuracy balanced_accuracy correct metric radius k resample_mean resample_deviation
-    train_shape test_shape time_total)
+    permutation_p train_shape test_shape time_total)
 
 # Prints a row of CSV. An apostrophe keeps a spreadsheet from running text as a formula.
 print_row() {
@@ -115,16 +120,22 @@ record_run() {
 # Sets `stem`, which the files of one run are named after.
 name_run() { stem=$results/${1##*/}/${2//[^[:alnum:].=+-]/_}; }
 
+# The table keeps the rows of earlier commands, so `runs` lists every run in the order first asked for.
+touch "$results/runs"
+for folder in "${sets[@]}"; do
+    for distance in "${distances[@]}"; do
+        name_run "$folder" "$distance"
+        grep -qxFe "${stem#"$results"/}" "$results/runs" || echo "${stem#"$results"/}" >>"$results/runs"
+    done
+done
+
 write_table() {
-    local folder distance stem row
+    local run row
     {
         print_row set distance status "${from_summary[@]}" warnings error
-        for folder in "${sets[@]}"; do
-            for distance in "${distances[@]}"; do
-                name_run "$folder" "$distance"
-                for row in "$stem".o[k] "$stem".faile[d]; do cat "$row"; done
-            done
-        done
+        while IFS= read -r run; do
+            for row in "$results/$run".o[k] "$results/$run".faile[d]; do cat "$row"; done
+        done <"$results/runs"
     } >"$results/results.partial"
     mv "$results/results.partial" "$results/results.csv"
 }

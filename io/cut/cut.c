@@ -19,6 +19,7 @@ static int give_groups(struct dataset *dataset, struct names files,
     const bool has_file_each = files.count == dataset->shape.count;
     dataset->has_groups = true;
     dataset->groups_are_files = options->cut.epochs || has_file_each;
+    dataset->groups_are_series = !dataset->groups_are_files;
     int rc = 0;
     for (int64_t i = 0; i < dataset->shape.count && options->wants_labels && !rc; i++) {
         const int64_t file = dataset->sources ? dataset->sources[i].file : has_file_each ? i : 0;

@@ -188,7 +188,7 @@ const struct command command_classify = {
 
 const struct command command_regress = {
     .name = "regress",
-    .usage = "--train FILE (--test FILE | --folds N) -k K [options]",
+    .usage = "--train FILE (--test FILE | --folds N) [options]",
     .purpose = "Predict numbers as the mean of the nearest training series' labels",
     .details = "Columns: test, k, target, prediction, radius; with their options, fold, group and "
                "metric.\n",

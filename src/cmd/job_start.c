@@ -39,7 +39,8 @@ static int check_output(const struct job *job, const struct command *command, st
         return 0;
     const char *const label_files[] = {options->train_labels,       options->test_labels,
                                        options->reading.label_file, options->reading.group_file,
-                                       options->reading.model,      options->cluster.init};
+                                       options->reading.model,      options->cluster.init,
+                                       options->test_groups};
     const struct names inputs[] = {options->train,
                                    options->test,
                                    options->search.subject,

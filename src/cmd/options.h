@@ -106,7 +106,7 @@ struct translated_option {
 
 struct options {
     struct names operands, train, test;
-    const char *train_labels, *test_labels, *output;
+    const char *train_labels, *test_labels, *test_groups, *output;
     struct read_options reading;
     struct counts k;
     struct metric metric; /* without its radius, which may depend on the data */

@@ -1,6 +1,7 @@
 #include "cmd/pair_inputs.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "cmd/conditions.h"
 
@@ -23,8 +24,10 @@ int pair_inputs_open(struct pair_inputs *self, struct job *job, struct names tra
     reading.is_one_of_two = self->test != NULL;
     int rc = job_open_source(job, "train", train, &reading, &self->train, err);
     self->metric = options_metric(options, 0, source_shape(&self->train)->max_length);
-    reading.label_file = options->test_labels;
-    reading.group_file = NULL;
+    const bool is_unlabelled = options->test_labels && strcmp(options->test_labels, "none") == 0;
+    reading.label_file = is_unlabelled ? NULL : options->test_labels;
+    reading.labels = is_unlabelled ? "none" : reading.labels;
+    reading.group_file = options->test_groups;
     reading.first_input = &self->train.dataset;
     rc = rc || !self->test ? rc : job_open_source(job, "test", test, &reading, self->test, err);
     if (rc)

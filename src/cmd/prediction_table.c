@@ -58,7 +58,8 @@ static void put_name(struct prediction_table *self, const char *column, struct n
 }
 
 /* Lays out a row in `columns` and `cells`, so that a column and its cell are named in one place.
- * Returns how many of its columns a release had. */
+ * Returns how many columns come before the added ones of struct result, which a checkpoint of an
+ * earlier version lacks. */
 static int fill_row(struct prediction_table *self, const struct prediction *made,
                     char metric[METRIC_TEXT_SIZE])
 {
@@ -121,7 +122,8 @@ static void choose_types(struct prediction_table *self)
         /* Both columns have one type, so that a reader can compare them. */
         self->label.is_integer = self->predicted.is_integer &= self->label.is_integer;
     }
-    if (first->has_groups && scored->has_groups)
+    /* Groups that are named by an index would merge with those of the other set. */
+    if (first->has_groups && scored->has_groups && (first == scored || !scored->groups_are_series))
         self->group = type_of(&first->groups, &scored->groups);
 }
 

@@ -78,9 +78,11 @@ def test_the_layouts_of_the_ucr_archive(warpkin):
         ("Of2015", "dtw", "40 x 1 x 9"),
         ("StarlightCurves", "dtw", "40 x 1 x 9"),
     ]
-    assert archive(warpkin, SETS="Of2015").code == 0
-    assert results("set") == [("Of2015",)]
+    assert archive(warpkin, "ed", SETS="Of2015").code == 0
+    assert results("set", "distance")[2:] == [("StarlightCurves", "dtw"), ("Of2015", "ed")]
     shutil.rmtree("out")
+    assert "--metric" in archive(warpkin, "dtw", "--metric", "msm").err
+    assert archive(warpkin, "--znorm", "msm", folder="the archive/Gaps/").code == 1
     assert archive(warpkin, folder="the archive/Gaps/").code == 0
     assert results("set") == [("Gaps",)]
 

@@ -137,16 +137,20 @@ def test_a_bad_sample_is_named_by_its_place_in_the_file(warpkin):
     warpkin.refuses(3, ["b.h5", "series 17"], f"classify {EUCLIDEAN} --resamples 2", ranks=2)
 
 
-@pytest.mark.parametrize("split", ["--folds loo", "--folds 2 --groups g.txt", "--test b.h5"])
+@pytest.mark.parametrize(
+    "split", ["--folds loo", "--folds 5", "--folds 2 --groups g.txt", "--test b.h5"]
+)
 def test_permutations_follow_their_distribution(warpkin, split):
     save_sets()
     groups = np.arange(40) // 4 if "groups" in split else np.zeros(40, int)
     np.savetxt("g.txt", groups, "%d")
     words = f"classify --train a.h5 {split} --permutations 20000 -o -"
     run = warpkin(words)
+    strata = column(run.rows, "fold", int) if split == "--folds 5" else groups
     neighbors, random, counts = column(run.rows, "neighbor", int), np.random.default_rng(0), []
     for _ in range(5000):
-        permuted = classes(40)[np.lexsort((random.random(40), groups))]
+        permuted, order = classes(40), np.lexsort((random.random(40), strata))
+        permuted[np.argsort(strata, kind="stable")] = classes(40)[order]
         counts.append((permuted[neighbors] == (classes(21) if "test" in split else permuted)).sum())
     p = np.mean(np.array(counts) >= int(run.summary["correct"]))
     assert 0.02 < p < 0.98
@@ -155,6 +159,31 @@ def test_permutations_follow_their_distribution(warpkin, split):
     assert float(run.summary["permutation_mean"]) == pytest.approx(mean, abs=0.006)
     other = warpkin(f"{words} --threads 3", ranks=2).summary
     assert other["permutation_p"] == run.summary["permutation_p"]
+
+
+def test_permutations_keep_each_fold_s_classes(warpkin):
+    """All 30 series outside a fold vote, so only the folds' classes decide what is predicted."""
+    save("a.h5", TRAIN, np.arange(40) % 2)
+    summary = warpkin(
+        "classify --train a.h5 --folds 4 -k 30 --ties smallest --permutations 200"
+    ).summary
+    assert (summary["permutation_mean"], summary["permutation_p"]) == (summary["accuracy"], "1")
+
+
+def test_a_test_set_may_have_groups_or_no_labels_of_its_own(warpkin):
+    np.savetxt("a.csv", np.column_stack([classes(40), TRAIN]), delimiter=",")
+    np.savetxt("b.csv", TEST, delimiter=",")
+    (
+        np.savetxt("g.txt", np.arange(40) // 10, "%d"),
+        np.savetxt("h.txt", 3 + np.arange(21) // 7, "%d"),
+    )
+    save_sets()
+    words = "classify --train a.csv --test b.csv --test-labels none --test-groups h.txt -o -"
+    run, plain = warpkin(words), warpkin("classify --train a.h5 --test b.h5 -o -")
+    assert (run.messages("warning"), "accuracy" in run.summary) == ([], False)
+    assert [*column(run.rows, "distance")] == [*column(plain.rows, "distance")]
+    assert [*column(run.rows, "group", int)] == [*(3 + np.arange(21) // 7)]
+    assert "group '3' is in both" in warpkin(f"{words} --groups g.txt -k auto").err
 
 
 def test_a_real_effect_gets_the_least_p(warpkin, shared):

@@ -215,7 +215,7 @@ def test_what_cannot_be_tuned_is_refused(warpkin):
         (2, "--nested", "-k auto --nested"),
         (2, "--by-group", "--groups groups.txt"),
         (3, "no groups", "-k auto --by-group"),
-        (3, "1 groups", "-k auto --groups one.txt"),
+        (3, "one group", "-k auto --groups one.txt"),
         (3, "outside the largest fold", "--radius auto -k 25 --groups groups.txt"),
     ]:
         warpkin.refuses(code, [mention], f"{words} {options}")

@@ -38,7 +38,8 @@ OTHERS = """-k 2|--paths|--folds 3|--shuffle 1|--by-group|--vote distance|--ties
 --query y.txt|-o other.h5|--store f32|--contiguous|--with-labels|--query-groups 2|--exclusion 2
 --min-mapq 1|--unmapped|--motifs 1|--discords 1|--decoy-check on|--slope 1
 --classifier centroid|--probabilities|--iterations 1|--nested|--resamples 2|--permutations 2
---restarts 3|--dba-steps 1|--sample 3|--centers c.h5|--init y.txt|--by-label"""
+--restarts 3|--dba-steps 1|--sample 3|--centers c.h5|--init y.txt|--by-label
+--test-groups y.txt"""
 PROBES = {probe.split()[0]: probe for probe in re.split(r"[|\n]", f"{READING}\n{OTHERS}")}
 FOR_READING = [probe.split()[0] for probe in re.split(r"[|\n]", READING)]
 # These change only the time that a small job takes, or what is shown while it runs.

@@ -110,7 +110,8 @@ static int start(struct predictor *self, struct error *err)
     if (!rc && context_is_root(context))
         rc = prepare_voting(self, err);
     const int64_t k = max64(self->largest_k, self->tuner.k.end - 1);
-    self->permuter = permuter_for(comparison, parameters, parameters->tuning.k ? k : *self->k);
+    self->permuter =
+        permuter_for(comparison, parameters, self->folds.of, parameters->tuning.k ? k : *self->k);
     neighbors_declare(comparison, k, self->tuner.grid.count);
     rc = validation_declare(context, rc, comparison->train, &self->figures->scores,
                             tuner_bytes(&self->tuner) + permuter_bytes(&self->permuter), err);
@@ -136,7 +137,8 @@ static int predict_all(struct predictor *self, struct error *err)
     struct comparison *comparison = &self->comparison;
     const struct classify_parameters *parameters = self->parameters;
     if (!comparison_is_one_set(comparison))
-        validation_warn_if_same(comparison->context, comparison->train, comparison->queries);
+        validation_warn_of_overlap(comparison->context, parameters, comparison->train,
+                                   comparison->queries);
     int rc = tunes(parameters->tuning) ? tune(self, err) : 0;
     const struct neighbor_request request = {comparison->queries, self->largest_k, self->folds.of,
                                              .consume = predict_batch, .state = self};

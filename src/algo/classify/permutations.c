@@ -25,9 +25,11 @@ static int64_t series_of(const struct permuter *self)
 }
 
 struct permuter permuter_for(const struct comparison *comparison,
-                             const struct classify_parameters *parameters, int64_t k)
+                             const struct classify_parameters *parameters, const int32_t *folds,
+                             int64_t k)
 {
-    return (struct permuter){comparison, parameters, .stride = parameters->permutations ? k : 0};
+    return (struct permuter){comparison, parameters, folds,
+                             .stride = parameters->permutations ? k : 0};
 }
 
 double permuter_bytes(const struct permuter *self)
@@ -63,42 +65,58 @@ struct permuting {
     const struct ballot *ballot;
     int64_t k;
     const struct scoreboard *scores;
-    /* On rank 0: the training series group after group, and where each group ends. */
-    int64_t *members, *ends, groups;
+    /* On rank 0: the training series stratum after stratum, and where each stratum ends. */
+    int64_t *members, *ends, strata;
     int32_t *truth; /* with a test set: its classes as the training set numbers them */
     double work_per_second;
 };
 
+/* Labels are permuted within a group and, if the folds were stratified, within a fold. Otherwise
+ * the classes would be balanced over the folds for the real labels alone, which favours those. */
+static int64_t stratum_of(const struct permuter *self, int64_t series)
+{
+    const struct dataset *train = &self->comparison->train->dataset;
+    const int64_t folds = self->parameters->keeps_groups ? 0 : self->parameters->split.folds;
+    const int64_t group = train->has_groups ? train->groups.classes[series] : 0;
+    return folds > 0 ? group * folds + self->folds[series] : group;
+}
+
+static int by_stratum(const void *left, const void *right, void *permuter)
+{
+    const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    const int64_t difference = stratum_of(permuter, a) - stratum_of(permuter, b);
+    return difference ? (difference > 0) - (difference < 0) : (a > b) - (a < b);
+}
+
 static int list_members(struct permuting *self, struct error *err)
 {
-    const struct dataset *train = &self->permuter->comparison->train->dataset;
-    const int64_t count = train->shape.count;
-    self->groups = train->has_groups ? train->groups.class_count : 1;
-    self->members = allocate(count, sizeof *self->members, "groups", err);
-    self->ends = allocate(self->groups + 1, sizeof *self->ends, "groups", err);
-    if (!self->members || !self->ends)
+    struct permuter *permuter = self->permuter;
+    const int64_t count = series_of(permuter);
+    int64_t *members = self->members = allocate(count, sizeof *members, "groups", err);
+    self->ends = allocate(count, sizeof *self->ends, "groups", err);
+    if (!members || !self->ends)
         return ERR_RESOURCE;
-    for (int64_t i = 0; i < count && train->has_groups; i++)
-        self->ends[train->groups.classes[i] + 1]++;
-    for (int64_t group = 1; group < self->groups; group++)
-        self->ends[group] += self->ends[group - 1];
     for (int64_t i = 0; i < count; i++)
-        self->members[self->ends[train->has_groups ? train->groups.classes[i] : 0]++] = i;
+        members[i] = i;
+    qsort_r(members, (size_t)count, sizeof *members, by_stratum, permuter);
+    for (int64_t i = 1; i <= count; i++)
+        if (i == count || stratum_of(permuter, members[i]) != stratum_of(permuter, members[i - 1]))
+            self->ends[self->strata++] = i;
     return 0;
 }
 
-static void warn_if_groups_have_one_class(const struct permuting *self)
+static void warn_if_nothing_moves(const struct permuting *self)
 {
     const struct comparison *comparison = self->permuter->comparison;
     const int32_t *classes = self->ballot->labels->classes;
-    for (int64_t group = 0, begin = 0; group < self->groups; begin = self->ends[group++])
-        for (int64_t i = begin + 1; i < self->ends[group]; i++)
+    for (int64_t stratum = 0, begin = 0; stratum < self->strata; begin = self->ends[stratum++])
+        for (int64_t i = begin + 1; i < self->ends[stratum]; i++)
             if (classes[self->members[i]] != classes[self->members[begin]])
                 return;
-    if (self->groups > 1)
+    if (self->strata > 1)
         context_warn(comparison->context,
-                     "%s: each group has one class, so permuting within groups changes nothing, "
-                     "and p is 1",
+                     "%s: each group or fold has one class, so permuting within them changes "
+                     "nothing, and p is 1",
                      comparison->train->dataset.name);
 }
 
@@ -108,7 +126,7 @@ static int prepare(struct permuting *self, struct error *err)
     const int rc = list_members(self, err);
     if (rc)
         return rc;
-    warn_if_groups_have_one_class(self);
+    warn_if_nothing_moves(self);
     if (comparison_is_one_set(self->permuter->comparison))
         return 0;
     self->truth = allocate(truth->count, sizeof *self->truth, "labels", err);
@@ -122,8 +140,8 @@ static void permute(const struct permuting *self, int64_t index, int32_t *classe
     const int64_t *members = self->members;
     struct random random =
         random_start(self->permuter->parameters->seed, FIRST_STREAM + (uint64_t)index);
-    for (int64_t group = 0, begin = 0; group < self->groups; begin = self->ends[group++]) {
-        for (int64_t i = begin; i < self->ends[group]; i++) {
+    for (int64_t stratum = 0, begin = 0; stratum < self->strata; begin = self->ends[stratum++]) {
+        for (int64_t i = begin; i < self->ends[stratum]; i++) {
             const int64_t other = members[random_between(&random, begin, i)];
             classes[members[i]] = classes[other];
             classes[other] = self->ballot->labels->classes[members[i]];

@@ -10,6 +10,7 @@
 struct permuter {
     const struct comparison *comparison;
     const struct classify_parameters *parameters;
+    const int32_t *folds;   /* NULL with a test set */
     int64_t stride;         /* entries from one list to the next */
     struct neighbor *lists; /* on rank 0 */
     /* Checkpoints store this struct as it is. Only rank 0 has the sums. */
@@ -20,7 +21,8 @@ struct permuter {
 
 /* For lists of at most `k`. */
 struct permuter permuter_for(const struct comparison *comparison,
-                             const struct classify_parameters *parameters, int64_t k);
+                             const struct classify_parameters *parameters, const int32_t *folds,
+                             int64_t k);
 
 /* The memory that it will take on rank 0. */
 double permuter_bytes(const struct permuter *self);

@@ -171,7 +171,7 @@ static int survey_inputs(const struct splitter *self, struct error *err)
     }
     rc = source_combine_surveys(context, rc, self->train, self->test, err);
     if (!rc && self->test)
-        validation_warn_if_same(context, self->train, self->test);
+        validation_warn_of_overlap(context, self->parameters, self->train, self->test);
     return rc ? rc : checkpoint_resume(context, self->train, self->test, &self->sink->base, err);
 }
 

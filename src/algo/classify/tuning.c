@@ -22,10 +22,10 @@ static int choose_folds(struct tuner *self, const struct folds *outer, struct er
     struct classify_parameters one_out = *self->parameters;
     one_out.split = (struct split){.folds = LEAVE_ONE_OUT};
     if (outer->of)
-        context_warn(context,
-                     "%s is chosen on the series that are then scored, which flatters the "
-                     "accuracy; --nested chooses within each training part",
-                     tuned);
+        context_warn(
+            context, "%s is chosen on the series that are then scored, which flatters %s", tuned,
+            one_out.permutations ? "the accuracy and p; tune on other data, and give the setting"
+                                 : "the accuracy; --nested chooses within each training part");
     else if (!one_out.keeps_groups && train->dataset.has_groups)
         context_warn(context,
                      "%s: %s is chosen by neighbours from a series' own group; --by-group keeps "
@@ -35,6 +35,11 @@ static int choose_folds(struct tuner *self, const struct folds *outer, struct er
         self->folds.largest = 1;
         return neighbors_own_folds(train, &self->folds.of, err);
     }
+    if (!outer->of && train->dataset.groups.class_count == 1)
+        return fail(
+            err, ERR_INPUT,
+            "%s: has one group, so tuning can leave none out; add groups, or give the setting",
+            train->dataset.name);
     if (!outer->of)
         return validation_make_folds(context, train, &one_out, &self->folds, err);
     self->folds = *outer;
@@ -69,7 +74,8 @@ static int make_grid(struct tuner *self, struct error *err)
                      "g is tried only up to %g, since greater ones would make the weights of such "
                      "long series vanish in %s",
                      last->steepness, precision_names[metric->precision]);
-    /* The survey must refuse samples that would vanish at any setting. */
+    /* Under WDTW the survey refuses samples that would vanish at the metric's g, so that must be
+     * the greatest. Every other metric has a g of 0. */
     comparison->metric.parameters.steepness = last->steepness;
     return rc;
 }

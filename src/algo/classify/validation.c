@@ -31,7 +31,11 @@ static int assign_folds(const struct context *context, const struct dataset *tra
 {
     const bool keeps_groups = parameters->keeps_groups;
     if (keeps_groups && !train->has_groups)
-        return fail(err, ERR_INPUT, "%s: has no groups; give them with --groups FILE", train->name);
+        return fail(err, ERR_INPUT,
+                    "%s: has no groups; give them with --groups FILE, which may be a table with a "
+                    "column 'subject' or 'group', and leave such a column out of the samples with "
+                    "--ignore-columns",
+                    train->name);
     if (!keeps_groups && train->has_groups)
         context_warn(context,
                      "%s: the folds will split its groups, which flatters the accuracy; --by-group "
@@ -149,10 +153,22 @@ int validation_deliver(struct scoreboard *scores, const struct classify_sink *si
     return sink->add(sink->base.state, made, err);
 }
 
-void validation_warn_if_same(const struct context *context, const struct source *train,
-                             const struct source *test)
+void validation_warn_of_overlap(const struct context *context,
+                                const struct classify_parameters *parameters,
+                                const struct source *train, const struct source *test)
 {
     if (!context_is_dry(context) && !train->skips_checksum && train->checksum == test->checksum)
-        context_warn(context,
-                     "the test set is the training set, so each series finds itself; use --folds");
+        context_warn(context, "the test set is the training set, so %s; use --folds",
+                     parameters->model ? "the score is too good" : "each series finds itself");
+    const struct labels *groups = &test->dataset.groups;
+    const bool compares = parameters->keeps_groups && !test->dataset.groups_are_series;
+    for (int64_t i = 0; compares && i < groups->class_count; i++) {
+        if (labels_find(&train->dataset.groups, groups->names[i]) != NO_CLASS) {
+            context_warn(context,
+                         "group '%s' is in both the training set and the test set, which flatters "
+                         "the accuracy; leave it out of one",
+                         groups->names[i]);
+            return;
+        }
+    }
 }

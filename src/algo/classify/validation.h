@@ -31,7 +31,8 @@ int validation_deliver(struct scoreboard *scores, const struct classify_sink *si
                        struct prediction *made, struct error *err);
 
 /* Once both sources are surveyed. */
-void validation_warn_if_same(const struct context *context, const struct source *train,
-                             const struct source *test);
+void validation_warn_of_overlap(const struct context *context,
+                                const struct classify_parameters *parameters,
+                                const struct source *train, const struct source *test);
 
 #endif

@@ -31,10 +31,10 @@ static int check_shapes(const struct comparison *self, struct error *err)
                     metric_traits(&self->metric)->name, train->name, texts[0], second.message);
     int64_t longer = test->shape.max_length - train->shape.max_length;
     if (!train->shape.starts && !test->shape.starts && (longer == 1 || longer == -1))
-        context_warn(
-            self->context,
-            "%s is %s and %s is %s, so a label may have been read as a sample; see --labels",
-            train->name, texts[0], test->name, texts[1]);
+        context_warn(self->context,
+                     "%s is %s and %s is %s, so a label may have been read as a sample; see "
+                     "--labels, or --test-labels none",
+                     train->name, texts[0], test->name, texts[1]);
     return metric_check_lengths(&self->metric,
                                 min64(train->shape.min_length, test->shape.min_length),
                                 max64(train->shape.max_length, test->shape.max_length), err);
