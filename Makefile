@@ -50,10 +50,12 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 INCLUDES := -I. -Isrc -D_GNU_SOURCE
 # Results are the same everywhere only if the compiler fuses and reorders nothing by itself.
 EXACT := -fno-fast-math -ffp-contract=off -fno-math-errno
-C_FLAGS = -std=c11 $(OPENMP) $(INCLUDES) $(CPPFLAGS) $(WARNINGS) -Wconversion -Wstrict-prototypes \
+# The program and the shared library are linked from the same objects.
+PIC := -fPIC -fno-semantic-interposition
+C_FLAGS = -std=c11 $(OPENMP) $(PIC) $(INCLUDES) $(CPPFLAGS) $(WARNINGS) -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2 $(CFLAGS) $(EXACT) $(SANITIZERS)
 NVCC_FLAGS = -std=c++17 -O3 --fmad=false -lineinfo --threads 0 $(INCLUDES) \
-	-Xcompiler -Wall,-Wextra,-fno-exceptions \
+	-Xcompiler -Wall,-Wextra,-fno-exceptions,-fPIC,-fno-gnu-unique \
 	$(if $(filter 1,$(WERROR)),-Werror all-warnings -Xcompiler -Werror) $(NVCCFLAGS)
 LINK = $(CC) $(OPENMP) $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o,$^)
 

@@ -64,6 +64,8 @@ struct cut_options {
 };
 
 struct read_options {
+    /* If not NULL, these are read in place of files, and the one file name only names them. */
+    const struct lent_arrays *arrays;
     const char *labels; /* first, last, none or a name; NULL for the format's default */
     const char *label_file, *group_file; /* may be NULL */
     /* Table columns, as comma-separated names or numbers; may be NULL. */

@@ -1,5 +1,7 @@
 #include "io/feed.h"
 
+#include <string.h>
+
 #include "core/memory.h"
 #include "io/byte_stream.h"
 
@@ -43,6 +45,17 @@ bool dataset_can_feed(const struct dataset *dataset, bool by_samples)
            fewest * sample_bytes(dataset) <= MOST_PIECE_BYTES;
 }
 
+static int fetch_bytes(const struct sample_block *block, int64_t offset, void *bytes, int64_t size,
+                       struct error *err)
+{
+    if (block->source)
+        return byte_stream_fetch(block->source, offset, bytes, size, err);
+    if (block->fetch)
+        return block->fetch(bytes, block->values + offset, size, err);
+    memcpy(bytes, block->values + offset, (size_t)size);
+    return 0;
+}
+
 static int read_stored(const struct feed *feed, const struct feed_piece *piece, void *bytes,
                        struct error *err)
 {
@@ -50,12 +63,12 @@ static int read_stored(const struct feed *feed, const struct feed_piece *piece, 
     const int64_t size = sample_type_size(feed->type), samples = range_size(piece->time);
     const int64_t offset = block->offset + piece->start * feed->channels * size;
     if (feed->is_time_major || samples == piece->length)
-        return byte_stream_fetch(block->source, offset + piece->time.begin * feed->channels * size,
+        return fetch_bytes(block, offset + piece->time.begin * feed->channels * size,
                                  bytes, range_size(piece->series) * samples * feed->channels * size,
                                  err);
     int rc = 0;
     for (int64_t c = 0; c < feed->channels && !rc; c++)
-        rc = byte_stream_fetch(block->source,
+        rc = fetch_bytes(block,
                                offset + (c * piece->length + piece->time.begin) * size,
                                (char *)bytes + c * samples * size, samples * size, err);
     return rc;
@@ -76,7 +89,8 @@ static struct feed empty_feed(struct dataset *dataset)
 {
     return (struct feed){
         type_of(dataset), dataset->shape.channels, dataset->reader->block.is_time_major,
-        .read = dataset_feeds_as_stored(dataset) ? read_stored : read_doubles, .state = dataset};
+        .read = dataset_feeds_as_stored(dataset) ? read_stored : read_doubles, .state = dataset,
+        .on_device = dataset_feeds_from_device(dataset) ? dataset->reader->block.values : NULL};
 }
 
 static int add_piece(struct feed *feed, int64_t *capacity, struct range series, struct range time,

@@ -1,6 +1,6 @@
 /* feed.h - cutting a data set into pieces for a device to prepare.
  *
- * Where one block of a file holds the samples, a piece is its bytes. Any other format that threads
+ * Where one block of a file or of memory holds the samples, a piece is its bytes. Any other format that threads
  * can read at once gives doubles. */
 #ifndef IO_FEED_H
 #define IO_FEED_H
@@ -10,10 +10,16 @@
 /* Whether there can be a feed of whole series, or with `by_samples` of parts of series. */
 bool dataset_can_feed(const struct dataset *dataset, bool by_samples);
 
-/* Whether its pieces are the file's bytes. */
+/* Whether its pieces are the stored bytes. */
 static inline bool dataset_feeds_as_stored(const struct dataset *dataset)
 {
-    return dataset->reader->block.source != NULL;
+    return dataset->reader->block.source || dataset->reader->block.values;
+}
+
+/* Whether its pieces are on a GPU already. */
+static inline bool dataset_feeds_from_device(const struct dataset *dataset)
+{
+    return dataset->reader->block.fetch != NULL;
 }
 
 /* These two need dataset_can_feed, and leave the feed's threads unset. Samples are numbered as by

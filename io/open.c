@@ -14,6 +14,7 @@
 #include "io/format_list.h"
 #include "io/label_file.h"
 #include "io/label_spellings.h"
+#include "io/lent_arrays.h"
 #include "io/long_form/long_form.h"
 #include "io/nanopore/events.h"
 #include "io/nanopore/molecule.h"
@@ -79,7 +80,8 @@ int dataset_open(struct dataset *dataset, struct names files, const struct read_
     rc = rc ? rc : long_form_check_options(options, err);
     if (rc)
         return rc;
-    rc = files.count > 1 ? compose_files(input_formats, files, options, dataset, err)
+    rc = options->arrays ? lent_arrays_open(options->arrays, options, dataset, err)
+         : files.count > 1 ? compose_files(input_formats, files, options, dataset, err)
                          : format_open(input_formats, files.items[0], options, dataset, err);
     if (labels_option_is_none(options) && !dataset->labels_are_names) {
         dataset->heeded |= HEEDS_LABELS;
@@ -113,7 +115,8 @@ int dataset_open(struct dataset *dataset, struct names files, const struct read_
         rc = attach(dataset, options->label_file, false, options, err);
     if (!rc && options->group_file)
         rc = attach(dataset, options->group_file, true, options, err);
-    rc = rc ? rc : labels_warn_of_spellings(dataset, err);
+    /* A caller's labels were not typed into a file, and each call would check them again. */
+    rc = rc || options->arrays ? rc : labels_warn_of_spellings(dataset, err);
     return rc ? rc : match_and_cut(dataset, files, options, err);
 }
 

@@ -36,10 +36,15 @@ struct position {
     double onset;        /* of the marker whose epoch it lies in, as in struct marker; or NaN */
 };
 
-/* All of a data set's samples, series after series, as one block of a plain file. */
+/* Copies bytes from a GPU's memory to the host. */
+typedef int device_fetcher(void *to, const void *from, int64_t bytes, struct error *);
+
+/* All of a data set's samples, series after series, as one block of a plain file or of memory. */
 struct sample_block {
-    struct byte_stream *source; /* NULL if they are not stored so */
+    struct byte_stream *source; /* NULL if they are not stored so in a file */
     int64_t offset;             /* in bytes */
+    const char *values;         /* NULL if they do not lie so in memory */
+    device_fetcher *fetch;      /* NULL unless that memory is a GPU's */
     enum sample_type type;
     bool is_time_major; /* as in struct feed */
 };

@@ -34,6 +34,17 @@ bool element_fits_f32(struct element type)
     return type.size <= (type.kind == 'f' ? 4 : 2);
 }
 
+bool element_as_sample_type(struct element element, enum sample_type *type)
+{
+    static const char kinds[] = {
+        [SAMPLE_U8] = 'u',  [SAMPLE_I8] = 'i',  [SAMPLE_U16] = 'u', [SAMPLE_I16] = 'i',
+        [SAMPLE_I32] = 'i', [SAMPLE_F32] = 'f', [SAMPLE_F64] = 'f'};
+    for (*type = SAMPLE_U8; *type <= SAMPLE_F64; ++*type)
+        if (kinds[*type] == element.kind && sample_type_size(*type) == element.size)
+            return !element.swapped;
+    return false;
+}
+
 static inline union number load(const unsigned char *item, int64_t size, bool swapped)
 {
     union number number = {0};

@@ -1,6 +1,7 @@
 /* element.h - converts a stored number or string to a sample or a label. */
 #ifndef IO_ARRAYS_ELEMENT_H
 #define IO_ARRAYS_ELEMENT_H
+#include "core/feed.h"
 #include "core/labels.h"
 
 struct element {
@@ -15,6 +16,9 @@ struct element {
 bool element_is_numeric(struct element type);
 
 bool element_fits_f32(struct element type);
+
+/* Whether a device's kernels can read it, and as what. */
+bool element_as_sample_type(struct element element, enum sample_type *type);
 
 /* Converts `count` numbers to doubles. It works in place (`items` equal to `values`) unless they
  * are wider than doubles. */

@@ -36,9 +36,6 @@ static struct box layer_of(const struct array *array, const struct axes *axes, i
 /* Its source is NULL unless a device knows the array's type and the order of its axes. */
 static struct sample_block block_of(const struct array *array, const struct axes *axes)
 {
-    static const char kinds[] = {
-        [SAMPLE_U8] = 'u',  [SAMPLE_I8] = 'i',  [SAMPLE_U16] = 'u', [SAMPLE_I16] = 'i',
-        [SAMPLE_I32] = 'i', [SAMPLE_F32] = 'f', [SAMPLE_F64] = 'f'};
     const struct stored_elements *stored = array->stored;
     char order[MAX_RANK + 1] = "";
     for (int axis = 0, count = 0; axis < array->rank; axis++)
@@ -46,12 +43,10 @@ static struct sample_block block_of(const struct array *array, const struct axes
             order[count++] = axes->roles[axis];
     const char *inner = order + (*order == 's');
     const bool is_time_major = strcmp(inner, "tc") == 0;
-    if (stored->gap || stored->type.swapped || !(is_time_major || strstr("ct", inner)))
-        return (struct sample_block){0};
-    for (enum sample_type type = SAMPLE_U8; type <= SAMPLE_F64; type++)
-        if (kinds[type] == stored->type.kind && sample_type_size(type) == stored->type.size)
-            return (struct sample_block){stored->source, stored->offset, type, is_time_major};
-    return (struct sample_block){0};
+    struct sample_block block = {stored->source, stored->offset, .is_time_major = is_time_major};
+    const bool is_known = !stored->gap && (is_time_major || strstr("ct", inner)) &&
+                          element_as_sample_type(stored->type, &block.type);
+    return is_known ? block : (struct sample_block){0};
 }
 
 void plan_reading(struct array *array, const struct axes *axes, const struct read_options *options,

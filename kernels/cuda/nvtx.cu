@@ -10,7 +10,7 @@ extern "C" {
 void cuda_mark_phase([[maybe_unused]] const char *name)
 {
 #ifdef NVTX_VERSION
-    static bool is_open = false;
+    static thread_local bool is_open = false;
     if (is_open)
         nvtxRangePop();
     if (name)

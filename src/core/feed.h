@@ -42,6 +42,9 @@ struct feed {
     int threads;                       /* that may call `read` at once */
     int (*read)(const struct feed *, const struct feed_piece *, void *bytes, struct error *);
     void *state;
+    /* If not NULL, all series lie here in a GPU's memory, without gaps and not time-major, and a
+     * device may copy its pieces from there in place of `read`. */
+    const char *on_device;
 };
 
 #endif

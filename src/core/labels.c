@@ -215,6 +215,8 @@ size_t labels_longest_name(const struct labels *labels)
 
 void labels_free(struct labels *labels)
 {
+    if (labels->is_borrowed)
+        *labels = (struct labels){0};
     for (int64_t i = 0; i < labels->class_count; i++)
         free(labels->names[i]);
     free(labels->names);

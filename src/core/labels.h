@@ -20,6 +20,7 @@ struct labels {
     int64_t capacity, name_capacity;
     uint64_t *slots;    /* a hash table of the classes */
     int64_t slot_count; /* a power of two */
+    bool is_borrowed;   /* a copy of another list's struct: it frees nothing, and must not grow */
 };
 
 /* Adds the next series' label. An empty one is ERR_INPUT. */

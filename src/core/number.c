@@ -1,12 +1,23 @@
 #include "core/number.h"
 
 #include <float.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The program never calls setlocale, so strtod and printf keep the decimal point. */
+/* A program that uses the library may have set a locale with a decimal comma. The library's calling
+ * thread leaves that locale for the call, but reading also happens on other threads. */
+static double parse_plainly(const char *text, char **end)
+{
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    const double value = plain ? strtod_l(text, end, plain) : strtod(text, end);
+    if (plain)
+        freelocale(plain);
+    return value;
+}
+
 static bool parse_with_library(struct text text, char mark, double *value)
 {
     char copy[512], *end = NULL;
@@ -21,7 +32,7 @@ static bool parse_with_library(struct text text, char mark, double *value)
         copy[i] = (char)(c == mark ? '.' : c);
     }
     copy[size] = '\0';
-    *value = strtod(copy, &end);
+    *value = parse_plainly(copy, &end);
     return end == copy + size;
 }
 

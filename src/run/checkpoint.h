@@ -86,7 +86,7 @@ int checkpoint_check_inputs(const struct context *context, struct error *err);
  * rank restarts its clock. Saving began at `started`, by clock_seconds. */
 int checkpoint_commit(struct context *context, double started, struct error *err);
 
-/* Returns ERR_STOPPED, with a message that says how to resume. */
+/* Returns ERR_STOPPED, with a message that says how to resume, if there are checkpoints. */
 int checkpoint_stopped(const struct context *context, struct error *err);
 
 #endif

@@ -77,7 +77,7 @@ struct hooks {
     void (*progress)(void *state, double done);
     /* Tells which device each launched rank has opened. */
     void (*devices_opened)(void *state, const struct device_report *each_rank);
-    /* Whether to save a checkpoint and end with ERR_STOPPED. It is asked only with checkpoints. */
+    /* Whether to end with ERR_STOPPED, after saving any checkpoint; see context_may_stop. */
     bool (*should_stop)(void *state);
     void *state;
 };
@@ -103,6 +103,7 @@ struct context {
     struct input_files *inputs;    /* those of every source; NULL not to watch them for changes */
     struct checkpoint *checkpoint; /* NULL without checkpoints */
     struct forecast *forecast;     /* NULL except in a dry run */
+    bool stops_unsaved; /* should_stop is asked without checkpoints too; the same on every rank */
     double unit_seconds; /* how long a unit of a pass should take, on all ranks; see pass.h */
 
     enum phase phase;
@@ -144,9 +145,15 @@ static inline bool context_is_dry(const struct context *context)
     return context->forecast != NULL;
 }
 
+/* Whether the run may be asked to stop, so that no unit of work may take long. */
+static inline bool context_may_stop(const struct context *context)
+{
+    return context->checkpoint || context->stops_unsaved;
+}
+
 static inline bool context_should_stop(const struct context *context)
 {
-    return context->checkpoint && context->hooks.should_stop &&
+    return context_may_stop(context) && context->hooks.should_stop &&
            context->hooks.should_stop(context->hooks.state);
 }
 

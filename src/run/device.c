@@ -150,6 +150,15 @@ int device_begin(struct device_opening *self, struct context *context, double wo
     return 0;
 }
 
+void device_begin_again(struct device_opening *self, struct context *context,
+                        struct engine **engine, const struct device_report *report)
+{
+    *self = (struct device_opening){context, .engine = engine, .report = *report,
+                                    .is_repeated = true};
+    self->report.gpu_failed = false; /* that run has warned */
+    self->report.gpu_sharers = 0;    /* they are counted again */
+}
+
 /* Without a limit on the host's memory, only the GPU's keeps a shard from filling the host. So a
  * rank holds no more than this before it knows its GPU, and how many ranks share that. */
 static double most_bytes_unplanned(const struct context *context)
@@ -190,7 +199,7 @@ int device_finish(struct device_opening *self, struct error *err)
     self->is_finished = true;
     int rc = device_await(self, err);
     rc = device_survey(context, rc, *self->engine, &self->report, err);
-    if (*self->engine && self->report.gpu_sharers > 1)
+    if (*self->engine && self->report.gpu_sharers > 1 && !self->is_repeated)
         (*self->engine)->device_bytes /= self->report.gpu_sharers;
     if (context_is_dry(context))
         context->forecast->start = phase_times_sum(context_times(context));

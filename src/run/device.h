@@ -29,11 +29,16 @@ struct device_opening {
     struct device_report report;
     struct background start; /* of a GPU */
     bool is_finished;
+    bool is_repeated; /* an earlier run opened the engine */
 };
 
 /* Local, except in a dry run. Call device_abandon even on failure. */
 int device_begin(struct device_opening *self, struct context *context, double work,
                  struct engine **engine, struct error *err);
+
+/* Local. Begins with *engine, which an earlier run opened and reported. */
+void device_begin_again(struct device_opening *self, struct context *context,
+                        struct engine **engine, const struct device_report *report);
 
 /* Collective, after beginning; it may finish the opening. Says whether to hold the whole shard as
  * it is first read, and sizes the work space for that reading. The plan that is made once the

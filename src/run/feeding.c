@@ -22,7 +22,7 @@ bool feeding_pays(const struct device_opening *opening, const struct source *sou
         return false;
     const int64_t fewest = dataset_feeds_as_stored(dataset) ? FEWEST_STORED_VALUES : FEWEST_DOUBLES;
     const int64_t in_record = shape_all_values(&dataset->shape) / dataset->shape.count;
-    return resources->preparing == PREPARING_ON_DEVICE ||
+    return resources->preparing == PREPARING_ON_DEVICE || dataset_feeds_from_device(dataset) ||
            (values / resources->threads >= fewest &&
             (!by_samples || in_record >= FEWEST_RECORD_VALUES));
 }

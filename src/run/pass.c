@@ -17,12 +17,12 @@ static const double MOST_GROWTH = 8;
 /* A dry run samples a pass in units of about SAMPLE_UNIT_SECONDS, for SAMPLE_SECONDS in all. */
 static const double SAMPLE_UNIT_SECONDS = 0.2, SAMPLE_SECONDS = 0.4;
 
-/* How long the first unit of a run with checkpoints takes, if the back end's guess is right. */
+/* How long the first unit of a run that may stop takes, if the back end's guess is right. */
 static const double FIRST_UNIT_SECONDS = 1.0 / 64;
 
 double pass_first_speed(const struct context *context, double guess)
 {
-    return context->checkpoint && context->unit_seconds > FIRST_UNIT_SECONDS
+    return context_may_stop(context) && context->unit_seconds > FIRST_UNIT_SECONDS
                ? guess * FIRST_UNIT_SECONDS / context->unit_seconds
                : guess;
 }
@@ -166,7 +166,7 @@ static int write_spare(const struct driver *self, struct error *err)
 static int offer_checkpoint(const struct driver *self, struct error *err)
 {
     struct context *context = self->context;
-    if (!context->checkpoint || self->pass->is_uninterrupted)
+    if (!context_may_stop(context) || self->pass->is_uninterrupted)
         return 0;
     enum { SAVES, STOPS };
     double wishes[] = {
@@ -175,6 +175,8 @@ static int offer_checkpoint(const struct driver *self, struct error *err)
     int rc = team_max(context->team, 0, wishes, COUNT_OF(wishes), err);
     if (rc || wishes[SAVES] + wishes[STOPS] == 0)
         return rc;
+    if (!context->checkpoint)
+        return checkpoint_stopped(context, err);
     const double started = clock_seconds();
     context_enter(context, PHASE_WRITE);
     rc = write_spare(self, err);

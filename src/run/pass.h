@@ -85,7 +85,7 @@ struct pass {
 };
 
 /* The speed to size a pass's first unit by, given the back end's guess. A card can be 64 times
- * slower than that, as with f64, and a run with checkpoints must still stop in time. So its first
+ * slower than that, as with f64, and a run that may stop must still do so in time. So its first
  * unit is short, and the driver lengthens the next ones as it times them. */
 double pass_first_speed(const struct context *context, double guess);
 

@@ -62,7 +62,7 @@ int pass_stream_finish(struct pass_stream *self, int rc, struct error *err)
     rc = rc || self->size == 0 ? rc : pass_stream_flush(self, err);
     enter_delivery(context);
     rc = team_stream_gather(context->team, rc, self->buffer, write_message, self, err);
-    if (rc != ERR_STOPPED)
+    if (rc != ERR_STOPPED || !context->checkpoint)
         return rc;
     team_recover(context->team);
     rc = team_agree(context->team, checkpoint_commit(context, clock_seconds(), err), err);

@@ -200,7 +200,7 @@ enum cudaError_t {
     cudaErrorInvalidDeviceFunction,
     cudaErrorDevicesUnavailable,
 };
-enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDefault };
 enum { cudaStreamNonBlocking = 1 };
 using cudaStream_t = struct EmulatedStream *;
 

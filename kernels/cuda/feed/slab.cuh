@@ -71,6 +71,22 @@ struct FeedRoute {
     }
 };
 
+/* Queues the copy of a piece that is in a GPU's memory already. */
+inline int copy_on_device(const feed &source, const feed_piece &piece, char *slot,
+                          cudaStream_t stream, error *err)
+{
+    const int64_t size = sample_type_size(source.type), samples = range_size(piece.time);
+    const char *from = source.on_device + (piece.start * source.channels + piece.time.begin) * size;
+    /* Whole series are one run of bytes, and a part of a series is one for each channel. */
+    const int64_t runs = samples == piece.length ? 1 : source.channels;
+    const int64_t bytes = range_size(piece.series) * source.channels * samples * size / runs;
+    for (int64_t run = 0; run < runs; run++)
+        TRY(check(cudaMemcpyAsync(slot + run * bytes, from + run * piece.length * size, bytes,
+                                  cudaMemcpyDefault, stream),
+                  "take its data", err));
+    return 0;
+}
+
 /* Calls `prepare(slab)` for each slab of a feed that is not empty, to queue its kernels on the
  * stream. The threads read the next slab's first pieces while those run. Returns once all have
  * finished. */
@@ -95,7 +111,11 @@ int for_each_slab(const feed &source, const FeedRoute &route, const Prepare &pre
                 TRY(source.read(&source, &source.pieces[first + i], out, cause));
             return 0;
         };
-        TRY(route.uploader->send(slots.as<void>(), count, slot_bytes, source.threads, read,
+        for (int64_t i = 0; i < count && source.on_device; i++)
+            TRY(copy_on_device(source, source.pieces[first + i], slots.as<char>() + i * slot_bytes,
+                               route.stream, err));
+        if (!source.on_device)
+            TRY(route.uploader->send(slots.as<void>(), count, slot_bytes, source.threads, read,
                                  route.stream, err));
         TRY(prepare(Slab{slots.as<char>(), table.as<feed_piece>() + first, first, count, slot_bytes,
                          source.channels, source.type, source.is_time_major}));

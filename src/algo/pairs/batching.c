@@ -8,12 +8,13 @@
  * costs at most about 10% of the batch. */
 static const double SECONDS_FOR_A_TILED_VALUE = 4e-8;
 
-/* Caps a batch so that it ends within the scheduler's warning period, even with all its shifts and
- * its paths. */
+/* Caps a batch so that it ends in time to stop, even with all its shifts and its paths. With
+ * checkpoints, that is within the scheduler's warning period. */
 static double stoppable_queries(const struct batching *self, int64_t paths)
 {
-    const double seconds = 20, path_work_per_second = 5e8;
+    const double path_work_per_second = 5e8;
     const struct comparison *comparison = self->comparison;
+    const double seconds = comparison->context->checkpoint ? 20 : comparison->context->unit_seconds;
     const double shifting =
         comparison->metric.rotate ? self->query_work / self->work_per_second : 0;
     const double tracing = (double)paths * comparison_pair_work(comparison) / path_work_per_second /
@@ -42,7 +43,7 @@ int batching_plan(struct batching *self, const struct comparison *comparison,
         /* Every batch loads the shard once for each shift, so each shift gets a unit's time. */
         [LENGTHENING] = shifts * (1 + SECONDS_FOR_A_TILED_VALUE * tiled_values),
         [FEWEST] = (double)ceil_div(shard->engine->filling_pairs, columns),
-        [MOST] = context->checkpoint ? fmin((double)most, stoppable_queries(self, paths))
+        [MOST] = context_may_stop(context) ? fmin((double)most, stoppable_queries(self, paths))
                                      : (double)most};
     if (is_dry) /* filling the device with very long pairs would take minutes */
         limits[FEWEST] = fmin(limits[FEWEST], self->work_per_second / self->query_work);

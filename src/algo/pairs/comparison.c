@@ -90,7 +90,11 @@ int comparison_form_groups(struct comparison *self, int64_t listed, struct error
 
 static int begin_device(struct comparison *self, struct error *err)
 {
-    return device_begin(&self->opening, self->context, comparison_work(self) * self->passes,
+    const double work = comparison_work(self) * self->passes;
+    return device_begin(&self->opening, self->context,
+                        self->shard.resident
+                            ? resident_lasting_work(work, source_shape(self->queries)->count)
+                            : work,
                         &self->shard.engine, err);
 }
 
@@ -102,8 +106,9 @@ int comparison_open_device(struct comparison *self, struct error *err)
     self->has_device = true;
     int rc = self->opening.context ? 0 : begin_device(self, err);
     rc = rc ? rc : device_finish(&self->opening, err);
-    rc = rc ? rc
-            : engine_add_derivatives(engine, &self->metric, self->context->resources.threads, err);
+    const bool is_wrapped = shard_is_resident(&self->shard);
+    if (!rc && !is_wrapped)
+        rc = engine_add_derivatives(engine, &self->metric, self->context->resources.threads, err);
     if (rc)
         return rc;
     (*engine)->expected_pairs =
@@ -111,7 +116,7 @@ int comparison_open_device(struct comparison *self, struct error *err)
         self->context->partition.groups / (comparison_is_symmetric(self) ? 2 : 1);
     /* A dry run times a single shift, since all of them could take far longer than a sample
      * should. */
-    return self->metric.rotate && !context_is_dry(self->context) ? engine_add_rotation(engine, err)
+    return self->metric.rotate && !is_wrapped && !context_is_dry(self->context) ? engine_add_rotation(engine, err)
                                                                  : 0;
 }
 
@@ -141,7 +146,9 @@ static int check_not_vanishing(const struct comparison *self, struct error *err)
 int comparison_conclude_survey(struct comparison *self, struct error *err)
 {
     struct source *second = comparison_is_one_set(self) ? NULL : self->queries;
-    int rc = source_combine_surveys(self->context, 0, self->train, second, err);
+    /* A resident's survey is of the whole set already. */
+    struct source none = {0}, *first = shard_is_resident(&self->shard) ? &none : self->train;
+    int rc = source_combine_surveys(self->context, 0, first, second, err);
     rc = rc ? rc : check_not_vanishing(self, err);
     return rc ? rc : checkpoint_resume(self->context, self->train, second, self->sink, err);
 }
@@ -245,6 +252,28 @@ static int survey_sets(struct comparison *self, struct error *err)
     return rc ? rc : feeds ? queries_rc : survey_queries(self, err);
 }
 
+/* The work of a whole job's pairs, whatever the query groups. */
+static double all_work(const struct comparison *self)
+{
+    return comparison_pair_work(self) * (double)source_shape(self->train)->count *
+           (double)source_shape(self->queries)->count;
+}
+
+/* Local. Hands the back end a shard that is held whole, and leaves it there if it is to stay. */
+static int load_whole(struct comparison *self, struct error *err)
+{
+    struct shard *shard = &self->shard;
+    if (shard->tiles || shard_is_resident(shard))
+        return 0;
+    const int rc = shard->is_fed ? 0 : shard_load(shard, shard_lasting(shard, &shard->loaded), err);
+    if (rc || !shard->resident)
+        return rc;
+    (void)shard_lasting(shard, &shard->sample);
+    shard->resident->is_fed = shard->is_fed;
+    resident_publish(&shard->resident->base, self->train, &self->opening, all_work(self));
+    return 0;
+}
+
 /* Collective. */
 static int resume_and_load(struct comparison *self, struct error *err)
 {
@@ -255,7 +284,7 @@ static int resume_and_load(struct comparison *self, struct error *err)
     context_enter(self->context, PHASE_READ);
     int rc = comparison_conclude_survey(self, err);
     rc = rc ? rc : checkpoint_track_shared(self->context, &self->cursor, sizeof self->cursor, err);
-    return rc || !shard_is_on_host(shard) ? rc : shard_load(shard, &shard->loaded, err);
+    return rc ? rc : load_whole(self, err);
 }
 
 void comparison_align(struct comparison *self, struct alignment alignment)
@@ -272,7 +301,10 @@ void comparison_align(struct comparison *self, struct alignment alignment)
 int comparison_arrange(struct comparison *self, struct error *err)
 {
     const struct grid_sizes sizes = grid_sizes_of(self, listed_series(self));
-    int rc = begin_device(self, err);
+    /* Within one set, or with tuning, the pairs take far longer than loading. */
+    const bool stays = self->train->resident && !comparison_is_one_set(self) && !self->tunes;
+    int rc = stays ? shard_resume(&self->shard, all_work(self), &self->opening, err) : 0;
+    rc = rc || shard_is_resident(&self->shard) ? rc : begin_device(self, err);
     if (!rc && rank_grid_needs_memory(self->context, &sizes))
         rc = comparison_open_device(self, err);
     rc = rc ? rc : rank_grid_open(self->context, self->shard.engine, &sizes, err);
@@ -285,7 +317,9 @@ int comparison_load(struct comparison *self, int64_t k, int64_t settings, struct
     struct context *context = self->context;
     struct shard *shard = &self->shard;
     struct budget budget = {0};
-    int rc = context_is_dry(context) ? 0 : survey_sets(self, err);
+    int rc = context_is_dry(context)    ? 0
+             : shard_is_resident(shard) ? survey_queries(self, err)
+                                        : survey_sets(self, err);
     rc = rc ? rc : comparison_open_device(self, err);
     rc = rc ? rc : shard_plan(shard, &shard->ids, 1, listed_series(self), &budget, err);
     rc = rc ? rc : budget_record(context, budget, shard->tile_count, err);

@@ -221,10 +221,12 @@ int neighbors_find_streamed(struct comparison *comparison, const struct neighbor
                                  request->trace ? request->k : 0, err);
     if (rc)
         return rc;
-    /* The CPU back end leaves no core idle, and a shard's tiles are read while it is compared. */
+    /* The CPU back end leaves no core idle, and a shard's tiles are read while it is compared.
+     * For one query, starting the second thread would take much of the time. */
     const struct shard *shard = &comparison->shard;
     const struct pass pass = {.mode = PASS_LOCKSTEP,
-                              .overlaps_io = shard->engine->device_bytes > 0 && !shard->tiles,
+                              .overlaps_io = shard->engine->device_bytes > 0 && !shard->tiles &&
+                                             source_shape(request->queries)->count > 1,
                               .unit_size = sizeof(struct round),
                               .work_per_second = &self.batching.work_per_second,
                               .next = next_round,

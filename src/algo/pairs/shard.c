@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/samples.h"
 #include "kernels/grid_search.h"
-#include "run/device.h"
 
 struct demand shard_demand(const struct shape *train, const struct metric *metric, int64_t series,
                            int64_t values, int64_t listed)
@@ -41,6 +41,8 @@ int shard_plan(struct shard *self, const struct range *blocks, int count, int64_
     const struct demand demand =
         shard_demand(shape, self->preparation.metric, series, values, listed);
     const int rc = budget_plan(self->context, self->engine, &demand, budget, err);
+    if (shard_is_resident(self)) /* it is held whole already */
+        return rc;
     for (int64_t i = 0, column = 0; i < count && !rc && budget->values < values; i++) {
         for (struct range left = blocks[i]; range_size(left) > 0;) {
             struct shard_tile *tiles =
@@ -174,10 +176,54 @@ int shard_compare(struct shard *self, const struct batch *batch, const struct pa
                        : compare_loaded(self, batch, grid, err);
 }
 
+static void release_resident(struct resident *base)
+{
+    struct resident_shard *self = (struct resident_shard *)base;
+    series_set_free(&self->loaded);
+    series_set_free(&self->sample);
+}
+
+int shard_resume(struct shard *self, double work, struct device_opening *opening, struct error *err)
+{
+    struct resident **slot = self->source->resident;
+    const struct resident_shard *kept = (const struct resident_shard *)*slot;
+    /* Longer queries may need another precision, or make a large sample unsafe. */
+    const enum precision precision = self->preparation.metric->precision;
+    const bool suits =
+        kept && kept->base.release == release_resident && kept->loaded.precision == precision &&
+        kept->base.magnitude <= samples_largest_safe(precision, self->preparation.terms);
+    const int rc =
+        resident_resume(self->context, self->source, suits, work, opening, &self->engine, err);
+    if (rc)
+        return rc;
+    self->resident = *slot ? (struct resident_shard *)*slot
+                           : allocate(1, sizeof *self->resident, "a training set", err);
+    if (!self->resident)
+        return ERR_RESOURCE;
+    self->resident->base.release = release_resident;
+    self->loaded = self->resident->loaded;
+    self->sample = self->resident->sample;
+    self->is_fed = self->resident->is_fed;
+    return 0;
+}
+
+const struct series_set *shard_lasting(struct shard *self, const struct series_set *set)
+{
+    if (!self->resident)
+        return set;
+    struct series_set *copy =
+        set == &self->loaded ? &self->resident->loaded : &self->resident->sample;
+    *copy = *set;
+    return copy;
+}
+
 void shard_close(struct shard *self)
 {
+    if (shard_is_resident(self))
+        return;
     device_close(self->engine);
     series_set_free(&self->loaded);
     series_set_free(&self->sample);
     free(self->tiles);
+    free(self->resident);
 }

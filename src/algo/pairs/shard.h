@@ -2,16 +2,23 @@
  *
  * A shard that fits the rank's memory is loaded once. A larger one is cut into tiles, which are
  * read and loaded in turn for every batch. Its series are the "columns" of a comparison, numbered
- * from 0. Everything here is local. */
+ * from 0. Functions are local unless they are called collective. */
 #ifndef ALGO_PAIRS_SHARD_H
 #define ALGO_PAIRS_SHARD_H
 #include "core/parameter_grid.h"
 #include "run/budget.h"
-#include "run/source.h"
+#include "run/resident.h"
 
 struct shard_tile {
     struct range ids;     /* in the training set */
     struct range columns; /* in the shard */
+};
+
+/* A shard that stays after the run. The back end points to these copies of the sets. */
+struct resident_shard {
+    struct resident base;
+    struct series_set loaded, sample;
+    bool is_fed;
 };
 
 struct shard {
@@ -25,12 +32,19 @@ struct shard {
     struct series_set sample; /* of a shard that is fed */
     struct shard_tile *tiles; /* NULL if the shard is held whole */
     int64_t tile_count, loaded_tile;
-    uint64_t pairs; /* compared so far */
+    uint64_t pairs;                  /* compared so far */
+    struct resident_shard *resident; /* NULL unless the shard is to stay */
 };
 
 static inline bool shard_is_on_host(const struct shard *self)
 {
     return !self->tiles && !self->is_fed;
+}
+
+/* Whether the source's slot holds the shard, and so owns its engine and sets. */
+static inline bool shard_is_resident(const struct shard *self)
+{
+    return self->resident && *self->source->resident == &self->resident->base;
 }
 
 /* The memory for a shard of `series` series with `values` values in all, on a rank that also keeps
@@ -60,6 +74,15 @@ int shard_read(struct shard *self, struct source *source, struct range rows, str
  */
 int shard_compare(struct shard *self, const struct batch *batch, const struct parameter_grid *grid,
                   struct error *err);
+
+/* Collective, for a source with a slot. Takes up the shard that an earlier run left there and
+ * begins its opening, as resident_resume does; or else prepares to leave one. */
+int shard_resume(struct shard *self, double work, struct device_opening *opening,
+                 struct error *err);
+
+/* `set` is the shard's `loaded` or `sample`. Returns it at an address that lasts as long as the
+ * engine. */
+const struct series_set *shard_lasting(struct shard *self, const struct series_set *set);
 
 void shard_close(struct shard *self);
 

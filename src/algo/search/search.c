@@ -11,6 +11,7 @@
 #include "algo/search/mapping.h"
 #include "algo/search/partial_batch.h"
 #include "algo/search/queries.h"
+#include "algo/search/resident_subject.h"
 #include "algo/search/search_space.h"
 #include "algo/search/subject.h"
 #include "core/memory.h"
@@ -109,12 +110,31 @@ static int prepare_queries(struct search *self, bool has_decoy_subject, struct e
     return 0;
 }
 
-static int begin_device(struct search *self, struct error *err)
+static bool starts_with_decoy(const struct search *self)
+{
+    return search_tests_significance(self->parameters) &&
+           self->parameters->decoys == DECOYS_SUBJECT;
+}
+
+/* A rank's work in the whole search. */
+static double own_work(const struct search *self)
 {
     const struct shape *queries = &self->queries.shape;
-    const double work = search_query_work(self, (int64_t)shape_mean_length(queries)) *
-                        (double)queries->count * search_passes(self);
-    return device_begin(&self->opening, self->context, work, &self->engine, err);
+    return search_query_work(self, (int64_t)shape_mean_length(queries)) * (double)queries->count *
+           search_passes(self);
+}
+
+static int begin_device(struct search *self, struct error *err)
+{
+    const double work = own_work(self);
+    if (!self->subject->resident || starts_with_decoy(self)) /* which takes the subject's place */
+        return device_begin(&self->opening, self->context, work, &self->engine, err);
+    const int rc = resident_subject_resume(self, work, err);
+    return rc || search_is_resident(self)
+               ? rc
+               : device_begin(&self->opening, self->context,
+                              resident_lasting_work(work, self->queries.shape.count), &self->engine,
+                              err);
 }
 
 /* Collective. The first batch is sized by the slowest rank's guess of its own speed. */
@@ -149,11 +169,12 @@ static int resume(struct search *self, struct error *err)
 static int find_matches(struct search *self, struct source *decoy_subject, struct error *err)
 {
     const bool tests = search_tests_significance(self->parameters);
-    const bool starts_with_decoy = tests && self->parameters->decoys == DECOYS_SUBJECT;
-    int rc = subject_read_first(self, starts_with_decoy ? decoy_subject : self->subject, err);
+    int rc = subject_read_first(self, starts_with_decoy(self) ? decoy_subject : self->subject, err);
     rc = rc ? rc : finish_device(self, err);
     rc = rc ? rc : subject_plan(self, err);
     rc = rc ? rc : subject_open_scanners(self, err);
+    if (!rc)
+        resident_subject_publish(self, own_work(self));
     rc = rc ? rc : resume(self, err);
     rc = rc ? rc : exact_copies_open(self, err);
     return rc ? rc : tests ? search_by_significance(self, err) : search_by_distance(self, err);
@@ -204,7 +225,10 @@ int search_run(struct context *context, const struct search_parameters *paramete
     rc = sum_figures(&self, rc, err);
     context_enter(context, PHASE_START);
     device_abandon(&self.opening);
-    device_close(self.engine);
+    if (!search_is_resident(&self)) {
+        device_close(self.engine);
+        free(self.resident);
+    }
     rank_grid_close(context);
     series_set_free(&self.queries);
     free(self.reads);

@@ -9,14 +9,35 @@
 #include "algo/search/results.h"
 #include "core/matches.h"
 #include "core/tiling.h"
-#include "run/device.h"
 #include "run/rank_grid.h"
-#include "run/source.h"
+#include "run/resident.h"
 
 /* Samples of the subject in memory, and the back end's scanner for them. */
 struct loaded_samples {
     struct recording recording;
     struct scanner *scanner;
+};
+
+/* In the subject's own units. */
+struct subject_scale {
+    double level, spread; /* the mean and standard deviation of the first channel */
+    double variance;      /* summed over the channels, with their weights */
+};
+
+/* What reading the subject has found, besides the source's own survey. */
+struct subject_survey {
+    struct subject_scale scale;
+    double raw_magnitude; /* the largest absolute sample before normalising */
+};
+
+/* A rank's part of a subject that stays after the run. The scanners point to these recordings, of
+ * which the search has copies. */
+struct resident_subject {
+    struct resident base;
+    struct range share;
+    struct loaded_samples whole, halved;
+    struct scaling *scalings;
+    struct subject_survey survey;
 };
 
 /* Means over the queries, from which defaults are chosen and warnings are given. */
@@ -76,6 +97,8 @@ struct search {
     struct allotment allotment;   /* this rank's share of either */
     struct loaded_samples whole;
     struct loaded_samples halved; /* averaged in pairs; only for coarse seeds */
+    struct subject_survey survey;
+    struct resident_subject *resident; /* NULL unless the subject is to stay */
     int64_t page_samples;         /* the most that are held at a time, or 0 for all; see paging.h */
 
     /* These are the same on every rank, so that all cut the same batches. */
@@ -96,6 +119,12 @@ struct search {
 static inline int search_threads(const struct search *self)
 {
     return self->context->resources.threads;
+}
+
+/* Whether the subject's slot holds this rank's part, and so owns the engine and the samples. */
+static inline bool search_is_resident(const struct search *self)
+{
+    return self->resident && *self->subject->resident == &self->resident->base;
 }
 
 /* The metric for a query of this length, with a radius that is below it. */

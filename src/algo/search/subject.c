@@ -29,6 +29,18 @@ static struct demand subject_demand(const struct search *self, int64_t samples)
                            .remedy = ""};
 }
 
+/* Opens the scanner on `lasting`, a copy that outlives the search, unless that is NULL. */
+static int open_lasting(const struct search *self, struct loaded_samples *own,
+                        struct loaded_samples *lasting, struct error *err)
+{
+    if (!lasting)
+        return loaded_open(self, own, err);
+    *lasting = *own;
+    const int rc = loaded_open(self, lasting, err);
+    *own = *lasting;
+    return rc;
+}
+
 static int open_scanners(struct search *self, struct error *err)
 {
     if (self->page_samples) {
@@ -37,12 +49,13 @@ static int open_scanners(struct search *self, struct error *err)
                    ? rc
                    : paging_open(self, true, &self->halved.scanner, err);
     }
-    int rc = loaded_open(self, &self->whole, err);
+    struct resident_subject *resident = self->resident;
+    int rc = open_lasting(self, &self->whole, resident ? &resident->whole : NULL, err);
     if (rc || !search_has_coarse_seeds(self))
         return rc;
     rc = recording_halve(&self->whole.recording, self->allotment.records, search_threads(self),
                          &self->halved.recording, err);
-    return rc ? rc : loaded_open(self, &self->halved, err);
+    return rc ? rc : open_lasting(self, &self->halved, resident ? &resident->halved : NULL, err);
 }
 
 /* What each query costs every rank of its group, whatever the rank's share, as a number of values
@@ -81,7 +94,8 @@ int subject_plan(struct search *self, struct error *err)
     int rc = budget_plan(self->context, self->engine, &demand, &budget, err);
     if (rc)
         return rc;
-    self->page_samples = budget.values < demand.values ? budget.values / channels : 0;
+    const bool is_whole = budget.values >= demand.values || search_is_resident(self);
+    self->page_samples = is_whole ? 0 : budget.values / channels;
     if (self->page_samples)
         self->reading_work =
             (double)channels * self->engine->work_per_second / VALUES_READ_IN_A_SECOND;
@@ -115,6 +129,8 @@ static int survey_whole(struct search *self, struct source *source, bool holds_a
 
 int subject_read_first(struct search *self, struct source *source, struct error *err)
 {
+    if (search_is_resident(self))
+        return subject_check(self, false, err);
     const struct demand demand = subject_demand(self, range_size(subject_held(self)));
     bool holds_all = false;
     const int rc = device_plan_reading(&self->opening, &demand, &holds_all, err);
@@ -127,7 +143,7 @@ int subject_open_scanners(struct search *self, struct error *err)
     if (self->page_samples) /* the GPU may have less room than the host had */
         loaded_close(&self->whole);
     self->context->has_fed_device = self->whole.recording.on_device != NULL;
-    return team_agree(self->context->team, open_scanners(self, err), err);
+    return team_agree(self->context->team, search_is_resident(self) ? 0 : open_scanners(self, err), err);
 }
 
 int subject_load(struct search *self, struct source *source, struct error *err)
@@ -148,6 +164,8 @@ int subject_load_start(struct search *self, int64_t samples, struct error *err)
 void subject_unload(struct search *self)
 {
     self->figures->windows_measured += self->whole.scanner ? self->whole.scanner->measured : 0;
+    if (search_is_resident(self))
+        return;
     loaded_close(&self->whole);
     loaded_close(&self->halved);
     free(self->scalings);

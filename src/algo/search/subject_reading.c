@@ -205,26 +205,27 @@ static void note_magnitudes(struct reading *self)
     }
 }
 
-static int check_magnitudes(const struct reading *self, struct error *err)
+int subject_check(const struct search *search, bool is_sample, struct error *err)
 {
-    const struct search *search = self->search;
+    const struct source *source = search->loaded_source;
     const enum precision precision = search->matching.metric.precision;
     /* A dry run's sample can show that values are too large, but not that all are too small. */
-    const bool is_sample = self->total < shape_start(self->records, self->records->count);
-    const double raw = is_sample ? fmax(self->raw_magnitude, 1) : self->raw_magnitude;
+    const double raw = fmax(search->survey.raw_magnitude, is_sample ? 1 : 0);
     int rc = search->parameters->subject_norm == SUBJECT_NORM_NONE
                  ? 0
-                 : scaling_check_raw(self->source, raw, err);
-    rc = rc ? rc : scaling_check(search, self->source, err);
+                 : scaling_check_raw(source, raw, err);
+    rc = rc ? rc : scaling_check(search, source, err);
     const double largest =
-        fmax(self->source->magnitude,
+        fmax(source->magnitude,
              search->matching.metric.znorm ? 0 : search->query_source->magnitude);
-    if (rc || is_sample || largest == 0 || largest >= samples_smallest_safe(precision))
-        return rc;
-    return fail(err, ERR_INPUT,
+    if (!rc && !is_sample && largest > 0 && largest < samples_smallest_safe(precision))
+        rc = fail(err, ERR_INPUT,
                 "%s: no value is beyond %.2g, so squared differences would vanish in %s; %s",
-                self->source->dataset.name, largest, precision_names[precision],
+                source->dataset.name, largest, precision_names[precision],
                 precision == PRECISION_F32 ? "use --precision f64" : "rescale it");
+    if (!rc)
+        scale_warnings_give(search, search->survey.scale);
+    return rc;
 }
 
 static int create_recording(const struct search *self, struct range samples, struct recording *into,
@@ -302,9 +303,8 @@ int subject_survey(struct search *self, struct range held, int64_t end, struct r
         note_magnitudes(&reading);
     rc = source_combine_surveys(self->context, rc, reading.source, NULL, err);
     rc = team_max(self->context->team, rc, &reading.raw_magnitude, 1, err);
-    rc = rc ? rc : check_magnitudes(&reading, err);
-    if (!rc)
-        scale_warnings_give(self, reading.scale);
+    self->survey = (struct subject_survey){reading.scale, reading.raw_magnitude};
+    rc = rc ? rc : subject_check(self, end < shape_start(records, records->count), err);
     free(survey->extremes);
     free(reading.picks.values);
     return rc;

@@ -21,4 +21,8 @@ int subject_read(struct search *self, struct range samples, struct recording *in
 int subject_hold(struct search *self, struct range samples, struct recording *reread,
                  const struct recording **signal, struct error *err);
 
+/* Local; the end of subject_survey. Refuses magnitudes that do not suit the queries or the
+ * precision, and warns of their scales. `is_sample` means that only the start was surveyed. */
+int subject_check(const struct search *search, bool is_sample, struct error *err);
+
 #endif
