@@ -1,6 +1,7 @@
-# make                 build/warpkin for every node, with CUDA if nvcc is found; installs nothing
+# make                 build/warpkin and the library for every node, with CUDA if nvcc is found
+# make library         only build/libwarpkin.so and .a, without MPI or HDF5 if they are missing
 # make demo            set up, generate data and classify it on two ranks
-# make install         the program, its manual and the job scripts, under PREFIX (/usr/local)
+# make install         the program, the library, the manual and the job scripts, under PREFIX (/usr/local)
 # make uninstall       remove them
 # make dist            the last commit, as build/warpkin-VERSION.tar.gz
 # make check           lint the changed files, and run the quick tests
@@ -62,15 +63,20 @@ LINK = $(CC) $(OPENMP) $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o,$^)
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 # $(call sources,FOLDERS,PATTERN) lists the matching files at any depth.
 sources = $(sort $(shell find $(1) -name '$(2)'))
-C_SOURCES := $(call sources,src io mpi kernels,*.c)
+# Without HDF5, one file takes the place of all that use it.
+NEEDING_HDF5 := $(filter-out %/absent.c %/built.c,$(wildcard io/hdf5/*.c)) io/nanopore/fast5.c io/process.c
+LEFT_OUT := src/python/% $(if $(filter 1,$(HDF5)),io/hdf5/absent.c,$(NEEDING_HDF5)) \
+	$(if $(filter 1,$(MPI)),,mpi/process.c)
+C_SOURCES := $(filter-out $(LEFT_OUT),$(call sources,src io mpi kernels,*.c))
 CUDA_SOURCES := $(call sources,kernels/cuda,*.cu)
 objects_in = $(call objects,$(filter $(1),$(C_SOURCES)))
 
 CORE := $(call objects_in,src/core/%)
 IO := $(call objects_in,io/%)
 COMMAND_LINE := $(call objects_in,src/cmd/%)
+INTERFACE := $(call objects_in,src/api/%)
 # Everything below the command line, apart from the kernels, of which a program links one set.
-ENGINE := $(filter-out $(COMMAND_LINE),$(call objects_in,src/% io/% mpi/%))
+ENGINE := $(filter-out $(COMMAND_LINE) $(INTERFACE),$(call objects_in,src/% io/% mpi/%))
 PROGRAM := $(COMMAND_LINE) $(ENGINE)
 
 SIMD_SETS := portable $(if $(findstring x86_64,$(MACHINE)),avx2 avx512)
@@ -97,7 +103,7 @@ HOST_KERNELS := $(SIMD) $(call objects,$(filter-out $(SIMD_KERNELS:%=kernels/cpu
 KERNELS_WITHOUT_CUDA := $(HOST_KERNELS) $(call objects,kernels/cuda/absent.c)
 KERNELS := $(if $(ARCHES),$(HOST_KERNELS) $(call objects,$(CUDA_SOURCES)),$(KERNELS_WITHOUT_CUDA))
 
-all: $(BUILD)/warpkin
+all: $(BUILD)/warpkin library
 
 # The kernels come first because they take longest to compile.
 $(BUILD)/warpkin: $(KERNELS) $(PROGRAM) $(BUILD)/settings-cuda $(BUILD)/settings-link
@@ -157,6 +163,7 @@ endif
 clean:
 	rm -rf $(BUILD)
 
+include jobs/library.mk
 include jobs/install.mk
 include tests/tests.mk
 include tests/lint.mk

@@ -63,14 +63,12 @@ static int read_stored(const struct feed *feed, const struct feed_piece *piece, 
     const int64_t size = sample_type_size(feed->type), samples = range_size(piece->time);
     const int64_t offset = block->offset + piece->start * feed->channels * size;
     if (feed->is_time_major || samples == piece->length)
-        return fetch_bytes(block, offset + piece->time.begin * feed->channels * size,
-                                 bytes, range_size(piece->series) * samples * feed->channels * size,
-                                 err);
+        return fetch_bytes(block, offset + piece->time.begin * feed->channels * size, bytes,
+                           range_size(piece->series) * samples * feed->channels * size, err);
     int rc = 0;
     for (int64_t c = 0; c < feed->channels && !rc; c++)
-        rc = fetch_bytes(block,
-                               offset + (c * piece->length + piece->time.begin) * size,
-                               (char *)bytes + c * samples * size, samples * size, err);
+        rc = fetch_bytes(block, offset + (c * piece->length + piece->time.begin) * size,
+                         (char *)bytes + c * samples * size, samples * size, err);
     return rc;
 }
 
@@ -88,8 +86,11 @@ static int read_doubles(const struct feed *feed, const struct feed_piece *piece,
 static struct feed empty_feed(struct dataset *dataset)
 {
     return (struct feed){
-        type_of(dataset), dataset->shape.channels, dataset->reader->block.is_time_major,
-        .read = dataset_feeds_as_stored(dataset) ? read_stored : read_doubles, .state = dataset,
+        type_of(dataset),
+        dataset->shape.channels,
+        dataset->reader->block.is_time_major,
+        .read = dataset_feeds_as_stored(dataset) ? read_stored : read_doubles,
+        .state = dataset,
         .on_device = dataset_feeds_from_device(dataset) ? dataset->reader->block.values : NULL};
 }
 

@@ -1,7 +1,7 @@
 /* feed.h - cutting a data set into pieces for a device to prepare.
  *
- * Where one block of a file or of memory holds the samples, a piece is its bytes. Any other format that threads
- * can read at once gives doubles. */
+ * Where one block of a file or of memory holds the samples, a piece is its bytes. Any other format
+ * that threads can read at once gives doubles. */
 #ifndef IO_FEED_H
 #define IO_FEED_H
 #include "core/feed.h"

@@ -32,6 +32,18 @@ ifeq ($(MPI_LIBS),)
 CC := $(if $(call ask,$(MPICC) -dumpmachine),$(MPICC),$(CC))
 endif
 
+# The library alone may do without MPI or HDF5: MPI=0 and HDF5=0 leave them out, and so does
+# `make library` if they are missing. The program needs both.
+IS_FOR_LIBRARY := $(if $(filter-out library clean,$(or $(MAKECMDGOALS),all)),,1)
+HAS_MPI = $(or $(MPI_LIBS),$(call links,mpi.h,MPI_Finalize(),))
+ifneq ($(origin MPI),command line)
+MPI := $(if $(IS_FOR_LIBRARY),$(if $(HAS_MPI),1,0),1)
+endif
+ifneq ($(MPI),1)
+MPI_CFLAGS := -Impi/absent
+MPI_LIBS :=
+endif
+
 IS_DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
 MACHINE := $(call ask,$(CC) -dumpmachine)
 CORES = $(call ask,n=$$(nproc); echo $$((n < 16 ? n : 16)))
@@ -54,6 +66,14 @@ endif
 # A parallel build of HDF5 includes mpi.h.
 IO_CFLAGS := $(call system_headers,$(sort $(HDF5_FLAGS))) $(MPI_CFLAGS)
 IO_LIBS := $(call with_rpath,$(sort $(filter -L%,$(HDF5_FLAGS)))) -lhdf5 -lz -ldl
+ifneq ($(origin HDF5),command line)
+HDF5 := $(if $(IS_FOR_LIBRARY),$(if $(HDF5_FLAGS),1,0),1)
+endif
+ifneq ($(HDF5),1)
+IO_CFLAGS := -DWITHOUT_HDF5
+IO_LIBS := -lz -ldl
+override MATIO := 0
+endif
 
 # Libraries for single formats are used if they are there; MATIO=0 and the like leave one out.
 # $(call optional,NAME,pkg-config name)
@@ -113,7 +133,7 @@ CUDA_LIBS := $(sort $(call ask,$(NVCC) --dryrun any.o 2>&1 | tr -d '"' | tr ' ' 
 endif
 
 ANNOUNCE = echo 'compiler: $(CC) $(call ask,$(CC) -dumpversion), SIMD: $(SIMD_SETS)'; \
-	echo 'MPI:      $(or $(MPI_LIBS),from $(CC))'; echo 'files:    $(filter-out -Wl%,$(IO_LIBS))';
+	echo 'MPI:      $(if $(filter 1,$(MPI)),$(or $(MPI_LIBS),from $(CC)),none)'; echo 'files:    $(filter-out -Wl%,$(IO_LIBS))';
 ANNOUNCE-cuda = echo 'CUDA:     $(if $(ARCHES),$(NVCC) for $(ARCHES:%=sm_%),none; CPU only)';
 
 # What a quick build records, so that the full one has the same tools and libraries.
@@ -124,6 +144,7 @@ missing = $(error $(1) was not found. Run 'make demo' to install it, or see docs
 .PHONY: check-toolchain
 check-toolchain:
 	@: $(if $(MACHINE),,$(call missing,A C compiler ($(CC)))) \
-	$(if $(or $(MPI_LIBS),$(call links,mpi.h,MPI_Finalize(),)),,$(call missing,MPI ($(MPICC)))) \
-	$(if $(HDF5_FLAGS),,$(call missing,HDF5)) \
+	$(if $(or $(IS_FOR_LIBRARY),$(filter 11,$(MPI)$(HDF5))),,$(error Only 'make library' takes MPI=0 or HDF5=0)) \
+	$(if $(filter 1,$(MPI)),$(if $(HAS_MPI),,$(call missing,MPI ($(MPICC))))) \
+	$(if $(filter 1,$(HDF5)),$(if $(HDF5_FLAGS),,$(call missing,HDF5))) \
 	$(if $(filter 1,$(CUDA)),$(if $(KNOWN_ARCHES),,$(error CUDA=1 needs nvcc. Put it on PATH or set NVCC)))

@@ -7,7 +7,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/t
 CONFORMANCE := $(call objects,$(wildcard tests/conformance/*.c)) $(CORE)
 EMULATED := $(patsubst %,$(BUILD)/obj/emulated/%.o,$(CUDA_SOURCES)) \
 	$(call objects,$(wildcard tests/emulator/*.c))
-EMULATED_FLAGS = -x c++ -std=c++17 -Itests/emulator $(INCLUDES) $(WARNINGS) -Wno-unknown-pragmas \
+EMULATED_FLAGS = -x c++ -std=c++17 $(PIC) -Itests/emulator $(INCLUDES) $(WARNINGS) -Wno-unknown-pragmas \
 	-O1 -g1 $(EXACT) -fno-strict-aliasing
 PYTHON ?= $(firstword $(wildcard .deps/venv/bin/python) python3)
 # Tests spend much of their time waiting for mpirun and for the disk, so workers outnumber few cores.
@@ -32,6 +32,13 @@ $(BUILD)/tests/transform: $(call objects,tests/transform.c) $(CORE) $(KERNELS)
 	@mkdir -p $(@D)
 	$(LINK) $(CUDA_LIBS) -lm
 
+$(BUILD)/obj/emulated/libwarpkin.o: $(HOST_KERNELS) $(EMULATED) $(PROGRAM) $(INTERFACE)
+	$(combine)
+
+$(BUILD)/tests/libwarpkin-emulated.so: $(BUILD)/obj/emulated/libwarpkin.o
+	@mkdir -p $(@D)
+	$(LINK_SHARED) $(MPI_LIBS) $(IO_LIBS) -lstdc++ -lm
+
 $(BUILD)/tests/repeat: $(call objects,tests/bench/repeat.c) $(KERNELS) $(filter-out %/cmd/main.c.o,$(PROGRAM))
 	@mkdir -p $(@D)
 	$(LINK) $(MPI_LIBS) $(IO_LIBS) $(CUDA_LIBS) -lm
@@ -51,8 +58,9 @@ $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.c.o $(ENGINE) $(KERNE
 $(BUILD)/tests/test_progress: $(call objects_in,src/cmd/progress.c)
 $(BUILD)/obj/tests/unit/%: LIBRARY_FLAGS = $(IO_CFLAGS)
 
-test-programs: $(BUILD)/warpkin $(UNIT_TESTS) $(BUILD)/tests/conformance \
-	$(BUILD)/tests/conformance-emulated $(BUILD)/tests/warpkin-emulated $(BUILD)/tests/transform
+test-programs: all $(UNIT_TESTS) $(BUILD)/tests/conformance \
+	$(BUILD)/tests/conformance-emulated $(BUILD)/tests/warpkin-emulated \
+	$(BUILD)/tests/libwarpkin-emulated.so $(BUILD)/tests/transform
 
 test:
 	+@$(call set_up,test) run-tests
@@ -138,7 +146,7 @@ test-gpu-long:
 	+@$(SUBMAKE) run-gpu-tests SELECTED=slow
 
 run-gpu-tests: WORKERS = $(CORES)
-run-gpu-tests: $(BUILD)/warpkin $(BUILD)/tests/conformance $(BUILD)/tests/transform
+run-gpu-tests: all $(BUILD)/tests/conformance $(BUILD)/tests/transform
 	$(BUILD)/warpkin bench --backend cuda --shapes 1x16 --seconds 0 >/dev/null
 	$(PYTEST) --backend cuda -m '$(SELECTED)' \
 		$(filter-out $(WITHOUT_KERNELS),tests/test_native.py $(wildcard tests/cli/test_*.py))

@@ -9,7 +9,6 @@
 #include "io/arrays/element.h"
 #include "io/arrays/mat_check.h"
 #include "io/format.h"
-#include "io/hdf5/errors.h"
 
 int mat_refuse_sparse(const char *name, struct error *err)
 {
@@ -18,6 +17,8 @@ int mat_refuse_sparse(const char *name, struct error *err)
 
 #ifdef HAVE_MATIO
 #include <matio.h>
+
+#include "io/hdf5/errors.h"
 
 struct mat_archive {
     struct archive base;

@@ -9,6 +9,7 @@
 #include "io/arrays/archive.h"
 #include "io/arrays/mat.h"
 #include "io/format.h"
+#include "io/hdf5/built.h"
 #include "io/hdf5/labels.h"
 #include "io/hdf5/linked_files.h"
 #include "io/hdf5/storage.h"
@@ -275,21 +276,6 @@ static int hdf5_archive_open(const struct probe *probe, struct archive **archive
                     "has format version %d, and this warpkin reads up to %d; use a later warpkin",
                     version, DATASET_FORMAT_VERSION);
     return 0;
-}
-
-static bool hdf5_recognise(const struct probe *probe)
-{
-    static const char signature[] = "\x89HDF\r\n\x1a\n";
-    const size_t size = sizeof signature - 1, user_block = 512;
-    return !memcmp(probe->head, signature, size) ||
-           !memcmp(probe->head + user_block, signature, size) ||
-           ((probe_has_extension(probe, ".h5") || probe_has_extension(probe, ".hdf5")) &&
-            memchr(probe->head, '\0', PROBE_BYTES));
-}
-
-static bool matlab_recognise(const struct probe *probe)
-{
-    return memcmp(probe->head, "MATLAB 7.3", strlen("MATLAB 7.3")) == 0;
 }
 
 const struct format format_hdf5 = {"HDF5", hdf5_recognise, .open_archive = hdf5_archive_open,

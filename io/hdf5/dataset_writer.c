@@ -7,7 +7,8 @@
 #include "io/hdf5/labels.h"
 #include "io/output/atomic.h"
 
-struct dataset_writer {
+struct hdf5_writer {
+    struct dataset_writer base;
     struct atomic_file file;
     struct staging_file staging;
     const struct shape *shape;
@@ -17,12 +18,12 @@ struct dataset_writer {
     int64_t piece_capacity;
 };
 
-static hid_t stored_type(const struct dataset_writer *writer)
+static hid_t stored_type(const struct hdf5_writer *writer)
 {
     return writer->precision == PRECISION_F32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 }
 
-static bool create_samples(struct dataset_writer *self, hid_t type)
+static bool create_samples(struct hdf5_writer *self, hid_t type)
 {
     const struct shape *shape = self->shape;
     if (!shape->starts) {
@@ -43,31 +44,9 @@ static bool create_samples(struct dataset_writer *self, hid_t type)
     return done;
 }
 
-int dataset_writer_open(const char *path, const struct shape *shape, enum precision precision,
-                        const char *command_line, struct dataset_writer **writer, struct error *err)
-{
-    HDF5_CAPTURE_ERRORS;
-    struct dataset_writer *self = *writer = allocate(1, sizeof *self, "a writer", err);
-    if (!self)
-        return ERR_RESOURCE;
-    self->shape = shape;
-    self->precision = precision;
-    double bytes = (double)shape_all_values(shape) * (double)precision_size(precision);
-    int rc = atomic_begin(&self->file, path, err);
-    rc = rc ? rc : atomic_check_space(&self->file, bytes, err);
-    if (rc)
-        return rc;
-    self->staging = (struct staging_file){path, .descriptor = self->file.descriptor};
-    self->hdf5 = hdf5_open_staging(&self->staging);
-    if (self->hdf5 < 0 || !hdf5_stamp(self->hdf5, DATASET_FORMAT, DATASET_FORMAT_VERSION) ||
-        !hdf5_set_text(self->hdf5, "command_line", command_line))
-        return hdf5_write_failure(path, err);
-    return create_samples(self, stored_type(self)) ? 0 : hdf5_write_failure(path, err);
-}
-
 /* Converts one series to the stored type and order, which for unequal lengths is (time, channel).
  * HDF5 could convert the type, but is several times slower at it. */
-static void arrange(const struct dataset_writer *writer, int64_t length, const double *values,
+static void arrange(const struct hdf5_writer *writer, int64_t length, const double *values,
                     void *stored)
 {
     int64_t channels = writer->shape->channels;
@@ -83,10 +62,11 @@ static void arrange(const struct dataset_writer *writer, int64_t length, const d
     }
 }
 
-int dataset_writer_write(struct dataset_writer *writer, struct range rows, const double *values,
-                         struct error *err)
+static int write_series(struct dataset_writer *base, struct range rows, const double *values,
+                        struct error *err)
 {
     HDF5_CAPTURE_ERRORS;
+    struct hdf5_writer *writer = (struct hdf5_writer *)base;
     const struct shape *shape = writer->shape;
     size_t size = precision_size(writer->precision);
     char *stored = grow(writer->piece, &writer->piece_capacity, shape_values(shape, rows), size,
@@ -105,17 +85,19 @@ int dataset_writer_write(struct dataset_writer *writer, struct range rows, const
     return hdf5_write_failure(writer->file.path, err);
 }
 
-int dataset_writer_write_labels(struct dataset_writer *writer, const char *name,
-                                const struct labels *labels, struct error *err)
+static int write_labels(struct dataset_writer *base, const char *name, const struct labels *labels,
+                        struct error *err)
 {
     HDF5_CAPTURE_ERRORS;
+    struct hdf5_writer *writer = (struct hdf5_writer *)base;
     const struct label_list list = {name, .labels = labels};
     return hdf5_write_label_list(writer->hdf5, &list, writer->file.path, err);
 }
 
-int dataset_writer_write_rate(struct dataset_writer *writer, double rate, struct error *err)
+static int write_rate(struct dataset_writer *base, double rate, struct error *err)
 {
     HDF5_CAPTURE_ERRORS;
+    struct hdf5_writer *writer = (struct hdf5_writer *)base;
     const hsize_t one = 1;
     hid_t dataset = hdf5_create_dataset(writer->hdf5, "rate", H5T_NATIVE_DOUBLE, 1, &one, 0);
     const bool done = dataset >= 0 &&
@@ -126,21 +108,46 @@ int dataset_writer_write_rate(struct dataset_writer *writer, double rate, struct
     return rc;
 }
 
-int dataset_writer_commit(struct dataset_writer *writer, struct error *err)
+static int commit(struct dataset_writer *base, struct error *err)
 {
     HDF5_CAPTURE_ERRORS;
+    struct hdf5_writer *writer = (struct hdf5_writer *)base;
     if (!hdf5_finish_dataset(&writer->samples) || !hdf5_finish_file(&writer->hdf5))
         return hdf5_write_failure(writer->file.path, err);
     return atomic_commit(&writer->file, err);
 }
 
-void dataset_writer_close(struct dataset_writer *writer)
+static void close_writer(struct dataset_writer *base)
 {
-    if (!writer)
-        return;
+    struct hdf5_writer *writer = (struct hdf5_writer *)base;
     hdf5_release(writer->samples);
     hdf5_release(writer->hdf5);
     atomic_end(&writer->file);
     free(writer->piece);
     free(writer);
+}
+
+int dataset_writer_open(const char *path, const struct shape *shape, enum precision precision,
+                        const char *command_line, struct dataset_writer **writer, struct error *err)
+{
+    HDF5_CAPTURE_ERRORS;
+    struct hdf5_writer *self = allocate(1, sizeof *self, "a writer", err);
+    if (!self)
+        return ERR_RESOURCE;
+    self->base =
+        (struct dataset_writer){write_series, write_labels, write_rate, commit, close_writer};
+    *writer = &self->base;
+    self->shape = shape;
+    self->precision = precision;
+    double bytes = (double)shape_all_values(shape) * (double)precision_size(precision);
+    int rc = atomic_begin(&self->file, path, err);
+    rc = rc ? rc : atomic_check_space(&self->file, bytes, err);
+    if (rc)
+        return rc;
+    self->staging = (struct staging_file){path, .descriptor = self->file.descriptor};
+    self->hdf5 = hdf5_open_staging(&self->staging);
+    if (self->hdf5 < 0 || !hdf5_stamp(self->hdf5, DATASET_FORMAT, DATASET_FORMAT_VERSION) ||
+        !hdf5_set_text(self->hdf5, "command_line", command_line))
+        return hdf5_write_failure(path, err);
+    return create_samples(self, stored_type(self)) ? 0 : hdf5_write_failure(path, err);
 }

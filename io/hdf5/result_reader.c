@@ -97,6 +97,62 @@ bool result_reader_has(const struct result_reader *reader, const char *column)
     return H5Lexists(reader->file, column, H5P_DEFAULT) > 0;
 }
 
+struct listing {
+    const struct result_reader *reader;
+    entry_visitor *visit;
+    void *context;
+    struct error *err;
+};
+
+/* For both of these, HDF5 stops at a result other than 0, and returns it. */
+static herr_t list_dataset(hid_t file, const char *name, const H5L_info_t *link, void *listing)
+{
+    const struct listing *self = listing;
+    (void)link;
+    const hid_t dataset = H5Dopen2(file, name, H5P_DEFAULT);
+    const hid_t space = dataset < 0 ? dataset : H5Dget_space(dataset);
+    const hid_t type = space < 0 ? space : H5Dget_type(dataset);
+    const int rc = type < 0 ? read_failure(self->reader, name, self->err) : 0;
+    struct result_entry entry = {.name = name};
+    if (!rc) {
+        const H5T_class_t class = H5Tget_class(type);
+        entry.axes = H5Sget_simple_extent_ndims(space);
+        entry.type = class == H5T_STRING  ? COLUMN_TEXT
+                     : class == H5T_FLOAT ? COLUMN_REAL
+                                          : COLUMN_INTEGER;
+        entry.is_single = class == H5T_FLOAT && H5Tget_size(type) == sizeof(float);
+    }
+    hdf5_release(type);
+    hdf5_release(space);
+    hdf5_release(dataset);
+    return rc || entry.axes < 1 ? rc : self->visit(self->context, &entry, self->err);
+}
+
+static herr_t list_attribute(hid_t file, const char *name, const H5A_info_t *about, void *listing)
+{
+    const struct listing *self = listing;
+    (void)about;
+    const hid_t attribute = H5Aopen(file, name, H5P_DEFAULT);
+    const hid_t type = attribute < 0 ? attribute : H5Aget_type(attribute);
+    const int rc = type < 0 ? read_failure(self->reader, name, self->err) : 0;
+    const bool is_text = !rc && H5Tget_class(type) == H5T_STRING;
+    hdf5_release(type);
+    hdf5_release(attribute);
+    const struct result_entry entry = {name, .type = COLUMN_TEXT};
+    return is_text ? self->visit(self->context, &entry, self->err) : rc;
+}
+
+int result_reader_list(const struct result_reader *reader, entry_visitor *visit, void *context,
+                       struct error *err)
+{
+    HDF5_CAPTURE_ERRORS;
+    struct listing self = {reader, visit, context, err};
+    herr_t rc = H5Literate(reader->file, H5_INDEX_NAME, H5_ITER_INC, NULL, list_dataset, &self);
+    rc = rc ? rc
+            : H5Aiterate2(reader->file, H5_INDEX_NAME, H5_ITER_INC, NULL, list_attribute, &self);
+    return rc < 0 ? read_failure(reader, "its contents", err) : rc;
+}
+
 int result_reader_sizes(const struct result_reader *reader, const char *name, int rank,
                         int64_t *sizes, struct error *err)
 {

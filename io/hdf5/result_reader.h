@@ -22,6 +22,19 @@ int result_reader_text(const struct result_reader *reader, const char *name, cha
 
 bool result_reader_has(const struct result_reader *reader, const char *column);
 
+/* A dataset, or with 0 axes a text attribute. */
+struct result_entry {
+    const char *name; /* valid only during the call */
+    int axes;
+    enum column_type type; /* never COLUMN_LONG_TEXT */
+    bool is_single;        /* its reals have 32 bits */
+};
+
+/* Visits all, by name. */
+typedef int entry_visitor(void *context, const struct result_entry *, struct error *);
+int result_reader_list(const struct result_reader *reader, entry_visitor *visit, void *context,
+                       struct error *err);
+
 /* The sizes of a dataset that must have `rank` axes: 1 for a column, 2 for a matrix. */
 int result_reader_sizes(const struct result_reader *reader, const char *name, int rank,
                         int64_t *sizes, struct error *err);

@@ -49,22 +49,13 @@ int result_open_with(const struct result_writer *writer, const char *path, struc
     return rc;
 }
 
-int result_open(const char *path, const struct column *columns, int column_count,
-                struct result **result, struct error *err)
+int result_set_columns(struct result *result, const struct column *columns, int count,
+                       struct error *err)
 {
-    *result = NULL;
-    if (!path)
-        return 0;
-    const struct result_writer *writer = path_is_hdf5(path)  ? &result_hdf5
-                                         : path_is_paf(path) ? &result_paf
-                                                             : &result_csv;
-    const int rc = result_open_with(writer, path, result, err);
-    if (rc)
-        return rc;
-    if (!((*result)->columns = allocate(column_count, sizeof *columns, "the result", err)))
+    if (!(result->columns = allocate(count, sizeof *columns, "the result", err)))
         return ERR_RESOURCE;
-    (*result)->column_count = column_count;
-    memcpy((*result)->columns, columns, (size_t)column_count * sizeof *columns);
+    result->column_count = count;
+    memcpy(result->columns, columns, (size_t)count * sizeof *columns);
     return 0;
 }
 

@@ -22,6 +22,10 @@ int result_open(const char *path, const struct column *columns, int column_count
 int result_open_with(const struct result_writer *writer, const char *path, struct result **result,
                      struct error *err);
 
+/* Makes such a result a table. */
+int result_set_columns(struct result *result, const struct column *columns, int count,
+                       struct error *err);
+
 /* Before result_start. Rows may still have their cells. */
 void result_drop_added_columns(struct result *result);
 

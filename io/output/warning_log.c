@@ -15,6 +15,15 @@ void warning_log_add(struct warning_log *log, struct text message)
         log->is_incomplete |= labels_append_name(&log->lines, message, &ignored) != 0;
 }
 
+const char *warning_log_line(const struct warning_log *log, int64_t index)
+{
+    const char *line = NULL;
+#pragma omp critical(warning_log)
+    if (index < log->lines.count)
+        line = labels_name_of(&log->lines, index);
+    return line;
+}
+
 static void print_lines(const void *log, FILE *stream)
 {
     const struct labels *lines = &((const struct warning_log *)log)->lines;

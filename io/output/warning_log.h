@@ -14,6 +14,9 @@ struct warning_log {
 /* Any thread may call this. The message has no line break. */
 void warning_log_add(struct warning_log *log, struct text message);
 
+/* Any thread may call this too. The warning of that index, or NULL after the last. */
+const char *warning_log_line(const struct warning_log *log, int64_t index);
+
 /* A line for each warning, which the caller frees. NULL means ERR_RESOURCE. */
 char *warning_log_text(const struct warning_log *log, struct error *err);
 

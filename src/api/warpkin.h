@@ -151,7 +151,8 @@ void warpkin_result_free(warpkin_result *result);
  * leading dashes, and may have _ for -. Options that name an input or an output are refused, and
  * so are those of checkpoints and dry runs. On failure, *result is NULL. */
 
-/* Between two sets of one series each. It is `matrix` for one pair, without that call's overhead. */
+/* Between two sets of one series each. It is `matrix` for one pair, without that call's overhead.
+ */
 int warpkin_distance(const warpkin_context *context, const char *const *options,
                      const warpkin_array *a, const warpkin_array *b, double *distance);
 

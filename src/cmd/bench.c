@@ -5,6 +5,7 @@
 #include "algo/trial/trial.h"
 #include "cmd/commands.h"
 #include "cmd/conditions.h"
+#include "cmd/terminal.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/metric_text.h"

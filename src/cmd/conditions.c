@@ -59,7 +59,7 @@ void conditions_learn(struct job *job, unsigned conditions, bool hold)
     for (int i = 0; i < option_count && job_leads(job); i++) {
         const unsigned failed = option_table[i].warns_unless & job->failed_conditions;
         if (job->options.given[i] && failed && !(failed & before))
-            job_warn("%s has no effect, since %s", option_table[i].name, reason_for(failed));
+            job_warn(job, "%s has no effect, since %s", option_table[i].name, reason_for(failed));
     }
 }
 

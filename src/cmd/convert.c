@@ -4,17 +4,16 @@
 
 #include "cmd/commands.h"
 #include "cmd/conditions.h"
-#include "core/clock.h"
 #include "core/memory.h"
 #include "core/samples.h"
 #include "io/output/dataset_writer.h"
+#include "run/checkpoint.h"
 
 struct conversion {
     struct job *job;
     const struct dataset *dataset;
     enum precision precision;
     struct dataset_writer *writer;
-    struct progress progress;
 };
 
 static int check_fits_f32(const struct dataset *dataset, struct range rows, const double *values,
@@ -32,17 +31,17 @@ static int check_fits_f32(const struct dataset *dataset, struct range rows, cons
     return 0;
 }
 
-static int store_piece(void *context, struct range rows, double *values, struct error *err)
+static int store_piece(void *state, struct range rows, double *values, struct error *err)
 {
-    struct conversion *self = context;
+    struct conversion *self = state;
     bool rounds = self->precision == PRECISION_F32 && !self->dataset->fits_f32;
     context_enter(&self->job->context, PHASE_WRITE);
     int rc = rounds ? check_fits_f32(self->dataset, rows, values, err) : 0;
-    rc = rc ? rc : dataset_writer_write(self->writer, rows, values, err);
-    progress_update(&self->progress, (double)rows.end / (double)self->dataset->shape.count,
-                    clock_seconds());
-    context_enter(&self->job->context, PHASE_READ);
-    return rc;
+    rc = rc ? rc : self->writer->write(self->writer, rows, values, err);
+    struct context *context = &self->job->context;
+    context_show_progress(context, (double)rows.end / (double)self->dataset->shape.count);
+    context_enter(context, PHASE_READ);
+    return rc || !context_should_stop(context) ? rc : checkpoint_stopped(context, err);
 }
 
 static int store_descriptions(const struct dataset *dataset, struct dataset_writer *writer,
@@ -56,10 +55,10 @@ static int store_descriptions(const struct dataset *dataset, struct dataset_writ
                  {"channel_names", &dataset->channel_names},
                  {"class_labels", &dataset->class_names.labels},
                  {"class_names", &dataset->class_names.names}};
-    int rc = dataset->rate > 0 ? dataset_writer_write_rate(writer, dataset->rate, err) : 0;
+    int rc = dataset->rate > 0 ? writer->write_rate(writer, dataset->rate, err) : 0;
     for (int i = 0; i < COUNT_OF(lists) && !rc; i++)
         if (lists[i].list->count > 0)
-            rc = dataset_writer_write_labels(writer, lists[i].name, lists[i].list, err);
+            rc = writer->write_labels(writer, lists[i].name, lists[i].list, err);
     return rc;
 }
 
@@ -70,17 +69,17 @@ static int convert(struct job *job, struct dataset *dataset, struct error *err)
                               .precision = dataset->fits_f32 ? PRECISION_F32 : PRECISION_F64};
     if (options->stored_precision)
         self.precision = (enum precision)(options->stored_precision - 1);
-    int rc = dataset_writer_open(options->output, &dataset->shape, self.precision,
-                                 job->command_line, &self.writer, err);
-    self.progress = job_start_progress(job);
+    int rc = job->host->open_dataset(job, options->output, &dataset->shape, self.precision,
+                                     &self.writer, err);
+    context_show_progress(&job->context, 0);
     rc = rc ? rc
             : dataset_visit(dataset, (struct range){0, dataset->shape.count}, store_piece, &self,
                             err);
-    progress_clear(&self.progress);
+    progress_clear(&job->progress);
     context_enter(&job->context, PHASE_WRITE);
     rc = rc ? rc : input_files_check_unchanged(&job->inputs, err);
     rc = rc ? rc : store_descriptions(dataset, self.writer, err);
-    rc = rc ? rc : dataset_writer_commit(self.writer, err);
+    rc = rc ? rc : self.writer->commit(self.writer, err);
     dataset_writer_close(self.writer);
     job_report(job, "file", "%s", options->output);
     job_report(job, "precision", "%s", precision_names[self.precision]);

@@ -16,28 +16,30 @@ static const char *advice_for_shared_gpu(const struct device_report *report)
 }
 
 /* Each warning is given once, for the lowest rank that it concerns. */
-static void warn_of_waste(const struct job *job, const struct device_report *reports)
+static void warn_of_waste(struct job *job, const struct device_report *reports)
 {
     bool failed = false, shared = false, starved = false, crowded = false;
     for (int rank = 0; rank < job->team.size; rank++) {
         const struct device_report *report = &reports[rank];
         bool on_cpu = strcmp(report->backend, backend_cpu.name) == 0;
         if (report->gpu_failed && !failed)
-            job_warn("rank %d uses its CPU, because %s", rank, report->reason);
+            job_warn(job, "rank %d uses its CPU, because %s", rank, report->reason);
         if (report->gpu_sharers > 1 && !shared)
-            job_warn("%d ranks share the GPU of rank %d; %s", report->gpu_sharers, rank,
+            job_warn(job, "%d ranks share the GPU of rank %d; %s", report->gpu_sharers, rank,
                      advice_for_shared_gpu(report));
         bool is_starved = on_cpu && report->cores.idle > 0 &&
                           (!job->options.threads || report->threads > report->cores.allowed);
         if (is_starved && !starved)
-            job_warn("the launcher bound rank %d to %d of the node's cores and left %d idle; give "
+            job_warn(job,
+                     "the launcher bound rank %d to %d of the node's cores and left %d idle; give "
                      "mpirun '--bind-to none' to use them",
                      rank, report->cores.allowed, report->cores.idle);
         /* With --threads the user has chosen; the variable is often inherited unawares. */
         bool is_crowded = on_cpu && !is_starved && !job->options.threads &&
                           report->threads > report->cores.allowed;
         if (is_crowded && !crowded)
-            job_warn("rank %d has %d threads but may use only %d of the node's cores; lower "
+            job_warn(job,
+                     "rank %d has %d threads but may use only %d of the node's cores; lower "
                      "OMP_NUM_THREADS, or ask for more cores for each rank",
                      rank, report->threads, report->cores.allowed);
         crowded |= is_crowded;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cmd/commands.h"
+#include "cmd/terminal.h"
 #include "cmd/values.h"
 #include "core/clock.h"
 #include "core/memory.h"
@@ -24,7 +25,7 @@ static int write_series(const struct synthetic *spec, const struct shape *shape,
 #pragma omp parallel for num_threads(job->context.resources.threads)
         for (int64_t i = rows.begin; i < rows.end; i++)
             synthetic_series(spec, i, values + (i - first) * size);
-        rc = dataset_writer_write(writer, rows, values, err);
+        rc = writer->write(writer, rows, values, err);
         progress_update(&progress, (double)rows.end / (double)shape->count, clock_seconds());
     }
     progress_clear(&progress);
@@ -42,7 +43,7 @@ static int write_labels(const struct synthetic *spec, int64_t count, struct data
         snprintf(text, sizeof text, "%" PRId64, synthetic_label(spec, i));
         rc = labels_append(&labels, text_of(text), err);
     }
-    rc = rc ? rc : dataset_writer_write_labels(writer, "y", &labels, err);
+    rc = rc ? rc : writer->write_labels(writer, "y", &labels, err);
     labels_free(&labels);
     return rc;
 }
@@ -79,7 +80,7 @@ static int run_generate(struct job *job, struct error *err)
                              &writer, err);
     rc = rc ? rc : write_series(&spec, &shape, job, writer, err);
     rc = rc ? rc : write_labels(&spec, shape.count, writer, err);
-    rc = rc ? rc : dataset_writer_commit(writer, err);
+    rc = rc ? rc : writer->commit(writer, err);
     dataset_writer_close(writer);
     char text[SHAPE_TEXT_SIZE];
     job_report(job, "file", "%s", options->output);

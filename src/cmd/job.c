@@ -2,20 +2,12 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
-#include <unistd.h>
 
-#include "cmd/signals.h"
-#include "core/clock.h"
 #include "core/memory.h"
 #include "core/metric_text.h"
 #include "core/number.h"
-#include "mpi/launcher.h"
-#include "run/source_files.h"
 
 enum { KEY_SIZE = 64, LIST_SIZE = 3000 };
-
-/* What job_warn has printed. A process runs one job. */
-static struct warning_log warnings;
 
 bool job_writes_to_stdout(const struct job *job)
 {
@@ -23,45 +15,40 @@ bool job_writes_to_stdout(const struct job *job)
            path_is_standard_output(job->options.output);
 }
 
-/* Text from a file must not be able to forge a line of its own. */
-__attribute__((format(printf, 3, 0))) static void print_line(FILE *stream, const char *name,
-                                                             const char *format, va_list arguments)
-{
-    struct error line;
-    error_set_list(&line, format, arguments);
-    fprintf(stream, "%s: %s\n", name, line.message);
-}
-
+/* Here and below, error_set_list keeps text from a file from forging a line of its own. */
 void job_report(struct job *job, const char *name, const char *format, ...)
 {
     if (job->is_summary_closed)
         return;
+    struct error line;
     va_list arguments;
     va_start(arguments, format);
-    print_line(job->summary, name, format, arguments);
+    error_set_list(&line, format, arguments);
     va_end(arguments);
+    fprintf(job->summary, "%s: %s\n", name, line.message);
 }
 
-void job_warn(const char *format, ...)
+void job_warn(struct job *job, const char *format, ...)
 {
     struct error line;
     va_list arguments;
     va_start(arguments, format);
     error_set_list(&line, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "warpkin: warning: %s\n", line.message);
-    warning_log_add(&warnings, text_of(line.message));
+    warning_log_add(&job->warnings, text_of(line.message));
+    job->host->warn(job, line.message);
 }
 
 void job_note(struct job *job, const char *format, ...)
 {
-    if (!job_leads(job) || job->options.quiet)
+    if (!job_leads(job) || job->options.quiet || !job->host->note)
         return;
-    progress_clear(&job->progress);
+    struct error line;
     va_list arguments;
     va_start(arguments, format);
-    print_line(stderr, "warpkin", format, arguments);
+    error_set_list(&line, format, arguments);
     va_end(arguments);
+    job->host->note(job, line.message);
 }
 
 void job_report_metric(struct job *job, const struct metric *metric, const char *radii)
@@ -101,42 +88,6 @@ int job_flush_summary(struct job *job, struct error *err)
                : 0;
 }
 
-/* The place of a line's name among the command's answers, from 1; or 0. */
-static int answer_place(const struct command *command, struct text line)
-{
-    const struct text name = text_split(&line, ':');
-    struct text rest = command->answers ? text_of(command->answers) : (struct text){0};
-    for (int place = 1; rest.begin; place++)
-        if (text_equals(text_split(&rest, ' '), name))
-            return place;
-    return 0;
-}
-
-void job_print_summary(const struct job *job, FILE *stream)
-{
-    for (int place = 0, last = 0; place <= last; place++) {
-        for (struct text rest = text_of(job->summary_text); rest.begin && rest.begin < rest.end;) {
-            const struct text line = text_split(&rest, '\n');
-            const int own = answer_place(job->command, line);
-            last = own > last ? own : last;
-            if (own == place)
-                fprintf(stream, "%.*s\n", (int)text_size(line), line.begin);
-        }
-    }
-}
-
-struct progress job_start_progress(const struct job *job)
-{
-    /* A table on the same terminal would run into the bar. */
-    bool has_bar = launcher_shows_terminal() &&
-                   !(job_writes_to_stdout(job) && (job->team.mpi || isatty(STDOUT_FILENO)));
-    enum progress_style style = !has_bar                ? PROGRESS_LOG
-                                : isatty(STDERR_FILENO) ? PROGRESS_BAR
-                                                        : PROGRESS_RELAYED_BAR;
-    return progress_start(job_leads(job) && !job->options.quiet ? stderr : NULL, style,
-                          clock_seconds());
-}
-
 static const char *key_for(const char *role, const char *suffix, char key[KEY_SIZE])
 {
     snprintf(key, KEY_SIZE, "%s%s", role, suffix);
@@ -168,7 +119,7 @@ void job_report_names(struct job *job, const char *prefix, const struct dataset 
 int job_open_source(struct job *job, const char *role, struct names files,
                     const struct read_options *options, struct source *source, struct error *err)
 {
-    const int rc = source_from_files(&job->context, source, files, options, err);
+    const int rc = job->host->open_source(job, files, options, source, err);
     /* Checksums identify the inputs of a checkpoint, and of an HDF5 result. */
     const char *output = job->options.output;
     source->skips_checksum = !job->options.checkpoint && !(output && path_is_hdf5(output));
@@ -189,16 +140,17 @@ int job_start_result(struct job *job, struct error *err)
 {
     if (!job->result)
         return 0;
-    job->result->should_stop = stop_is_requested;
-    job->result->warnings = &warnings;
-    const int rc = result_describe(job->result, "command_line", job->command_line, err);
+    job->result->should_stop = job->host->should_stop_commit;
+    job->result->warnings = &job->warnings;
+    const int rc = job->command_line
+                       ? result_describe(job->result, "command_line", job->command_line, err)
+                       : 0;
     return rc || job->context.checkpoint ? rc : result_start(job->result, err);
 }
 
 int job_open_result(struct job *job, const struct column *columns, int count, struct error *err)
 {
-    const char *path = job_leads(job) ? job->options.output : NULL;
-    int rc = result_open(path, columns, count, &job->result, err);
+    int rc = job_leads(job) ? job->host->open_table(job, columns, count, &job->result, err) : 0;
     rc = rc || !job->options.is_dry ? rc : result_mute(job->result, err);
     return rc ? rc : job_start_result(job, err);
 }

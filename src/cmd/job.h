@@ -11,10 +11,33 @@
 #include "run/sink.h"
 #include "run/source.h"
 
+struct dataset_writer;
+
+/* What differs between the program and the library, which both run commands as jobs. */
+struct job_host {
+    /* As source_from_files, result_open and dataset_writer_open. */
+    int (*open_source)(struct job *, struct names files, const struct read_options *,
+                       struct source *, struct error *);
+    int (*open_table)(struct job *, const struct column *, int count, struct result **,
+                      struct error *);
+    int (*open_dataset)(struct job *, const char *path, const struct shape *, enum precision,
+                        struct dataset_writer **, struct error *);
+    /* These get one line. `warn` may be called on any thread, and `note` may be NULL. */
+    void (*warn)(struct job *, const char *message);
+    void (*note)(struct job *, const char *message);
+    /* As in struct hooks; their state is the job. */
+    void (*progress)(void *job, double done);
+    bool (*should_stop)(void *job);
+    bool (*should_stop_commit)(void); /* as in struct result */
+    /* The process holds other things than the job, so its peak memory says nothing. */
+    bool shares_process;
+};
+
 struct job {
     const struct command *command;
+    const struct job_host *host;
     struct options options;
-    char *command_line;      /* quoted for a shell */
+    char *command_line;      /* quoted for a shell; NULL in the library */
     char *settings;          /* the options that a checkpoint must match */
     const char *metric_name; /* in place of the metric's own, if its parameters vary by row */
     double started;          /* by clock_seconds */
@@ -30,6 +53,7 @@ struct job {
     bool stores_labels;                 /* see series_labels.h */
     unsigned heeded, failed_conditions; /* see conditions.h */
 
+    struct warning_log warnings;
     FILE *summary; /* collects lines until the job has succeeded */
     char *summary_text;
     size_t summary_size;
@@ -59,17 +83,11 @@ void job_report_names(struct job *job, const char *prefix, const struct dataset 
 /* Makes summary_text hold every line so far. */
 int job_flush_summary(struct job *job, struct error *err);
 
-/* Once it is flushed. The command's answers come last, where a reader of a log looks first. */
-void job_print_summary(const struct job *job, FILE *stream);
+/* For rank 0, before the commit. Gives the host a warning at once, and keeps it for the result. */
+void job_warn(struct job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* For rank 0, before the commit. Prints a warning at once, and keeps it for the result. */
-void job_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* Prints a line on standard error at once, unless --quiet is given or this is not rank 0. */
+/* Gives the host a line at once, unless --quiet is given or this is not rank 0. */
 void job_note(struct job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* A progress display. It shows nothing with --quiet, or on ranks other than 0. */
-struct progress job_start_progress(const struct job *job);
 
 bool job_writes_to_stdout(const struct job *job);
 

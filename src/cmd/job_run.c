@@ -24,6 +24,11 @@ static void shown_times(struct job *job, double seconds[SHOWN_PHASES])
         seconds[i] = times.seconds[shown_phases[i]];
 }
 
+static double peak_bytes_of(const struct job *job)
+{
+    return job->host->shares_process ? 0 : memory_peak_bytes();
+}
+
 static void report_layout(struct job *job, int64_t ranks)
 {
     const struct context *context = &job->context;
@@ -72,7 +77,7 @@ int job_run(struct job *job, int rc, int (*algorithm)(void *state, struct error 
             struct error *err)
 {
     rc = team_agree(&job->team, rc, err);
-    if (rc || (rc = budget_count_program(&job->context, err)))
+    if (rc || (rc = budget_count_program(&job->context, peak_bytes_of(job), err)))
         return rc;
     if (job->options.is_dry)
         return run_dry(job, algorithm, state, err);
@@ -113,7 +118,7 @@ static void print_rank_times(const void *times, FILE *stream)
  * memory. */
 static int describe_ranks(struct job *job, int rc, struct error *err)
 {
-    struct rank_time own = {.peak_bytes = memory_peak_bytes()};
+    struct rank_time own = {.peak_bytes = peak_bytes_of(job)};
     struct rank_times all = {.count = job->team.size};
     (void)gethostname(own.host, sizeof own.host - 1); /* on failure the name stays empty */
     shown_times(job, own.seconds);
@@ -146,7 +151,7 @@ int job_finish(struct job *job, int rc, struct error *err)
     rc = rc ? rc : result_commit(job->result, err);
     enum { TOTAL = SHOWN_PHASES, MEMORY };
     double worst[] = {
-        [TOTAL] = clock_seconds() - job->started, [MEMORY] = memory_peak_bytes() / 1e6};
+        [TOTAL] = clock_seconds() - job->started, [MEMORY] = peak_bytes_of(job) / 1e6};
     shown_times(job, worst);
     rc = team_max(&job->team, rc, worst, COUNT_OF(worst), err);
     if (rc)
@@ -155,7 +160,8 @@ int job_finish(struct job *job, int rc, struct error *err)
         fprintf(job->summary, "time_%s: %.4f\n", i < TOTAL ? phase_names[shown_phases[i]] : "total",
                 worst[i]);
     job_report(job, "rounds", "%" PRId64, job->context.rounds);
-    job_report(job, "peak_memory_mb", "%.0f", worst[MEMORY]);
+    if (!job->host->shares_process)
+        job_report(job, "peak_memory_mb", "%.0f", worst[MEMORY]);
     if (job->context.checkpoint)
         conclude_checkpoints(job);
     return 0;

@@ -1,21 +1,23 @@
 #include "cmd/job_start.h"
 
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/device_summary.h"
+#include "cmd/job_context.h"
 #include "cmd/option_parser.h"
 #include "cmd/same_options.h"
 #include "cmd/signals.h"
+#include "cmd/terminal.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "io/checkpoint/store.h"
 #include "io/open.h"
+#include "io/output/dataset_writer.h"
 #include "mpi/launcher.h"
 #include "mpi/process.h"
 #include "run/checkpoint.h"
 #include "run/memory_limit.h"
+#include "run/source_files.h"
 
 /* Prints the command line, quoted so that a shell would run it again. */
 static void print_command_line(const void *arguments, FILE *stream)
@@ -57,34 +59,6 @@ static int check_output(const struct job *job, const struct command *command, st
     return atomic_check(options->output, err);
 }
 
-static void print_warning(void *state, const char *message)
-{
-    progress_clear(&((struct job *)state)->progress);
-    job_warn("%s", message);
-}
-
-static void show_progress(void *state, double done)
-{
-    struct job *job = state;
-    if (!job->shows_progress) {
-        job->shows_progress = true;
-        job->progress = job_start_progress(job);
-        job->progress.skipped = done;
-    }
-    progress_update(&job->progress, done, clock_seconds());
-}
-
-static void summarise_devices(void *state, const struct device_report *reports)
-{
-    device_summary_add(state, reports);
-}
-
-static bool should_stop(void *state)
-{
-    (void)state;
-    return stop_is_requested();
-}
-
 /* Starting MPI can take seconds, and comes before parsing. A stop signal in that time must wait. */
 static void defer_stop_if_checkpointing(char *const *arguments)
 {
@@ -112,21 +86,6 @@ static int open_checkpoints(struct job *job, struct error *err)
     return checkpoint_open(&job->context, &settings, err);
 }
 
-static struct resources resources_of(const struct options *options, struct cores cores)
-{
-    const int threads = options->threads            ? (int)options->threads
-                        : getenv("OMP_NUM_THREADS") ? omp_get_max_threads()
-                                                    : cores.share;
-    return (struct resources){
-        .backend = backend_find(backend_names[options->backend]), /* none is named "auto" */
-        .first_device = options->first_device,
-        .threads = threads,
-        .memory = options->memory,
-        .preparing = (enum preparing)options->preparing,
-        .query_groups = options->query_groups,
-        .pruning = options->no_prune ? PRUNING_NONE : (enum pruning)options->pruning};
-}
-
 /* Without a checkpoint or a bar, only a log waits for the end of a unit, and it has a line every 5
  * seconds at most. Longer units then spare hundreds of ranks most of their collectives. */
 static double unit_seconds_of(const struct job *job)
@@ -136,77 +95,64 @@ static double unit_seconds_of(const struct job *job)
     return is_awaited ? job->context.unit_seconds : 5;
 }
 
-/* Collective. Ranks may be given different memory, pruning and terminals, but those decide which
- * collectives an algorithm calls. So the lowest limit holds for all, and so do --no-prune and the
- * shortest unit. */
-static int agree_on_resources(struct job *job, int rc, int local_jobs, struct error *err)
+static int open_source(struct job *job, struct names files, const struct read_options *options,
+                       struct source *source, struct error *err)
 {
-    enum { MEMORY, DEFAULT_MEMORY, PRUNES, UNIT };
-    struct team *team = &job->team;
-    struct resources *resources = &job->context.resources;
-    const double by_default = memory_limit_by_default(team->local_size * local_jobs);
-    double least[] = {[MEMORY] = resources->memory > 0 ? resources->memory : INFINITY,
-                      [DEFAULT_MEMORY] = by_default > 0 ? by_default : INFINITY,
-                      [PRUNES] = resources->pruning != PRUNING_NONE,
-                      [UNIT] = unit_seconds_of(job)};
-    rc = team_min(team, rc, least, COUNT_OF(least), err);
-    job->context.unit_seconds = least[UNIT];
-    resources->memory_is_default = isinf(least[MEMORY]);
-    const double memory = least[resources->memory_is_default ? DEFAULT_MEMORY : MEMORY];
-    resources->memory = isfinite(memory) ? memory : 0;
-    resources->pruning = least[PRUNES] > 0 ? resources->pruning : PRUNING_NONE;
-    return rc;
+    return source_from_files(&job->context, source, files, options, err);
 }
+
+static int open_table(struct job *job, const struct column *columns, int count,
+                      struct result **result, struct error *err)
+{
+    return result_open(job->options.output, columns, count, result, err);
+}
+
+static int open_dataset(struct job *job, const char *path, const struct shape *shape,
+                        enum precision precision, struct dataset_writer **writer, struct error *err)
+{
+    return dataset_writer_open(path, shape, precision, job->command_line, writer, err);
+}
+
+static bool should_stop(void *job)
+{
+    (void)job;
+    return stop_is_requested();
+}
+
+static const struct job_host program = {
+    open_source,    open_table,         open_dataset, job_print_warning,
+    job_print_note, job_print_progress, should_stop,  .should_stop_commit = stop_is_requested};
 
 int job_start(struct job *job, const struct command *command, char *const *argv, struct error *err)
 {
-    struct context *context = &job->context;
     /* The CUDA back end runs two streams at a time, and the driver's default of eight queues takes
      * longer to start and stop. If setenv fails, the default stays. */
     (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
-    *job = (struct job){command, .started = clock_seconds(), .team = team_serial()};
+    *job = (struct job){command, &program, .started = clock_seconds(), .team = team_serial()};
     defer_stop_if_checkpointing(argv);
     int rc = command->uses_ranks ? process_start_mpi(&job->team, err) : 0;
-    *context = context_create(&job->team);
-    context->phase_started = job->started; /* starting MPI belongs to the first phase */
-    context->inputs = &job->inputs;
-    context->hooks =
-        (struct hooks){print_warning, show_progress, summarise_devices, should_stop, job};
+    rc = job_open(job, rc, err);
     rc = rc ? rc : options_parse(command, argv + 2, &job->options, err);
     rc = same_options_check(&job->team, rc, command, &job->options, &job->output, err);
     if (!rc && !(job->command_line =
                      print_to_memory(print_command_line, argv + 1, "the command line", err)))
         rc = ERR_RESOURCE;
-    job->summary = open_memstream(&job->summary_text, &job->summary_size);
-    rc = rc ? rc : job_flush_summary(job, err);
     if (!rc && job_leads(job))
         rc = check_output(job, command, err);
     rc = rc ? rc : open_checkpoints(job, err);
     rc = process_undo_default_binding(&job->team, rc, err);
-    rc = cores_survey(&job->team, rc, &context->cores, err);
     const struct launch launch = launcher_inspect();
-    cores_share_with_jobs(&context->cores, launch.local_jobs);
-    context->resources = resources_of(&job->options, context->cores);
-    context->resources.local_job = launch.local_job;
-    rc = agree_on_resources(job, rc, launch.local_jobs, err);
-    job->options.reading.threads = context->resources.threads;
-    job->options.reading.wants_targets = command->uses_targets;
-    job->options.reading.wants_labels = command->uses_labels;
-    return rc;
+    struct job_share share = {.memory =
+                                  memory_limit_by_default(job->team.local_size * launch.local_jobs),
+                              .local_job = launch.local_job};
+    rc = cores_survey(&job->team, rc, &share.cores, err);
+    cores_share_with_jobs(&share.cores, launch.local_jobs);
+    job->context.unit_seconds = unit_seconds_of(job);
+    return job_take_resources(job, rc, &share, err);
 }
 
 void job_stop(struct job *job, int status)
 {
-    cuda_mark_phase(NULL);
-    result_close(job->result);
-    checkpoint_close(&job->context);
+    job_close(job);
     process_stop_mpi(&job->team, status);
-    if (job->summary)
-        fclose(job->summary);
-    free(job->summary_text);
-    free(job->command_line);
-    free(job->settings);
-    free(job->output);
-    input_files_free(&job->inputs);
-    options_free(&job->options);
 }

@@ -34,7 +34,8 @@ static int open_table(struct job *job, struct error *err)
     if (job->options.join.only_counts)
         return job_open_result(job, degrees, COUNT_OF(degrees), err);
     if (job_leads(job) && !job->options.output)
-        job_warn("the pairs will not be kept; add -o FILE.h5, -o FILE.csv or -o -, or use --count");
+        job_warn(job,
+                 "the pairs will not be kept; add -o FILE.h5, -o FILE.csv or -o -, or use --count");
     return job_open_result(job, pairs, COUNT_OF(pairs), err);
 }
 

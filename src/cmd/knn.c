@@ -62,7 +62,7 @@ static int open_table(struct knn_command *self, struct error *err)
         columns[count++] =
             (struct column){lists[i].name, COLUMN_TEXT, labels_longest_name(lists[i].labels)};
     if (job_leads(job) && !job->options.output)
-        job_warn("the neighbours will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
+        job_warn(job, "the neighbours will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
     rc = rc ? rc : job_open_result(job, columns, count, err);
     if (job->result)
         job->result->label_list_count = name_labels(&self->labels, job->result->label_lists);

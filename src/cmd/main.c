@@ -5,6 +5,7 @@
 #include "cmd/job_start.h"
 #include "cmd/option_help.h"
 #include "cmd/signals.h"
+#include "cmd/terminal.h"
 #include "core/memory.h"
 #include "core/version.h"
 #include "io/process.h"

@@ -22,11 +22,12 @@ static int read_again(struct series_labels *self, enum series_side side, struct 
     reading.wants_labels = true;
     int rc = dataset_open(&again, files, &reading, err);
     if (rc == ERR_INPUT || rc == ERR_USAGE) {
-        job_warn("the result will lack the labels and groups of %s: %s", set->name, err->message);
+        job_warn(self->job, "the result will lack the labels and groups of %s: %s", set->name,
+                 err->message);
         rc = 0;
     } else if (!rc) {
         if (reading.label_file && strcmp(again.warning, set->warning) != 0 && *again.warning)
-            job_warn("%s: %s", again.name, again.warning);
+            job_warn(self->job, "%s: %s", again.name, again.warning);
         self->own[TAG_LABEL][side] = again.labels;
         self->own[TAG_GROUP][side] = again.groups;
         again.labels = again.groups = (struct labels){0};
@@ -70,7 +71,7 @@ int series_labels_open(struct series_labels *self, struct pair_inputs *inputs, s
                        struct names train, struct names test, struct error *err)
 {
     struct options *options = &job->options;
-    *self = (struct series_labels){0};
+    *self = (struct series_labels){.job = job};
     options->reading.wants_labels = options->with_labels;
     job->stores_labels = options->with_labels || (options->output && path_is_hdf5(options->output));
     int rc = pair_inputs_open(inputs, job, train, test, err);

@@ -12,6 +12,7 @@ enum series_side { SIDE_QUERIES, SIDE_TRAIN, SIDES };
 enum series_tag { TAG_LABEL, TAG_GROUP, TAGS };
 
 struct series_labels {
+    struct job *job;
     /* On rank 0. `labels` is NULL for a list that the result does not get, and the caller gives
      * each of the others its name. */
     struct label_list lists[TAGS][SIDES];

@@ -21,11 +21,11 @@ enum { COUNTS_PEAK = false }; /* most of it is the sanitizer's own */
 enum { COUNTS_PEAK = true };
 #endif
 
-int budget_count_program(struct context *context, struct error *err)
+int budget_count_program(struct context *context, double peak_bytes, struct error *err)
 {
     enum { BYTES, THREADS };
     double most[] = {
-        [BYTES] = COUNTS_PEAK ? memory_peak_bytes() : 0, [THREADS] = context->resources.threads};
+        [BYTES] = COUNTS_PEAK ? peak_bytes : 0, [THREADS] = context->resources.threads};
     const int rc = team_max(context->team, 0, most, COUNT_OF(most), err);
     context->work_space.program_bytes = most[BYTES];
     context->work_space.threads = (int)most[THREADS];

@@ -15,9 +15,9 @@ struct demand {
     double bare_per_value;
 };
 
-/* Collective, before an algorithm and once its inputs are open. Counts what the process has held so
- * far, such as MPI, labels and open files, against the limit. */
-int budget_count_program(struct context *context, struct error *err);
+/* Collective, before an algorithm and once its inputs are open. Counts `peak_bytes`, which the
+ * process has held so far for MPI, labels and open files, against the limit. */
+int budget_count_program(struct context *context, double peak_bytes, struct error *err);
 
 /* Local, once the context's work space is declared. `engine` is NULL if the device is not open yet.
  */

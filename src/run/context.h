@@ -103,7 +103,7 @@ struct context {
     struct input_files *inputs;    /* those of every source; NULL not to watch them for changes */
     struct checkpoint *checkpoint; /* NULL without checkpoints */
     struct forecast *forecast;     /* NULL except in a dry run */
-    bool stops_unsaved; /* should_stop is asked without checkpoints too; the same on every rank */
+    bool stops_unsaved;  /* should_stop is asked without checkpoints too; the same on every rank */
     double unit_seconds; /* how long a unit of a pass should take, on all ranks; see pass.h */
 
     enum phase phase;

@@ -153,8 +153,8 @@ int device_begin(struct device_opening *self, struct context *context, double wo
 void device_begin_again(struct device_opening *self, struct context *context,
                         struct engine **engine, const struct device_report *report)
 {
-    *self = (struct device_opening){context, .engine = engine, .report = *report,
-                                    .is_repeated = true};
+    *self =
+        (struct device_opening){context, .engine = engine, .report = *report, .is_repeated = true};
     self->report.gpu_failed = false; /* that run has warned */
     self->report.gpu_sharers = 0;    /* they are counted again */
 }

@@ -10,7 +10,8 @@ struct source {
     struct dataset dataset; /* the shape, labels and reader, and a name for messages */
     /* Set this if nothing will use the checksum, which takes a good part of the time of reading. */
     bool skips_checksum;
-    struct resident **resident; /* a slot in which it stays on the device, or NULL; see resident.h */
+    struct resident *
+        *resident; /* a slot in which it stays on the device, or NULL; see resident.h */
 
     /* The survey: of the series that this rank has surveyed, and after source_combine_surveys of
      * the whole set. */

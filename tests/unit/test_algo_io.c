@@ -156,8 +156,8 @@ static void write_dataset(const char *path)
 {
     struct dataset_writer *writer = NULL;
     assert_returns(dataset_writer_open(path, &equal, PRECISION_F64, "test", &writer, &err), 0);
-    assert_returns(dataset_writer_write(writer, (struct range){0, 3}, doubles, &err), 0);
-    assert_returns(dataset_writer_commit(writer, &err), 0);
+    assert_returns(writer->write(writer, (struct range){0, 3}, doubles, &err), 0);
+    assert_returns(writer->commit(writer, &err), 0);
     dataset_writer_close(writer);
 }
 

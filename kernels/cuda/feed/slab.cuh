@@ -116,7 +116,7 @@ int for_each_slab(const feed &source, const FeedRoute &route, const Prepare &pre
                                route.stream, err));
         if (!source.on_device)
             TRY(route.uploader->send(slots.as<void>(), count, slot_bytes, source.threads, read,
-                                 route.stream, err));
+                                     route.stream, err));
         TRY(prepare(Slab{slots.as<char>(), table.as<feed_piece>() + first, first, count, slot_bytes,
                          source.channels, source.type, source.is_time_major}));
     }

@@ -44,7 +44,7 @@ int batching_plan(struct batching *self, const struct comparison *comparison,
         [LENGTHENING] = shifts * (1 + SECONDS_FOR_A_TILED_VALUE * tiled_values),
         [FEWEST] = (double)ceil_div(shard->engine->filling_pairs, columns),
         [MOST] = context_may_stop(context) ? fmin((double)most, stoppable_queries(self, paths))
-                                     : (double)most};
+                                           : (double)most};
     if (is_dry) /* filling the device with very long pairs would take minutes */
         limits[FEWEST] = fmin(limits[FEWEST], self->work_per_second / self->query_work);
     const int rc = team_min(context->team, 0, limits, COUNT_OF(limits), err);

@@ -116,8 +116,9 @@ int comparison_open_device(struct comparison *self, struct error *err)
         self->context->partition.groups / (comparison_is_symmetric(self) ? 2 : 1);
     /* A dry run times a single shift, since all of them could take far longer than a sample
      * should. */
-    return self->metric.rotate && !is_wrapped && !context_is_dry(self->context) ? engine_add_rotation(engine, err)
-                                                                 : 0;
+    return self->metric.rotate && !is_wrapped && !context_is_dry(self->context)
+               ? engine_add_rotation(engine, err)
+               : 0;
 }
 
 static int check_not_vanishing(const struct comparison *self, struct error *err)

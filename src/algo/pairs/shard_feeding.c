@@ -36,7 +36,8 @@ static int feed_device(struct shard *self, struct error *err)
     int rc = source_feed_series(self->context, source, self->ids, &feed, err);
     rc = rc ? rc
             : self->engine->backend->load_feed(self->engine, shard_lasting(self, &self->loaded),
-                                               shard_lasting(self, &self->sample), &feed, metric, &survey, err);
+                                               shard_lasting(self, &self->sample), &feed, metric,
+                                               &survey, err);
     free(feed.pieces);
     self->is_fed =
         !rc && survey.least >= samples_smallest_safe(metric->precision) &&

@@ -99,7 +99,7 @@ struct search {
     struct loaded_samples halved; /* averaged in pairs; only for coarse seeds */
     struct subject_survey survey;
     struct resident_subject *resident; /* NULL unless the subject is to stay */
-    int64_t page_samples;         /* the most that are held at a time, or 0 for all; see paging.h */
+    int64_t page_samples; /* the most that are held at a time, or 0 for all; see paging.h */
 
     /* These are the same on every rank, so that all cut the same batches. */
     double guessed_speed,

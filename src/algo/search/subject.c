@@ -143,7 +143,8 @@ int subject_open_scanners(struct search *self, struct error *err)
     if (self->page_samples) /* the GPU may have less room than the host had */
         loaded_close(&self->whole);
     self->context->has_fed_device = self->whole.recording.on_device != NULL;
-    return team_agree(self->context->team, search_is_resident(self) ? 0 : open_scanners(self, err), err);
+    return team_agree(self->context->team, search_is_resident(self) ? 0 : open_scanners(self, err),
+                      err);
 }
 
 int subject_load(struct search *self, struct source *source, struct error *err)

@@ -215,14 +215,13 @@ int subject_check(const struct search *search, bool is_sample, struct error *err
                  ? 0
                  : scaling_check_raw(source, raw, err);
     rc = rc ? rc : scaling_check(search, source, err);
-    const double largest =
-        fmax(source->magnitude,
-             search->matching.metric.znorm ? 0 : search->query_source->magnitude);
+    const double largest = fmax(
+        source->magnitude, search->matching.metric.znorm ? 0 : search->query_source->magnitude);
     if (!rc && !is_sample && largest > 0 && largest < samples_smallest_safe(precision))
         rc = fail(err, ERR_INPUT,
-                "%s: no value is beyond %.2g, so squared differences would vanish in %s; %s",
-                source->dataset.name, largest, precision_names[precision],
-                precision == PRECISION_F32 ? "use --precision f64" : "rescale it");
+                  "%s: no value is beyond %.2g, so squared differences would vanish in %s; %s",
+                  source->dataset.name, largest, precision_names[precision],
+                  precision == PRECISION_F32 ? "use --precision f64" : "rescale it");
     if (!rc)
         scale_warnings_give(search, search->survey.scale);
     return rc;

@@ -3,7 +3,8 @@
 double time_slice_seconds(const struct search *search)
 {
     const struct context *context = search->context;
-    return context_may_stop(context) || context_ranks(context) > 1 ? context->unit_seconds : INFINITY;
+    return context_may_stop(context) || context_ranks(context) > 1 ? context->unit_seconds
+                                                                   : INFINITY;
 }
 
 int time_slices_run(struct search *search, enum batch_stage stage, double most_work,

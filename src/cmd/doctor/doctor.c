@@ -20,7 +20,8 @@ static void report_launcher(struct job *job)
     const struct launch launch = launcher_inspect();
     job_report(job, "launcher", "%s", launch.name ? launch.name : "none");
     if (!launch.name && launch.allotted > 1 && job_leads(job))
-        job_warn("the Slurm job has %d tasks, but only this process is checked; start it with "
+        job_warn(job,
+                 "the Slurm job has %d tasks, but only this process is checked; start it with "
                  "the job's launcher, such as 'srun -K --mpi=pmix'",
                  launch.allotted);
 }
@@ -58,11 +59,13 @@ static int warn_of_slow_ranks(struct job *job, const struct rank_report *reports
     }
     job_report(job, "slow", "%s", slow.count > 0 ? slow.text : "none");
     if (slow.count > 0)
-        job_warn("%s ran slowly, down to %.0f%% of the speed of ranks alike, and a job waits for "
+        job_warn(job,
+                 "%s ran slowly, down to %.0f%% of the speed of ranks alike, and a job waits for "
                  "its slowest; look there for other processes or a throttled device",
                  slow.text, 100 * least);
     if (any_gpu && without_gpu.count > 0)
-        job_warn("%s had no GPU, though others did; ask for GPUs on every node", without_gpu.text);
+        job_warn(job, "%s had no GPU, though others did; ask for GPUs on every node",
+                 without_gpu.text);
     return 0;
 }
 

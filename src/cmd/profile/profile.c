@@ -85,7 +85,7 @@ static int open_table(const struct profile_command *self, struct error *err)
     job_report(job, "length", "%" PRId64, self->parameters.length);
     job_report(job, "exclusion", "%" PRId64, self->parameters.exclusion);
     if (job_leads(job) && !job->options.output)
-        job_warn("the profile will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
+        job_warn(job, "the profile will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
     return job_open_result(job, columns, count, err);
 }
 
@@ -125,7 +125,8 @@ static int list_patterns(const struct profile_command *self, enum pattern_kind k
     static const char *const plurals[PATTERN_KINDS] = {"motifs", "discords"};
     job_report(self->job, plurals[kind], "%" PRId64, chosen->count);
     if (chosen->count < self->wanted[kind])
-        job_warn("only %" PRId64 " of %" PRId64 " %s start %" PRId64
+        job_warn(self->job,
+                 "only %" PRId64 " of %" PRId64 " %s start %" PRId64
                  " or more samples apart; for more, lower --length or --exclusion",
                  chosen->count, self->wanted[kind], plurals[kind], self->spacing);
     int rc = 0;

@@ -275,7 +275,7 @@ int search_inputs_give_up(struct search_inputs *inputs, const struct report *rep
     if (rc != ERR_INPUT)
         return rc;
     inputs->are_usable = false;
-    job_warn("the %s: %s", runs[inputs->kind].loss, cause->message);
+    job_warn(report->job, "the %s: %s", runs[inputs->kind].loss, cause->message);
     page_note(report->page, "The %s: %s.", runs[inputs->kind].loss, cause->message);
     return 0;
 }

@@ -5,6 +5,7 @@
 #include "cmd/report/histogram.h"
 #include "cmd/report/plot.h"
 #include "cmd/report/sections.h"
+#include "cmd/terminal.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/quantile.h"

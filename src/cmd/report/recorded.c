@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/terminal.h"
 #include "core/clock.h"
 #include "core/number.h"
 

@@ -30,7 +30,8 @@ static void warn_of_axes(const struct search_command *self)
     const bool is_tall =
         records->max_length == queries->max_length && records->count > records->max_length;
     if (is_tall || records->count == queries->count)
-        job_warn("%s was read as %" PRId64 " records of length %" PRId64
+        job_warn(self->job,
+                 "%s was read as %" PRId64 " records of length %" PRId64
                  "; confirm that with --axes "
                  "series,time, or if it has several channels use --axes %s",
                  self->subject.dataset.name, records->count, records->max_length,
@@ -72,7 +73,8 @@ static int open_table(struct search_command *self, struct error *err)
     if (job_leads(job))
         warn_of_axes(self);
     if (job_leads(job) && !job->options.output && !self->observer)
-        job_warn("the matches will not be kept; add -o FILE.csv, -o FILE.h5, -o FILE.paf or -o -");
+        job_warn(job,
+                 "the matches will not be kept; add -o FILE.csv, -o FILE.h5, -o FILE.paf or -o -");
     conditions_learn(job, DRAWS_DECOYS,
                      search_draws_decoys(&self->parameters, self->table.sources));
     settings_report(job, &self->parameters, source_shape(&self->queries));
