@@ -12,12 +12,13 @@ library: $(addprefix $(BUILD)/,libwarpkin.so libwarpkin.a warpkin.pc)
 
 # Makes one object of the interface and of whatever it reaches, which leaves out the commands that
 # print. Every name but the public ones becomes local, so none can clash with one of the caller's.
-# Groups of C++ sections are merged too, or a linker could drop ours for the caller's copy.
+# That needs OpenMP's locks, which are common symbols, to be allocated, and groups of C++ sections
+# to be merged.
 define combine
 	@mkdir -p $(@D)
 	rm -f $@.a
 	$(AR) qcsT $@.a $(filter-out $(INTERFACE),$(filter %.o,$^))
-	$(CC) -r -nostdlib -Wl,--force-group-allocation -o $@ $(INTERFACE) $@.a
+	$(CC) -r -nostdlib -Wl,-d,--force-group-allocation -o $@ $(INTERFACE) $@.a
 	$(OBJCOPY) --wildcard --keep-global-symbol='warpkin_*' $@
 	rm -f $@.a
 endef
