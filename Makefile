@@ -103,7 +103,7 @@ HOST_KERNELS := $(SIMD) $(call objects,$(filter-out $(SIMD_KERNELS:%=kernels/cpu
 KERNELS_WITHOUT_CUDA := $(HOST_KERNELS) $(call objects,kernels/cuda/absent.c)
 KERNELS := $(if $(ARCHES),$(HOST_KERNELS) $(call objects,$(CUDA_SOURCES)),$(KERNELS_WITHOUT_CUDA))
 
-all: $(BUILD)/warpkin library
+all: library $(BUILD)/warpkin
 
 # The kernels come first because they take longest to compile.
 $(BUILD)/warpkin: $(KERNELS) $(PROGRAM) $(BUILD)/settings-cuda $(BUILD)/settings-link

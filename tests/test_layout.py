@@ -18,6 +18,7 @@ MAY_USE = {
     "src/run": ["src/core", "kernels", "mpi", "io"],
     "src/algo": ["src/core", "kernels", "mpi", "src/run"],
     "src/cmd": ["src/core", "kernels", "mpi", "io", "src/run", "src/algo"],
+    "src/api": ["src/core", "kernels", "mpi", "io", "src/run", "src/algo", "src/cmd"],
 }
 SOURCES = sorted(
     path.relative_to(ROOT)
@@ -25,6 +26,7 @@ SOURCES = sorted(
     for path in (ROOT / folder).rglob("*")
     if path.suffix in (".c", ".h", ".cu", ".cuh")
 )
+PUBLIC_HEADERS = [Path("src/api/warpkin.h"), Path("src/api/warpkin_mpi.h")]
 CHANGES_THE_PROCESS = {
     *("setenv", "putenv", "unsetenv", "signal", "sigaction", "sigprocmask", "setlocale"),
     *(
@@ -68,7 +70,8 @@ def symbols(*options):
 @pytest.fixture(scope="module")
 def includes():
     def find(name):
-        return next(path for path in (Path(name), Path("src", name)) if (ROOT / path).exists())
+        places = (Path(name), Path("src", name), Path("src/api", name))
+        return next(path for path in places if (ROOT / path).exists())
 
     pattern = re.compile(r'^#include "(.+)"', re.MULTILINE)
     return {path: [*map(find, pattern.findall((ROOT / path).read_text()))] for path in SOURCES}
@@ -122,6 +125,7 @@ def test_no_files_depend_on_each_other_in_a_circle(uses, folder):
 )
 def test_one_folder_knows_each_library(header, folder):
     users = [path for path in SOURCES if f"#include <{header}>" in (ROOT / path).read_text()]
+    users = [path for path in users if path not in PUBLIC_HEADERS]
     assert users
     assert not [path for path in users if not path.is_relative_to(folder)]
 
@@ -137,6 +141,27 @@ def test_only_the_program_changes_the_process(uses, undefined):
     assert not [
         user for user in uses if uses[user] & FOR_THE_PROGRAM and folder_of(user) != "src/cmd"
     ]
+
+
+def names_in(library, *options):
+    listed = execute(["nm", "--format=posix", *options, BUILD / library])
+    assert listed.code == 0, listed.err
+    return {line.split()[0].split("@")[0] for line in listed.out.splitlines() if " " in line}
+
+
+@pytest.mark.parametrize(("library", "table"), [("libwarpkin.so", "-D"), ("libwarpkin.a", "-g")])
+def test_the_library_exports_its_header_and_nothing_else(library, table):
+    declared = re.findall(r"\b(warpkin_\w+)\(", (ROOT / PUBLIC_HEADERS[0]).read_text())
+    assert names_in(library, table, "--defined-only") == set(declared)
+
+
+def test_the_library_neither_prints_nor_changes_the_process(undefined):
+    forbidden = CHANGES_THE_PROCESS | {"stdout", "stderr", "printf", "puts", "perror", "abort"}
+    if any(path.suffix == ".cu" for path in undefined):
+        forbidden -= {"atexit", "exit"}  # as in `undefined`
+    used = names_in("libwarpkin.a", "--undefined-only")
+    assert "calloc" in used
+    assert not used & forbidden
 
 
 def test_algorithms_know_no_streams_and_no_ranks():

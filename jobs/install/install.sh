@@ -38,6 +38,18 @@ stage_job_scripts() {
     fi
 }
 
+# stage_library BUILD
+stage_library() {
+    if [[ ! -f $1/warpkin.pc ]]; then
+        warn "the library is not built, so it is left out; run make, and install again"
+        return
+    fi
+    mkdir -p "$staged"/{include,lib/pkgconfig}
+    cp src/api/warpkin.h src/api/warpkin_mpi.h "$staged/include"
+    cp -P "$1"/libwarpkin.{a,so,so.0} "$staged/lib"
+    cp "$1/warpkin.pc" "$staged/lib/pkgconfig"
+}
+
 # stage PROGRAM: all is made ready first, so that a failure leaves an earlier installation whole.
 stage() {
     local version jobs_stage=$staged/$jobs
@@ -50,6 +62,7 @@ stage() {
     sed -e "s|@PREFIX@|$prefix|; s|@MODULES@|$MODULES|; s|@CONDA_ENV@|$CONDA_ENV|" \
         jobs/install/modulefile >"$staged/share/modulefiles/warpkin/${version#warpkin }"
     stage_job_scripts
+    stage_library "${1%/*}"
     touch "$staged/$manifest"
     find "$staged" ! -type d -printf '%P\n' | LC_ALL=C sort >"$staged/$manifest"
 }

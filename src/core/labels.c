@@ -185,6 +185,26 @@ int label_compare(const char *a, const char *b)
     return a_is_number && x != y ? (x > y) - (x < y) : strcmp(a, b);
 }
 
+static int by_name(const void *a, const void *b, void *names)
+{
+    return label_compare(((char **)names)[*(const int64_t *)a],
+                         ((char **)names)[*(const int64_t *)b]);
+}
+
+int64_t *labels_in_order(const struct labels *labels, struct error *err)
+{
+    const int64_t count = labels->class_count;
+    int64_t *classes = allocate(2 * count, sizeof *classes, "labels", err);
+    if (!classes)
+        return NULL;
+    for (int64_t i = 0; i < count; i++)
+        classes[i] = i;
+    qsort_r(classes, (size_t)count, sizeof *classes, by_name, (void *)labels->names);
+    for (int64_t place = 0; place < count; place++)
+        classes[count + classes[place]] = place;
+    return classes;
+}
+
 bool labels_are_integers(const struct labels *labels)
 {
     int64_t value = 0;

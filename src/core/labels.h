@@ -57,6 +57,10 @@ bool label_as_integer(const char *name, int64_t *value);
 /* Orders names as strcmp does, but numbers by value, and before all words. */
 int label_compare(const char *a, const char *b);
 
+/* The classes in the order of label_compare, and after them each class's place in that order. The
+ * caller frees it; NULL means ERR_RESOURCE. */
+int64_t *labels_in_order(const struct labels *labels, struct error *err);
+
 bool labels_are_integers(const struct labels *labels);
 
 /* How many series each class has. The caller frees it; NULL means ERR_RESOURCE. */

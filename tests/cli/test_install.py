@@ -70,6 +70,7 @@ def test_everything_is_installed_for_everyone_to_use(prefix):
     assert set(os.listdir(prefix / JOBS)) == scripts - {"setup.sh"}
     for name in os.listdir(prefix / JOBS):
         assert "build/warpkin" not in (prefix / JOBS / name).read_text()
+    assert os.listdir(prefix / "lib/pkgconfig") == ["warpkin.pc"]
     assert {path.stat().st_mode & 0o777 for path in prefix.rglob("*")} == {0o644, 0o755}
 
 
@@ -139,7 +140,7 @@ def test_a_quick_build_is_built_in_full_before_it_is_installed(tmp_path):
         while (($#)); do [[ $1 != -o ]] || : >"$2"; shift; done""",
     )
     settings = [f"BUILD={tmp_path}/build", "CCACHE="]
-    env = {"MAKEFLAGS": "", "QUICK": "", "CUDA": "0"}
+    env = {"MAKEFLAGS": "", "QUICK": "", "CUDA": "0", "OBJCOPY": "true"}
     succeed(["make", "-C", ROOT, *settings, "QUICK=1", f"CC={compiler}", "LDFLAGS=-Lkept"], env)
     write_script(tmp_path / "build/warpkin", f'exec {shlex.quote(str(PROGRAM))} "$@"')
     untuned = [line for line in (tmp_path / "calls").read_text().splitlines() if "-O1 -g0" in line]

@@ -10,6 +10,7 @@ struct encoder {
     int64_t features;
     int64_t pooled; /* so many consecutive features are divided by one common deviation */
     bool may_use_ridge;
+    int64_t state_size;  /* the numbers that it learns from the training set */
     double work;         /* to encode a series, in the units of metric_pair_work */
     double bytes;        /* of host memory, besides a batch */
     double thread_bytes; /* for each thread */
@@ -22,6 +23,10 @@ struct encoder {
      * features get 0. */
     int (*encode)(const struct encoder *, const struct series_set *, struct features *,
                   int64_t first_row, struct error *);
+    /* Local. These copy what it has learnt. Restoring takes the place of observing and combining.
+     */
+    void (*save)(const struct encoder *, double *state);
+    void (*restore)(struct encoder *, const double *state);
 };
 
 static inline int64_t encoder_columns(const struct encoder *encoder)

@@ -16,7 +16,7 @@ static const int64_t MOST_WEIGHTS = 1 << 29, MOST_SERIES = INT32_MAX;
 struct linear_job {
     struct training training;
     const struct model_parameters *parameters;
-    const struct model_sink *sink;
+    const struct linear_task *task;
     enum { SOLVER_NONE, SOLVER_RIDGE, SOLVER_LOGISTIC } solver;
     struct lapack lapack;
 
@@ -27,10 +27,17 @@ struct linear_job {
     } saved;
 };
 
-int linear_check_shapes(const char *classifier, const struct source *train,
-                        const struct source *test, struct error *err)
+struct encoder_origin linear_origin(const struct linear_task *task)
 {
-    const struct shape *a = source_shape(train), *b = source_shape(test);
+    return task->train ? (struct encoder_origin){*source_shape(task->train), task->parameters->seed}
+                       : task->saved->origin;
+}
+
+int linear_check_shapes(const char *classifier, const struct linear_task *task, struct error *err)
+{
+    const struct shape train = linear_origin(task).train;
+    const struct source *test = task->test ? task->test : task->train;
+    const struct shape *a = &train, *b = source_shape(test);
     char texts[2][SHAPE_TEXT_SIZE];
     if (a->channels == b->channels && a->min_length == b->max_length &&
         a->max_length == b->min_length)
@@ -38,8 +45,8 @@ int linear_check_shapes(const char *classifier, const struct source *train,
     return fail(err, ERR_INPUT,
                 "--classifier %s needs series of one length and the same channels, but %s is %s "
                 "and %s is %s; %s",
-                classifier, train->dataset.name, shape_text(a, texts[0]), test->dataset.name,
-                shape_text(b, texts[1]),
+                classifier, task->train ? task->train->dataset.name : "the training set",
+                shape_text(a, texts[0]), test->dataset.name, shape_text(b, texts[1]),
                 a->channels == b->channels ? "use --classifier knn or centroid, or resample them"
                                            : "give both the same channels");
 }
@@ -85,7 +92,7 @@ static double fitting_work(const struct linear_job *self)
 static double all_work(const struct linear_job *self)
 {
     const struct training *training = &self->training;
-    return fitting_work(self) + (double)source_shape(training->test)->count *
+    return fitting_work(self) + (double)training_count_of(training->test) *
                                     training_series_work(training) /
                                     context_ranks(training->context);
 }
@@ -103,8 +110,9 @@ static int prepare(struct linear_job *self, struct error *err)
     rc = rc ? rc : training_plan(training, solver_bytes, err);
     rc = rc ? rc : coefficients_create(model, err);
     rc = rc ? rc : training_survey(training, err);
-    rc = rc ? rc
-            : checkpoint_resume(context, training->train, training->test, &self->sink->base, err);
+    if (rc || !training->train || !training->test) /* half a run has no checkpoints */
+        return rc;
+    rc = checkpoint_resume(context, training->train, training->test, &self->task->sink->base, err);
     rc = rc ? rc : checkpoint_track_shared(context, &self->saved, sizeof self->saved, err);
     return rc ? rc
               : checkpoint_track_shared(context, model->means, coefficients_block_bytes(model),
@@ -127,31 +135,54 @@ static int fit(struct linear_job *self, struct progress_span progress, struct er
                : logistic_fit(training, self->parameters->iterations, progress, description, err);
 }
 
-static int run(struct linear_job *self, struct error *err)
+static int fit_anew(struct linear_job *self, double *share, struct error *err)
 {
     int rc = choose_solver(self, err);
     rc = rc ? rc : prepare(self, err);
     if (rc)
         return rc;
-    const double fitted = fitting_work(self) / all_work(self);
-    rc = self->saved.is_fitted ? 0 : fit(self, (struct progress_span){0, fitted}, err);
+    *share = fitting_work(self) / all_work(self);
+    rc = self->saved.is_fitted ? 0 : fit(self, (struct progress_span){0, *share}, err);
     self->saved.is_fitted = true;
-    const struct prediction_request request = {
-        self->sink, self->parameters->wants_probabilities, &self->saved.predicted, {fitted, 1}};
-    return rc ? rc : prediction_run(&self->training, &request, err);
+    return rc;
 }
 
-int linear_fit_predict(struct context *context, const struct model_parameters *parameters,
-                       struct encoder *encoder, struct source *train, struct source *test,
-                       const struct model_sink *sink, char description[MODEL_DESCRIPTION_SIZE],
+static int take_saved(struct linear_job *self, struct error *err)
+{
+    struct training *training = &self->training;
+    struct saved_model *saved = self->task->saved;
+    training->model =
+        (struct coefficients){saved->classes, .columns = encoder_columns(training->encoder)};
+    int rc = saved_model_check(saved, training->encoder, err);
+    rc = rc ? rc : prepare(self, err);
+    return rc ? rc : saved_model_restore(saved, training, err);
+}
+
+static int run(struct linear_job *self, struct error *err)
+{
+    const struct linear_task *task = self->task;
+    double fitted = 0; /* its share of the work */
+    const int rc = task->train ? fit_anew(self, &fitted, err) : take_saved(self, err);
+    if (rc || (!task->test && !context_is_root(self->training.context)))
+        return rc;
+    if (!task->test) {
+        const struct encoder_origin origin = linear_origin(task);
+        return saved_model_deliver(&self->training, &origin, task->fitted, err);
+    }
+    const struct prediction_request request = {
+        task->sink, self->parameters->wants_probabilities, &self->saved.predicted, {fitted, 1}};
+    return prediction_run(&self->training, &request, err);
+}
+
+int linear_fit_predict(struct context *context, struct linear_task *task, struct encoder *encoder,
                        struct error *err)
 {
-    struct linear_job self = {
-        {context, encoder, train, test, .preparation = {&parameters->metric, .terms = 1}},
-        parameters,
-        .sink = sink};
+    struct linear_job self = {{context, encoder, task->train, task->test,
+                               .preparation = {&task->parameters->metric, .terms = 1}},
+                              task->parameters,
+                              .task = task};
     const int rc = team_agree(context->team, run(&self, err), err);
-    memcpy(description, self.saved.description, MODEL_DESCRIPTION_SIZE);
+    memcpy(task->description, self.saved.description, MODEL_DESCRIPTION_SIZE);
     training_close(&self.training);
     return rc;
 }

@@ -5,12 +5,16 @@
  * device. */
 #ifndef ALGO_LINEAR_LINEAR_H
 #define ALGO_LINEAR_LINEAR_H
-#include "algo/classify/model.h"
+#include "algo/fitted.h"
 
 /* Multinomial logistic regression on the samples. */
 model_runner softmax_run;
+model_fitter softmax_fit;
+model_applier softmax_apply;
 
 /* MiniRocket's features, with ridge regression, or with logistic regression for a large set. */
 model_runner minirocket_run;
+model_fitter minirocket_fit;
+model_applier minirocket_apply;
 
 #endif

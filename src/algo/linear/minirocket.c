@@ -1,13 +1,12 @@
 /* The features of `minirocket`; see core/minirocket.h. Every rank draws the same convolutions, and
  * fits the biases of those whose example lies in its shard. */
-#include "core/minirocket.h"
+#include "algo/linear/minirocket.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "algo/linear/fit_predict.h"
-#include "algo/linear/linear.h"
 #include "core/memory.h"
+#include "core/minirocket.h"
 #include "core/parallel.h"
 
 struct rocket_encoder {
@@ -40,17 +39,26 @@ static int observe(struct encoder *encoder, const struct series_set *set, struct
                        err);
 }
 
+static void save(const struct encoder *encoder, double *state)
+{
+    for (int i = 0; i < ROCKET_FEATURES; i++)
+        state[i] = ((const struct rocket_encoder *)encoder)->rocket->biases[i];
+}
+
+static void restore(struct encoder *encoder, const double *state)
+{
+    for (int i = 0; i < ROCKET_FEATURES; i++)
+        ((struct rocket_encoder *)encoder)->rocket->biases[i] = (float)state[i];
+}
+
 static int combine(struct encoder *encoder, struct team *team, struct error *err)
 {
-    float *biases = ((struct rocket_encoder *)encoder)->rocket->biases;
     double *wide = allocate(ROCKET_FEATURES, sizeof *wide, "MiniRocket's biases", err);
     if (!wide)
         return ERR_RESOURCE;
-    for (int i = 0; i < ROCKET_FEATURES; i++)
-        wide[i] = biases[i];
+    save(encoder, wide);
     const int rc = team_sum_disjoint(team, 0, wide, ROCKET_FEATURES, err);
-    for (int i = 0; i < ROCKET_FEATURES; i++)
-        biases[i] = (float)wide[i];
+    restore(encoder, wide);
     free(wide);
     return rc;
 }
@@ -62,26 +70,25 @@ static int encode(const struct encoder *encoder, const struct series_set *set,
                              set, err);
 }
 
-static int check_inputs(const struct model_parameters *parameters, const struct source *train,
-                        const struct source *test, struct error *err)
+static int check_inputs(const struct linear_task *task, struct error *err)
 {
-    if (parameters->metric.precision != PRECISION_F32)
+    const struct source *any = task->train ? task->train : task->test;
+    if (task->parameters->metric.precision != PRECISION_F32)
         return fail(err, ERR_USAGE,
                     "--classifier minirocket is defined in float32; leave out --precision");
-    const int rc = linear_check_shapes("minirocket", train, test, err);
-    if (rc || source_shape(train)->max_length >= ROCKET_TAPS)
+    const int rc = linear_check_shapes("minirocket", task, err);
+    if (rc || source_shape(any)->max_length >= ROCKET_TAPS)
         return rc;
     return fail(err, ERR_INPUT,
                 "%s has series of length %" PRId64
                 ", but MiniRocket's kernels have length %d; use another --classifier, or pad them",
-                train->dataset.name, source_shape(train)->max_length, ROCKET_TAPS);
+                any->dataset.name, source_shape(any)->max_length, ROCKET_TAPS);
 }
 
-int minirocket_run(struct context *context, const struct model_parameters *parameters,
-                   struct source *train, struct source *test, const struct model_sink *sink,
-                   char description[MODEL_DESCRIPTION_SIZE], struct error *err)
+int minirocket_do(struct context *context, struct linear_task *task, struct error *err)
 {
-    const struct shape *shape = source_shape(train);
+    const struct encoder_origin origin = linear_origin(task);
+    const struct shape *shape = &origin.train;
     /* A comparison costs about as much as a cell of DTW, and summing channels as much again. */
     const double work = (double)shape->max_length * ROCKET_FEATURES * (shape->channels > 1 ? 2 : 1);
     const double series_bytes = (double)(shape->channels * shape->max_length) * sizeof(float);
@@ -90,21 +97,22 @@ int minirocket_run(struct context *context, const struct model_parameters *param
          .features = ROCKET_FEATURES,
          .pooled = 1,
          .may_use_ridge = true,
+         .state_size = ROCKET_FEATURES,
          .work = work,
          .bytes = sizeof *self.rocket + FEATURE_LANES * series_bytes,
          .thread_bytes = FEATURE_SCRATCH_BYTES + (double)shape->max_length * sizeof(double),
          .observe = observe,
          .combine = combine,
-         .encode = encode},
+         .encode = encode,
+         .save = save,
+         .restore = restore},
         context->resources.threads,
         .rocket = allocate(1, sizeof *self.rocket, "MiniRocket's parameters", err)};
-    int rc = self.rocket ? check_inputs(parameters, train, test, err) : ERR_RESOURCE;
+    int rc = self.rocket ? check_inputs(task, err) : ERR_RESOURCE;
     rc = team_agree(context->team, rc, err);
     if (!rc) {
-        minirocket_draw(self.rocket, shape->count, shape->channels, shape->max_length,
-                        parameters->seed);
-        rc = linear_fit_predict(context, parameters, &self.base, train, test, sink, description,
-                                err);
+        minirocket_draw(self.rocket, shape->count, shape->channels, shape->max_length, origin.seed);
+        rc = linear_fit_predict(context, task, &self.base, err);
     }
     free(self.rocket);
     return rc;

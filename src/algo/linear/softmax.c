@@ -1,10 +1,11 @@
 /* The features of `softmax` are the samples, rounded to a grid that follows each channel's range in
  * the training set. */
+#include "algo/linear/softmax.h"
+
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "algo/linear/fit_predict.h"
-#include "algo/linear/linear.h"
 #include "core/memory.h"
 
 /* The range takes 255 x 64 steps, which holds the bytes of an image exactly. It lies in the middle
@@ -74,33 +75,46 @@ static int encode(const struct encoder *encoder, const struct series_set *set,
     return rc;
 }
 
-int softmax_run(struct context *context, const struct model_parameters *parameters,
-                struct source *train, struct source *test, const struct model_sink *sink,
-                char description[MODEL_DESCRIPTION_SIZE], struct error *err)
+static void save(const struct encoder *encoder, double *state)
+{
+    memcpy(state, ((const struct sample_encoder *)encoder)->extremes,
+           (size_t)encoder->state_size * sizeof *state);
+}
+
+static void restore(struct encoder *encoder, const double *state)
+{
+    memcpy(((struct sample_encoder *)encoder)->extremes, state,
+           (size_t)encoder->state_size * sizeof *state);
+}
+
+int softmax_do(struct context *context, struct linear_task *task, struct error *err)
 {
     const double work_per_sample = 30;
-    const int64_t channels = source_shape(train)->channels;
-    const int64_t length = source_shape(train)->max_length;
+    const struct shape shape = linear_origin(task).train;
+    const int64_t channels = shape.channels, length = shape.max_length;
+    int rc = team_agree(context->team, linear_check_shapes("softmax", task, err), err);
+    if (rc)
+        return rc;
     struct sample_encoder self = {
         {.name = "softmax",
          .features = channels * length,
          .pooled = length,
+         .state_size = 2 * channels,
          .work = work_per_sample * (double)(channels * length),
          .bytes = 2 * (double)channels * sizeof *self.extremes,
          .observe = observe,
          .combine = combine,
-         .encode = encode},
+         .encode = encode,
+         .save = save,
+         .restore = restore},
         context->resources.threads,
         channels,
         length,
         allocate(2 * channels, sizeof *self.extremes, "the channels' ranges", err)};
     for (int64_t i = 0; self.extremes && i < 2 * channels; i++)
         self.extremes[i] = -INFINITY;
-    int rc = self.extremes ? linear_check_shapes(self.base.name, train, test, err) : ERR_RESOURCE;
-    rc = team_agree(context->team, rc, err);
-    rc = rc ? rc
-            : linear_fit_predict(context, parameters, &self.base, train, test, sink, description,
-                                 err);
+    rc = team_agree(context->team, self.extremes ? 0 : ERR_RESOURCE, err);
+    rc = rc ? rc : linear_fit_predict(context, task, &self.base, err);
     free(self.extremes);
     return rc;
 }

@@ -23,9 +23,15 @@ static int64_t filling_rows(const struct training *self)
                          : (int64_t)FILLING_ROWS_ON_CPU * self->context->work_space.threads;
 }
 
+/* Either set, since their series are alike. */
+static const struct source *any_set(const struct training *self)
+{
+    return self->train ? self->train : self->test;
+}
+
 static int64_t series_bytes(const struct training *self)
 {
-    const struct shape *shape = source_shape(self->train);
+    const struct shape *shape = source_shape(any_set(self));
     return shape->channels * shape->max_length *
            (int64_t)precision_size(self->preparation.metric->precision);
 }
@@ -34,8 +40,9 @@ static void declare_work_space(const struct training *self)
 {
     struct context *context = self->context;
     const struct encoder *encoder = self->encoder;
-    const double tests = (double)source_shape(self->test)->count;
-    reading_space_declare(context, &self->train->dataset, false, &self->test->dataset);
+    const double tests = (double)training_count_of(self->test);
+    reading_space_declare(context, &any_set(self)->dataset, false,
+                          &(self->test ? self->test : self->train)->dataset);
     /* One batch is read while another is encoded, into as many bytes again. */
     const double batches = 3, series = batches * (double)series_bytes(self);
     context_declare(context, WORK_QUERIES,
@@ -56,7 +63,7 @@ static void declare_work_space(const struct training *self)
 static struct demand demand_of(const struct training *self, double solver_bytes)
 {
     const struct coefficients *model = &self->model;
-    const int64_t tests = ceil_div(source_shape(self->test)->count, context_ranks(self->context));
+    const int64_t tests = ceil_div(training_count_of(self->test), context_ranks(self->context));
     const int64_t rows =
         max64(training_shard_size(self),
               min64(min64(tests, filling_rows(self)), LINEAR_BATCH_BYTES / series_bytes(self)));
@@ -64,7 +71,7 @@ static struct demand demand_of(const struct training *self, double solver_bytes)
     const double beside =
         (double)(model->classes + 1) * (sizeof(int64_t) + sizeof(int32_t)) / (double)model->columns;
     const double model_bytes = 2 * (double)coefficients_block_bytes(model);
-    const double label_bytes = (double)source_shape(self->train)->count * sizeof *self->labels;
+    const double label_bytes = (double)training_count_of(self->train) * sizeof *self->labels;
     return (struct demand){rows * model->columns,
                            model->columns,
                            beside + (has_gpu(self) ? 0 : (double)sizeof(uint16_t)),
@@ -76,22 +83,22 @@ static struct demand demand_of(const struct training *self, double solver_bytes)
 int training_plan(struct training *self, double solver_bytes, struct error *err)
 {
     struct context *context = self->context;
-    const struct shape *shape = source_shape(self->train);
     const struct demand demand = demand_of(self, solver_bytes);
     struct budget budget = {0};
     declare_work_space(self);
     int rc = budget_plan(context, self->engine, &demand, &budget, err);
     if (rc)
         return rc;
-    self->ids = context_shard(context, shape);
-    self->count = shape->count;
+    if (self->train)
+        self->ids = context_shard(context, source_shape(self->train));
+    self->count = training_count_of(self->train);
     self->capacity = budget.values / self->model.columns;
     self->has_tiles = self->capacity < range_size(self->ids);
     rc = budget_record(context, budget, ceil_div(range_size(self->ids), self->capacity), err);
     self->batch = max64(context_scaled(context, LINEAR_BATCH_BYTES) / series_bytes(self), 1);
     if (context_is_dry(context)) {
         self->capacity = min64(self->capacity, filling_rows(self));
-        self->count = min64(shape->count, min64(self->capacity, self->batch));
+        self->count = min64(self->count, min64(self->capacity, self->batch));
         self->ids = (struct range){0, self->count};
     }
     context_enter(context, PHASE_LOAD);
@@ -138,16 +145,19 @@ static int share_labels(struct training *self, struct error *err)
 int training_survey(struct training *self, struct error *err)
 {
     struct context *context = self->context;
-    const struct range tests = context_rank_share(context, source_shape(self->test));
+    const struct range tests =
+        self->test ? context_rank_share(context, source_shape(self->test)) : (struct range){0, 0};
     const struct phase_times before = context_times(context);
     struct preparation survey = self->preparation;
     survey.surveys = true;
     /* Agreeing first makes a fault in the training set the one reported, whatever the ranks. */
     int rc = team_agree(context->team, observe_shard(self, &survey, err), err);
     forecast_since(self, before, (double)(training_shard_size(self) + range_size(tests)));
-    if (!rc && !context_is_dry(context))
+    if (!rc && self->test && !context_is_dry(context))
         rc = source_read(context, self->test, tests, &survey, NULL, err);
     context_enter(context, PHASE_REDUCE);
+    if (!self->train)
+        return source_combine_surveys(context, rc, self->test, NULL, err);
     rc = source_combine_surveys(context, rc, self->train, self->test, err);
     rc = rc ? rc : self->encoder->combine(self->encoder, context->team, err);
     return rc ? rc : share_labels(self, err);

@@ -13,7 +13,7 @@ enum { LINEAR_BATCH_BYTES = 16 << 20 };
 struct training {
     struct context *context;
     struct encoder *encoder;
-    struct source *train, *test;
+    struct source *train, *test; /* one is NULL, if the run only fits or only predicts */
     struct preparation preparation;
     struct coefficients model;
 
@@ -33,7 +33,8 @@ struct training {
  * solver takes `solver_bytes`, and opens the matrix. */
 int training_plan(struct training *self, double solver_bytes, struct error *err);
 
-/* Collective. Surveys both sets, fits the encoder, and gives every rank the labels. */
+/* Collective. Surveys the sets. With a training set, fits the encoder and gives every rank the
+ * labels. */
 int training_survey(struct training *self, struct error *err);
 
 /* Collective. Encodes the shard, and sets the model's means and scales. */
@@ -44,10 +45,16 @@ int training_standardise(struct training *self, struct error *err);
 typedef int tile_visitor(struct training *, struct range ids, void *state, struct error *);
 int training_visit(struct training *self, tile_visitor *visit, void *state, struct error *err);
 
+/* Its series; a source that the run lacks has none. */
+static inline int64_t training_count_of(const struct source *source)
+{
+    return source ? source_shape(source)->count : 0;
+}
+
 /* The series of the largest shard, also in a dry run. */
 static inline int64_t training_shard_size(const struct training *self)
 {
-    return ceil_div(source_shape(self->train)->count, self->context->partition.shards);
+    return ceil_div(training_count_of(self->train), self->context->partition.shards);
 }
 
 /* Of one product of a row with every class, in the units of metric_pair_work. */
