@@ -34,12 +34,12 @@ endif
 
 # The library alone may do without MPI or HDF5: MPI=0 and HDF5=0 leave them out, and so does
 # `make library` if they are missing. The program needs both.
-IS_FOR_LIBRARY := $(if $(filter-out library clean,$(or $(MAKECMDGOALS),all)),,1)
+IS_FOR_LIBRARY := $(if $(filter-out library clean %/libwarpkin.so %/libwarpkin.a,$(or $(MAKECMDGOALS),all)),,1)
 HAS_MPI = $(or $(MPI_LIBS),$(call links,mpi.h,MPI_Finalize(),))
-ifneq ($(origin MPI),command line)
+ifneq ($(MPI),0)
 MPI := $(if $(IS_FOR_LIBRARY),$(if $(HAS_MPI),1,0),1)
 endif
-ifneq ($(MPI),1)
+ifeq ($(MPI),0)
 MPI_CFLAGS := -Impi/absent
 MPI_LIBS :=
 endif
@@ -66,10 +66,10 @@ endif
 # A parallel build of HDF5 includes mpi.h.
 IO_CFLAGS := $(call system_headers,$(sort $(HDF5_FLAGS))) $(MPI_CFLAGS)
 IO_LIBS := $(call with_rpath,$(sort $(filter -L%,$(HDF5_FLAGS)))) -lhdf5 -lz -ldl
-ifneq ($(origin HDF5),command line)
+ifneq ($(HDF5),0)
 HDF5 := $(if $(IS_FOR_LIBRARY),$(if $(HDF5_FLAGS),1,0),1)
 endif
-ifneq ($(HDF5),1)
+ifeq ($(HDF5),0)
 IO_CFLAGS := -DWITHOUT_HDF5
 IO_LIBS := -lz -ldl
 override MATIO := 0

@@ -7,6 +7,7 @@
 
 #include "api/arguments.h"
 #include "api/context.h"
+#include "api/same_arrays.h"
 #include "api/status.h"
 #include "api/writers.h"
 #include "cmd/same_options.h"
@@ -21,7 +22,7 @@ static const double UNIT_SECONDS = 0.2;
 /* The least time between two questions to should_stop, which may be slow to answer. */
 static const double POLLING_SECONDS = 0.05;
 
-/* Stands for -o, by which a command knows that its result is wanted. */
+/* Stands for -o and --centers, by which a command knows that those results are wanted. */
 static const char IN_MEMORY[] = "(in memory)";
 
 struct call {
@@ -101,7 +102,8 @@ static int open_source(struct job *job, struct names files, const struct read_op
         files = (struct names){(const char *const *)data->names, data->name_count};
         own.arrays = data->is_files ? NULL : &data->arrays;
     }
-    const int rc = source_from_files(&job->context, source, files, &own, err);
+    int rc = source_from_files(&job->context, source, files, &own, err);
+    rc = rc || !own.arrays ? rc : same_arrays_check(&job->team, data, err);
     if (rc || !data || data != self->kept || options->first_input)
         return rc;
     /* The reads decide whether a FASTA subject is taken as RNA. */
@@ -129,7 +131,7 @@ static int open_dataset(struct job *job, const char *path, const struct shape *s
 
 static const struct job_host library = {
     open_source, open_table,    open_dataset, deliver_warnings,
-    NULL,        show_progress, should_stop,  .shares_process = true};
+    NULL,        show_progress, should_stop,  .is_library = true};
 
 static int place_inputs(const struct request *request, struct options *options, struct error *err)
 {
@@ -145,8 +147,10 @@ static int place_inputs(const struct request *request, struct options *options, 
             rc = request->needed[i] ? status_need(NULL, request->needed[i], err) : 0;
         else if (list)
             rc = names_add(list, request->inputs[i]->names[0], err);
+        else
+            options->cluster.init = request->inputs[i]->names[0];
     }
-    options->output = IN_MEMORY;
+    options->output = options->cluster.centers = IN_MEMORY;
     return rc;
 }
 

@@ -51,6 +51,22 @@ int warpkin_join(const warpkin_context *context, const char *const *options, war
     return call_run(context, options, &request, result);
 }
 
+int warpkin_average(const warpkin_context *context, const char *const *options, warpkin_data *data,
+                    warpkin_data *init, warpkin_result **result)
+{
+    const struct request request = {
+        &command_average, AS_OPERAND_AND_INIT, {data, init}, .needed = {"data"}};
+    return call_run(context, options, &request, result);
+}
+
+int warpkin_cluster(const warpkin_context *context, const char *const *options, warpkin_data *data,
+                    warpkin_data *init, warpkin_result **result)
+{
+    const struct request request = {
+        &command_cluster, AS_OPERAND_AND_INIT, {data, init}, .needed = {"data"}};
+    return call_run(context, options, &request, result);
+}
+
 int warpkin_read(const warpkin_context *context, const char *const *options, warpkin_data *data,
                  warpkin_result **result)
 {

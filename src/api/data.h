@@ -13,6 +13,7 @@ struct warpkin_data {
     struct lent_arrays arrays;
     void *values; /* that the arrays lie in, if the data owns them */
 
+    _Atomic uint64_t hash; /* of samples that cannot change, once it is known; or 0 */
     _Atomic bool is_kept;
     struct turn turn; /* for the rest */
     struct resident *resident;

@@ -1,4 +1,5 @@
 /* warpkin_fit and warpkin_predict: the classify command, in two halves. */
+#include "algo/cluster/centroid.h"
 #include "algo/linear/linear.h"
 #include "api/call.h"
 #include "cmd/classify_request.h"
@@ -12,6 +13,7 @@ static const struct halves {
     model_fitter *fit;
     model_applier *apply;
 } models[] = {
+    {centroid_run, centroid_fit, centroid_apply},
     {softmax_run, softmax_fit, softmax_apply},
     {minirocket_run, minirocket_fit, minirocket_apply},
 };

@@ -148,11 +148,10 @@ void warpkin_result_free(warpkin_result *result);
  *
  * `options` is NULL, or a list that ends in NULL. Each is "name=value", or "name" for a switch,
  * with a name of the command line: "k=3", "metric=msm:c=0.5", "radius=10%", "znorm". A name has no
- * leading dashes, and may have _ for -. Options that name an input or an output are refused, and
- * so are those of checkpoints and dry runs. On failure, *result is NULL. */
+ * leading dashes, and may have _ for -. Those that name the command's own inputs or outputs are
+ * refused, and so are those of checkpoints and dry runs. On failure, *result is NULL. */
 
-/* Between two sets of one series each. It is `matrix` for one pair, without that call's overhead.
- */
+/* Between two arrays of one series each. It is warpkin_matrix for one pair, on one rank. */
 int warpkin_distance(const warpkin_context *context, const char *const *options,
                      const warpkin_array *a, const warpkin_array *b, double *distance);
 
@@ -191,8 +190,9 @@ int warpkin_cluster(const warpkin_context *context, const char *const *options, 
 /* The two halves of warpkin_classify, for "classifier=centroid", "softmax" or "minirocket".
  *
  * Fitting gives the model as a set of series, which for centroids are the centres, and the array
- * "labels" with its classes. To predict, make data of those series, now or in a later process, and
- * pass the same options. The centres of a clustering are a model for "classifier=centroid" too.
+ * "labels" with its classes, in ascending order. To predict, make data of those series, now or in a
+ * later process, and pass the same options; a radius in percent is then of the centres' length. The
+ * centres of a clustering are a model for "classifier=centroid" too.
  *
  * The column "prediction" is an index into the classes or centres. Centroids add "distance", and
  * the option "probabilities" adds an array of that name, with a column for each class. */

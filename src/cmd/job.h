@@ -29,8 +29,9 @@ struct job_host {
     void (*progress)(void *job, double done);
     bool (*should_stop)(void *job);
     bool (*should_stop_commit)(void); /* as in struct result */
-    /* The process holds other things than the job, so its peak memory says nothing. */
-    bool shares_process;
+    /* Outputs are not files, and the process holds more than the job, so its peak memory says
+     * nothing. */
+    bool is_library;
 };
 
 struct job {

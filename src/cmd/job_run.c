@@ -26,7 +26,7 @@ static void shown_times(struct job *job, double seconds[SHOWN_PHASES])
 
 static double peak_bytes_of(const struct job *job)
 {
-    return job->host->shares_process ? 0 : memory_peak_bytes();
+    return job->host->is_library ? 0 : memory_peak_bytes();
 }
 
 static void report_layout(struct job *job, int64_t ranks)
@@ -160,7 +160,7 @@ int job_finish(struct job *job, int rc, struct error *err)
         fprintf(job->summary, "time_%s: %.4f\n", i < TOTAL ? phase_names[shown_phases[i]] : "total",
                 worst[i]);
     job_report(job, "rounds", "%" PRId64, job->context.rounds);
-    if (!job->host->shares_process)
+    if (!job->host->is_library)
         job_report(job, "peak_memory_mb", "%.0f", worst[MEMORY]);
     if (job->context.checkpoint)
         conclude_checkpoints(job);

@@ -50,7 +50,12 @@ static int compare_shapes(struct team *team, int rc, const struct dataset *datas
         hash = mix64(hash + (uint64_t)sizes[i] + 1);
     struct rank_extremes all = extremes_of(hash);
     rc = reduce(team, rc, &all, 1, err);
-    return !rc && ranks_differ(all) ? refuse(dataset->name, err) : rc;
+    if (rc || !ranks_differ(all))
+        return rc;
+    return dataset->files.count > 0
+               ? refuse(dataset->name, err)
+               : fail(err, ERR_INPUT, "%s: is not the same on every rank; pass all of it on each",
+                      dataset->name);
 }
 
 /* Collective. Fails for the first file whose value is not the same on all ranks. */

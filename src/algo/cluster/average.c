@@ -14,28 +14,6 @@ static const struct labels *labels_of(const struct averaging *self)
     return &self->members.comparison.train->dataset.labels;
 }
 
-static int by_name(const void *a, const void *b, void *names)
-{
-    return label_compare(((char **)names)[*(const int64_t *)a],
-                         ((char **)names)[*(const int64_t *)b]);
-}
-
-/* On rank 0. Sorts the classes, and puts after them each class's centre. */
-static int order_classes(const struct averaging *self, struct error *err)
-{
-    const int64_t count = labels_of(self)->class_count;
-    int64_t *classes = self->averages->classes =
-        allocate(2 * count, sizeof *classes, "labels", err);
-    if (!classes)
-        return ERR_RESOURCE;
-    for (int64_t i = 0; i < count; i++)
-        classes[i] = i;
-    qsort_r(classes, (size_t)count, sizeof *classes, by_name, (void *)labels_of(self)->names);
-    for (int64_t center = 0; center < count; center++)
-        classes[count + classes[center]] = center;
-    return 0;
-}
-
 /* Collective. Rank 0 tells the others the centres of their series, a piece at a time. */
 static int assign_by_label(struct averaging *self, struct error *err)
 {
@@ -45,7 +23,10 @@ static int assign_by_label(struct averaging *self, struct error *err)
     const struct range shard = members->comparison.shard.ids;
     const int64_t count = members_shape(members)->count;
     int32_t centers[PIECE];
-    int rc = context_is_root(context) ? order_classes(self, err) : 0;
+    int rc = 0;
+    if (context_is_root(context) &&
+        !(self->averages->classes = labels_in_order(labels_of(self), err)))
+        rc = ERR_RESOURCE;
     for (struct range ids = {0, 0}; ids.end < count && !rc;) {
         ids = range_from(ids.end, PIECE, count);
         for (int64_t id = ids.begin; id < ids.end && context_is_root(context); id++)

@@ -20,6 +20,7 @@ struct centroid {
     struct averages averages;
     const struct model_parameters *parameters;
     const struct model_sink *sink;
+    double fitted; /* the share of the progress that fitting takes */
     double work_per_second;
 };
 
@@ -179,34 +180,100 @@ static int predict(struct centroid *self, struct error *err)
                               .write = write_batch,
                               .release = release_batch,
                               .share_done = share_done,
-                              .progress = {FITTING_SHARE, 1},
+                              .progress = {self->fitted, 1},
                               .whole = {share * (double)shape_all_values(test),
                                         share * count * query_work(self), .rows = count},
                               .sink = &self->sink->base};
     return pass_run(context, &pass, self, err);
 }
 
+static struct average_parameters fitting_of(const struct model_parameters *parameters)
+{
+    return (struct average_parameters){
+        parameters->metric, parameters->iterations ? parameters->iterations : DEFAULT_DBA_STEPS,
+        true};
+}
+
+static int check_iterations(const struct model_parameters *parameters, struct error *err)
+{
+    return parameters->iterations && metric_is_euclidean(&parameters->metric)
+               ? fail(err, ERR_USAGE,
+                      "--iterations cannot apply, since the centres are plain means; drop it")
+               : 0;
+}
+
+static void declare_costs(struct context *context)
+{
+    const double costs = 3.0 * MOST_COSTS * sizeof(double);
+    context_declare(context, WORK_RESULTS, (struct work_size){0, costs, costs});
+}
+
 int centroid_run(struct context *context, const struct model_parameters *parameters,
                  struct source *train, struct source *test, const struct model_sink *sink,
                  char description[MODEL_DESCRIPTION_SIZE], struct error *err)
 {
-    const struct average_parameters fitting = {
-        parameters->metric, parameters->iterations ? parameters->iterations : DEFAULT_DBA_STEPS,
-        true};
-    struct centroid self = {.parameters = parameters, sink};
+    const struct average_parameters fitting = fitting_of(parameters);
+    struct centroid self = {.parameters = parameters, sink, FITTING_SHARE};
     self.averaging = (struct averaging){
         .parameters = &fitting, .averages = &self.averages, .progress = {0, FITTING_SHARE}};
     int rc = members_open(&self.averaging.members, context, &parameters->metric, train, test,
                           &sink->base, err);
-    if (!rc && parameters->iterations && metric_is_euclidean(&parameters->metric))
-        rc = fail(err, ERR_USAGE,
-                  "--iterations cannot apply, since the centres are plain means; drop it");
-    const double costs = 3.0 * MOST_COSTS * sizeof(double);
-    context_declare(context, WORK_RESULTS, (struct work_size){0, costs, costs});
+    declare_costs(context);
+    rc = rc ? rc : check_iterations(parameters, err);
     rc = rc ? rc : averaging_run(&self.averaging, err);
     rc = team_agree(context->team, rc ? rc : predict(&self, err), err);
     snprintf(description, MODEL_DESCRIPTION_SIZE, "%" PRId64 " centres; %" PRId64 " steps of DBA",
              center_count(&self), self.averages.iterations);
+    averaging_close(&self.averaging);
+    averages_free(&self.averages);
+    return rc;
+}
+
+int centroid_fit(struct context *context, const struct model_parameters *parameters,
+                 struct source *train, const struct fitted_sink *sink, struct error *err)
+{
+    const struct average_parameters fitting = fitting_of(parameters);
+    struct averages averages = {0};
+    int rc = check_iterations(parameters, err);
+    rc = rc ? rc : average_run(context, &fitting, train, NULL, &averages, err);
+    if (!rc && context_is_root(context))
+        rc = sink->take(sink->state, &averages.centers.set, averages.classes, err);
+    averages_free(&averages);
+    return team_agree(context->team, rc, err);
+}
+
+/* Collective. The centres stand in for the training set until the first batch takes its place. */
+static int take_centers(struct centroid *self, struct source *centers, struct error *err)
+{
+    struct members *members = &self->averaging.members;
+    struct averages *averages = &self->averages;
+    const double tests = (double)source_shape(members->comparison.queries)->count;
+    const struct members_plan plan = {source_shape(centers)->count, .sweeps = 1,
+                                      .comparisons = tests};
+    int rc = members_plan(members, &plan, centers, err);
+    rc = rc ? rc : members_load(members, &plan, err);
+    rc = rc ? rc : members_create_centers(members, &averages->centers, err);
+    rc = rc ? rc : members_take_init(members, centers, &averages->centers, err);
+    if (rc)
+        return rc;
+    if (!(averages->classes = allocate(plan.centers, sizeof *averages->classes, "labels", err)))
+        return ERR_RESOURCE;
+    for (int64_t center = 0; center < plan.centers; center++)
+        averages->classes[center] = center;
+    return 0;
+}
+
+int centroid_apply(struct context *context, const struct model_parameters *parameters,
+                   struct source *model, struct source *test, const struct model_sink *sink,
+                   int64_t *classes, struct error *err)
+{
+    struct centroid self = {.parameters = parameters, sink};
+    *classes = source_shape(model)->count;
+    int rc = members_open(&self.averaging.members, context, &parameters->metric, model, test,
+                          &sink->base, err);
+    declare_costs(context);
+    rc = rc ? rc : take_centers(&self, model, err);
+    rc = team_agree(context->team, rc ? rc : predict(&self, err), err);
     averaging_close(&self.averaging);
     averages_free(&self.averages);
     return rc;

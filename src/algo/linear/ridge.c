@@ -208,9 +208,14 @@ static int solve_on_root(const struct training *training, const struct lapack *l
     self.shrunk = take(&left, series, classes);
     self.dual = take(&left, series, classes);
     self.scores = take(&left, classes, 1).values;
-    const int threads = lapack_set_threads(lapack, 1);
-    const int rc = solve(&self, alpha, err);
-    lapack_set_threads(lapack, threads);
+    int rc = 0;
+    /* LAPACK's threads are a setting of the whole process, in which other fits may be running. */
+#pragma omp critical(lapack)
+    {
+        const int threads = lapack_set_threads(lapack, 1);
+        rc = solve(&self, alpha, err);
+        lapack_set_threads(lapack, threads);
+    }
     free(memory);
     return rc;
 }

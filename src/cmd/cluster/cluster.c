@@ -72,7 +72,8 @@ static int check_options(struct job *job, struct error *err)
         return fail(err, ERR_USAGE, "the number of clusters is missing; add -k N");
     if (idle)
         return fail(err, ERR_USAGE, "%s; drop it", idle);
-    return job_leads(job) && options->cluster.centers ? check_centers_path(options, err) : 0;
+    const bool is_file = options->cluster.centers && !job->host->is_library;
+    return job_leads(job) && is_file ? check_centers_path(options, err) : 0;
 }
 
 static int open_table(struct cluster_command *self, struct error *err)
@@ -89,7 +90,7 @@ static int open_table(struct cluster_command *self, struct error *err)
     job_report(job, "seed", "%" PRId64, job->options.seed);
     job_report(job, "restarts", "%" PRId64, max64(request->restarts, 1));
     if (job_leads(job) && !job->options.output && !request->centers)
-        job_warn("the clusters will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
+        job_warn(job, "the clusters will not be kept; add -o FILE.csv, -o FILE.h5 or -o -");
     if (job_leads(job) && labels->count > 0 &&
         !(self->clusters = allocate(labels->count, sizeof *self->clusters, "clusters", err)))
         return ERR_RESOURCE;
@@ -144,7 +145,8 @@ static int summarise(const struct cluster_command *self, struct error *err)
     for (int64_t i = 0; i < k && !only_assigns(&job->options.cluster); i++)
         empty += clustering->sizes[i] == 0;
     if (empty)
-        job_warn("%" PRId64 " of the clusters are empty, since fewer than %" PRId64
+        job_warn(job,
+                 "%" PRId64 " of the clusters are empty, since fewer than %" PRId64
                  " series differ; lower -k",
                  empty, k);
     double index = 0;

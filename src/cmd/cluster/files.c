@@ -51,7 +51,7 @@ static int write_series(struct dataset_writer *writer, const struct series_set *
         return ERR_RESOURCE;
     for (int64_t i = 0; i < count; i++)
         values[i] = series_sample(set, set->values, i);
-    const int rc = dataset_writer_write(writer, (struct range){0, set->shape.count}, values, err);
+    const int rc = writer->write(writer, (struct range){0, set->shape.count}, values, err);
     free(values);
     return rc;
 }
@@ -61,14 +61,13 @@ int centers_file_write(struct job *job, const char *path, const struct series_se
 {
     struct dataset_writer *writer = NULL;
     context_enter(&job->context, PHASE_WRITE);
-    int rc = dataset_writer_open(path, &centers->shape, centers->precision, job->command_line,
-                                 &writer, err);
+    int rc = job->host->open_dataset(job, path, &centers->shape, centers->precision, &writer, err);
     rc = rc ? rc : write_series(writer, centers, err);
-    rc = rc || labels->count == 0 ? rc : dataset_writer_write_labels(writer, "y", labels, err);
+    rc = rc || labels->count == 0 ? rc : writer->write_labels(writer, "y", labels, err);
     if (!rc && series->channel_names.count > 0)
-        rc = dataset_writer_write_labels(writer, "channel_names", &series->channel_names, err);
-    rc = rc || series->rate == 0 ? rc : dataset_writer_write_rate(writer, series->rate, err);
-    rc = rc ? rc : dataset_writer_commit(writer, err);
+        rc = writer->write_labels(writer, "channel_names", &series->channel_names, err);
+    rc = rc || series->rate == 0 ? rc : writer->write_rate(writer, series->rate, err);
+    rc = rc ? rc : writer->commit(writer, err);
     dataset_writer_close(writer);
     return rc;
 }
