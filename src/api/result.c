@@ -87,6 +87,27 @@ static struct entry *find(const warpkin_result *self, bool is_text, const char *
     return NULL;
 }
 
+static void free_entry(struct entry *entry)
+{
+    free(entry->name);
+    free(entry->bytes);
+    free((void *)entry->texts);
+    free(entry);
+}
+
+void entries_drop(warpkin_result *self, const char *name)
+{
+    struct entry *dropped = find(self, false, name, 0);
+    if (!dropped)
+        return;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < self->count; i++)
+        if (self->each[i] != dropped)
+            self->each[kept++] = self->each[i];
+    self->count = kept;
+    free_entry(dropped);
+}
+
 int entries_put_text(warpkin_result *self, const char *name, const char *text, struct error *err)
 {
     struct entry *entry = find(self, true, name, 0);
@@ -190,12 +211,8 @@ void warpkin_result_free(warpkin_result *result)
 {
     if (!result)
         return;
-    for (int64_t i = 0; i < result->count; i++) {
-        free(result->each[i]->name);
-        free(result->each[i]->bytes);
-        free((void *)result->each[i]->texts);
-        free(result->each[i]);
-    }
+    for (int64_t i = 0; i < result->count; i++)
+        free_entry(result->each[i]);
     free((void *)result->each);
     free(result);
 }

@@ -32,6 +32,9 @@ int entry_append(struct entry *column, union cell cell, struct error *err);
 int entries_add_labels(warpkin_result *self, const char *name, const struct labels *labels,
                        struct error *err);
 
+/* Removes any array of that name. */
+void entries_drop(warpkin_result *self, const char *name);
+
 /* Replaces any text of that name. */
 int entries_put_text(warpkin_result *self, const char *name, const char *text, struct error *err);
 

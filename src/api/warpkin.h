@@ -180,8 +180,8 @@ int warpkin_profile(const warpkin_context *context, const char *const *options,
 int warpkin_join(const warpkin_context *context, const char *const *options, warpkin_data *a,
                  warpkin_data *b, warpkin_result **result);
 
-/* Both give the centres as a set of series. Clustering also gives its table, and averaging with
- * "by-label" the array "labels". `init` has the first centres, and may be NULL. */
+/* Both give the centres as a set of series. Clustering also gives its other columns, and averaging
+ * with "by-label" the array "labels". `init` has the first centres, and may be NULL. */
 int warpkin_average(const warpkin_context *context, const char *const *options, warpkin_data *data,
                     warpkin_data *init, warpkin_result **result);
 int warpkin_cluster(const warpkin_context *context, const char *const *options, warpkin_data *data,

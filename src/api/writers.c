@@ -117,6 +117,7 @@ int writers_open_dataset(warpkin_result *into, const struct shape *shape, enum p
 {
     const int64_t sizes[] = {shape->starts ? shape_all_values(shape) : shape->count,
                              shape->channels, shape->max_length};
+    entries_drop(into, "series"); /* a clustering's column, which only counts its rows */
     const struct entry *series =
         entries_add(into, "series", precision == PRECISION_F32 ? WARPKIN_FLOAT32 : WARPKIN_FLOAT64,
                     shape->starts ? 1 : COUNT_OF(sizes), sizes, err);

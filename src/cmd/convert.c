@@ -7,7 +7,6 @@
 #include "core/memory.h"
 #include "core/samples.h"
 #include "io/output/dataset_writer.h"
-#include "run/checkpoint.h"
 
 struct conversion {
     struct job *job;
@@ -41,7 +40,7 @@ static int store_piece(void *state, struct range rows, double *values, struct er
     struct context *context = &self->job->context;
     context_show_progress(context, (double)rows.end / (double)self->dataset->shape.count);
     context_enter(context, PHASE_READ);
-    return rc || !context_should_stop(context) ? rc : checkpoint_stopped(context, err);
+    return rc ? rc : context_check_stop(context, err);
 }
 
 static int store_descriptions(const struct dataset *dataset, struct dataset_writer *writer,

@@ -245,7 +245,7 @@ int checkpoint_commit(struct context *context, double started, struct error *err
 int checkpoint_stopped(const struct context *context, struct error *err)
 {
     if (!context->checkpoint)
-        return fail(err, ERR_STOPPED, "the call was stopped on request, and has no result");
+        return context_stopped(err);
     return fail(err, ERR_STOPPED, "progress is saved in %s; run the same command to resume",
                 context->checkpoint->settings.folder);
 }

@@ -91,9 +91,18 @@ int source_read_into(struct context *context, struct source *source, struct rang
 {
     context_enter(context, PHASE_READ);
     struct reading reading = {source, preparation, set};
-    return dataset_visit_in_parallel(&source->dataset, rows,
-                                     reading_space_threads(context, &source->dataset, false),
-                                     prepare_piece, &reading, err);
+    const int threads = reading_space_threads(context, &source->dataset, false);
+    /* A run that may stop at any time reads about a quarter of a second's worth at a time. */
+    const int64_t most = context->stops_unsaved ? (int64_t)threads << 25 : MAX_VALUES;
+    int rc = 0;
+    while (range_size(rows) > 0 && !rc) {
+        const struct range part = shape_take(source_shape(source), rows, most);
+        rc = dataset_visit_in_parallel(&source->dataset, part, threads, prepare_piece, &reading,
+                                       err);
+        rows.begin = part.end;
+        rc = rc || range_size(rows) == 0 ? rc : context_check_stop(context, err);
+    }
+    return rc;
 }
 
 int source_read(struct context *context, struct source *source, struct range rows,

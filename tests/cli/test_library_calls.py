@@ -161,7 +161,7 @@ def test_kept_data_is_not_read_again(request, device, job):
         assert_same(*(library(function, words, *pair) for pair in calls))
         for one in series:
             one[...] = np.nan
-    with pytest.raises(RefusedError, match="NaN|missing"):
+    with pytest.raises(RefusedError, match=r"NaN|missing"):
         library(function, f"{words} --missing refuse", *calls[0])
 
 
@@ -232,9 +232,9 @@ def test_a_long_subject_on_the_gpu_goes_in_parts(warpkin, on_gpu):
 
 
 def test_files_are_read_and_results_loaded(warpkin, library):
-    Path("set.csv").write_text("up,1,2,3\ndown,3,,1\n")
+    Path("set.csv").write_text("up,1,5,3\ndown,3,,1\n")
     found = library("read", "--missing interpolate", "set.csv")
-    assert found["series"].tolist() == [[[1, 2, 3]], [[3, 2, 1]]]
+    assert found["series"].tolist() == [[[1, 5, 3]], [[3, 2, 1]]]
     assert found["labels"].tolist() == ["up", "down"]
     for job in (JOBS[0], JOBS[9], JOBS[15]):
         expected, _ = by_the_program(warpkin, job)

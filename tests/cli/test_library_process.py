@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from harness import ROOT, SANITIZED, execute, save, walks
+from harness import ROOT, SANITIZED, column, execute, save, walks
 from library import EMULATED_LIBRARY, STOPPED, Library, RefusedError
 from library_cases import JOBS, assert_same, inputs
 
@@ -48,6 +48,20 @@ def test_a_call_of_hours_stops_when_asked(library, function, words, first, secon
         library(function, words, walks(0, *first), second and walks(1, *second))
     assert stop.value.status == STOPPED
     assert max(library.shares, default=0) < 1
+
+
+def test_one_long_query_is_compared_in_slices_with_the_same_answer(warpkin, library, without_gpu):
+    train, query = walks(0, 300, 1, 4000).astype("f4"), walks(1, 1, 1, 4000)
+    job = "knn -k 3 --no-prune --threads 1"
+    rows = warpkin(
+        job, "-o", "-", "--train", save("a.h5", train), "--test", save("b.h5", query)
+    ).rows
+    asked = []
+    library.should_stop = lambda: bool(asked.append(library.shares[-1:]))
+    found = library(*job.split(" ", 1), train, query)
+    assert found["neighbor"].tolist() == column(rows, "neighbor", int).tolist()
+    assert found["distance"].tolist() == column(rows, "distance").tolist()
+    assert [0] in asked  # within the only unit
 
 
 def test_callbacks_come_on_the_calling_thread_and_may_call_again(library):
@@ -106,7 +120,7 @@ def test_a_forked_process_works_or_says_why_not(warpkin):
 
 
 class HeapFigures(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_size_t) for name in ["a", "b", "c", "d", "mapped", "f", "g", "used", "i", "j"]]
+    _fields_ = [(name, ctypes.c_size_t) for name in (*"abcd", "mapped", *"fg", "used", *"ij")]
 
 
 def host_bytes():

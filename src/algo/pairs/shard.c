@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/clock.h"
 #include "core/memory.h"
 #include "core/samples.h"
 #include "kernels/grid_search.h"
@@ -103,26 +104,26 @@ int shard_load_tile(struct shard *self, int64_t index, struct error *err)
     return rc ? rc : shard_load(self, &self->loaded, err);
 }
 
-/* A batch on its way through the tiles. */
+/* A batch on its way through the tiles, or through slices of the columns. */
 struct tiled_batch {
     const struct batch *whole;
     const struct parameter_grid *grid;
     int64_t list_count;
-    struct neighbor *lists; /* of one tile */
-    double *limits;         /* for each list: the k-th best cost in the earlier tiles */
+    struct neighbor *lists; /* of one tile or slice */
+    double *limits;         /* for each list: the k-th best cost in the earlier ones */
 };
 
-/* Compares with the loaded tile, whose columns are `tile`, and merges into the whole batch. */
-static int compare_tile(struct shard *self, const struct tiled_batch *batch, struct range tile,
-                        struct error *err)
+/* Compares with some loaded columns, and merges into the whole batch. `first` is the column at
+ * which the loaded series start. */
+static int compare_columns(struct shard *self, const struct tiled_batch *batch, int64_t first,
+                           struct range columns, struct error *err)
 {
     const struct batch *whole = batch->whole;
-    const struct range columns = range_overlap(tile, whole->columns);
     const int64_t k = whole->k, rows = whole->queries->shape.count, width = range_size(columns);
     const int64_t offset = columns.begin - whole->columns.begin;
     struct batch part = *whole;
-    part.columns = (struct range){columns.begin - tile.begin, columns.end - tile.begin};
-    part.shard_folds = whole->shard_folds ? whole->shard_folds + tile.begin : NULL;
+    part.columns = (struct range){columns.begin - first, columns.end - first};
+    part.shard_folds = whole->shard_folds ? whole->shard_folds + first : NULL;
     part.lists = whole->lists ? batch->lists : NULL;
     part.limits = whole->lists ? batch->limits : NULL;
     part.reverse_lists = whole->reverse_lists ? whole->reverse_lists + offset * k : NULL;
@@ -132,7 +133,6 @@ static int compare_tile(struct shard *self, const struct tiled_batch *batch, str
     for (int64_t i = 0; i < batch->list_count; i++)
         batch->limits[i] =
             fmin(whole->limits ? whole->limits[i] : INFINITY, whole->lists[(i + 1) * k - 1].cost);
-    self->engine->expected_pairs = (double)rows * (double)width;
     const int rc = compare_loaded(self, &part, batch->grid, err);
     for (int64_t i = 0; i < batch->list_count && !rc; i++)
         topk_merge(whole->lists + i * k, k, batch->lists + i * k, k);
@@ -144,8 +144,70 @@ static int compare_tile(struct shard *self, const struct tiled_batch *batch, str
 }
 
 /* It starts with the tile that is still loaded, which saves one reading in each batch. */
-static int compare_tiles(struct shard *self, const struct batch *whole,
-                         const struct parameter_grid *grid, struct error *err)
+static int compare_tiles(struct shard *self, const struct tiled_batch *batch, struct error *err)
+{
+    int rc = 0;
+    for (int64_t i = 0, first = self->loaded_tile; i < self->tile_count && !rc; i++) {
+        const int64_t index = (first + i) % self->tile_count;
+        const struct range tile = self->tiles[index].columns,
+                           columns = range_overlap(tile, batch->whole->columns);
+        if (range_size(columns) == 0)
+            continue;
+        rc = context_check_stop(self->context, err);
+        rc = rc ? rc : shard_load_tile(self, index, err);
+        self->engine->expected_pairs =
+            (double)batch->whole->queries->shape.count * (double)range_size(columns);
+        rc = rc ? rc : compare_columns(self, batch, tile.begin, columns, err);
+    }
+    return rc;
+}
+
+static double speed_of(const struct shard *self)
+{
+    return self->work_per_second > 0 ? self->work_per_second : self->engine->work_per_second;
+}
+
+static double column_work(const struct shard *self, const struct batch *batch)
+{
+    const struct shape *queries = &batch->queries->shape;
+    return (double)queries->count *
+           metric_pair_work(self->preparation.metric, source_shape(self->source), queries);
+}
+
+/* The columns that take about a unit's time, but at least enough to fill the device. */
+static int64_t slice_width(const struct shard *self, const struct batch *batch)
+{
+    const double columns = speed_of(self) * self->context->unit_seconds / column_work(self, batch);
+    return max64((int64_t)fmin(columns, (double)source_shape(self->source)->count),
+                 ceil_div(self->engine->filling_pairs, batch->queries->shape.count));
+}
+
+/* A comparison that was short may have left the device idle, so it can only raise the speed. */
+static void learn_speed(struct shard *self, const struct batch *batch, struct range columns,
+                        double started)
+{
+    const double seconds = clock_seconds() - started, unit = self->context->unit_seconds;
+    const double speed =
+        column_work(self, batch) * (double)range_size(columns) / fmax(seconds, unit / 16);
+    self->work_per_second = seconds > unit ? speed : fmax(speed, speed_of(self));
+}
+
+static int compare_slices(struct shard *self, const struct tiled_batch *batch, struct error *err)
+{
+    const struct batch *whole = batch->whole;
+    int rc = 0;
+    for (struct range slice = {0, whole->columns.begin}; slice.end < whole->columns.end && !rc;) {
+        slice = range_from(slice.end, slice_width(self, whole), whole->columns.end);
+        rc = context_check_stop(self->context, err);
+        const double started = clock_seconds();
+        rc = rc ? rc : compare_columns(self, batch, 0, slice, err);
+        learn_speed(self, whole, slice, started);
+    }
+    return rc;
+}
+
+static int compare_in_parts(struct shard *self, const struct batch *whole,
+                            const struct parameter_grid *grid, struct error *err)
 {
     const char *what = "lists of neighbours";
     const int64_t count =
@@ -155,13 +217,7 @@ static int compare_tiles(struct shard *self, const struct batch *whole,
                                       allocate(count, sizeof *batch.limits, what, err)};
     int rc = batch.lists && batch.limits ? 0 : ERR_RESOURCE;
     topk_clear(whole->lists, count * whole->k);
-    for (int64_t i = 0, first = self->loaded_tile; i < self->tile_count && !rc; i++) {
-        const int64_t index = (first + i) % self->tile_count;
-        const struct range columns = self->tiles[index].columns;
-        if (range_size(range_overlap(columns, whole->columns)) > 0 &&
-            !(rc = shard_load_tile(self, index, err)))
-            rc = compare_tile(self, &batch, columns, err);
-    }
+    rc = rc ? rc : (self->tiles ? compare_tiles : compare_slices)(self, &batch, err);
     free(batch.lists);
     free(batch.limits);
     return rc;
@@ -170,10 +226,22 @@ static int compare_tiles(struct shard *self, const struct batch *whole,
 int shard_compare(struct shard *self, const struct batch *batch, const struct parameter_grid *grid,
                   struct error *err)
 {
+    enum { MOST_UNITS = 3 };
     if (batch->queries->shape.count == 0) /* a round may have fewer queries than there are groups */
         return 0;
-    return self->tiles ? compare_tiles(self, batch, grid, err)
-                       : compare_loaded(self, batch, grid, err);
+    if (self->tiles)
+        return compare_in_parts(self, batch, grid, err);
+    /* A grid and a rotation do work for the whole shard in each comparison. */
+    if (!self->context->stops_unsaved || grid || self->preparation.metric->rotate)
+        return compare_loaded(self, batch, grid, err);
+    /* Even one query can take too long to stop in time, and so can all of a clustering's centres.
+     */
+    if (range_size(batch->columns) > MOST_UNITS * slice_width(self, batch))
+        return compare_in_parts(self, batch, NULL, err);
+    const double started = clock_seconds();
+    const int rc = compare_loaded(self, batch, NULL, err);
+    learn_speed(self, batch, batch->columns, started);
+    return rc;
 }
 
 static void release_resident(struct resident *base)

@@ -32,7 +32,8 @@ struct shard {
     struct series_set sample; /* of a shard that is fed */
     struct shard_tile *tiles; /* NULL if the shard is held whole */
     int64_t tile_count, loaded_tile;
-    uint64_t pairs;                  /* compared so far */
+    uint64_t pairs;         /* compared so far */
+    double work_per_second; /* of its comparisons so far, in a run that stops unsaved; or 0 */
     struct resident_shard *resident; /* NULL unless the shard is to stay */
 };
 
