@@ -242,7 +242,7 @@ def test_files_are_read_and_results_loaded(warpkin, library):
         assert_same({name: loaded[name] for name in expected}, expected)
         assert loaded.texts["command_line"].startswith(f"warpkin {job[0]}")
     assert_same(library("knn", JOBS[0][1], "a.h5", inputs()["b"][0]), run(library, JOBS[0]))
-    with pytest.raises(RefusedError, match="is a data set, not a result"):
+    with pytest.raises(RefusedError, match="is HDF5, but not a result"):
         library.load("a.h5")
 
 

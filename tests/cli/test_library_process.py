@@ -51,7 +51,7 @@ def test_a_call_of_hours_stops_when_asked(library, function, words, first, secon
 
 
 def test_one_long_query_is_compared_in_slices_with_the_same_answer(warpkin, library, without_gpu):
-    train, query = walks(0, 300, 1, 4000).astype("f4"), walks(1, 1, 1, 4000)
+    train, query = walks(0, 500, 1, 4000).astype("f4"), walks(1, 1, 1, 4000)
     job = "knn -k 3 --no-prune --threads 1"
     rows = warpkin(
         job, "-o", "-", "--train", save("a.h5", train), "--test", save("b.h5", query)

@@ -38,6 +38,14 @@ static size_t rectangle_bytes(int64_t cells)
     return sizeof(struct rectangle) + (size_t)cells * sizeof(double);
 }
 
+/* Of a buffer for any rectangle. A plan may allow more cells than a small matrix has. */
+static size_t largest_rectangle_bytes(const struct matrix *self)
+{
+    const double cells = (double)source_shape(self->comparison.queries)->count *
+                         (double)source_shape(self->comparison.train)->count;
+    return rectangle_bytes((int64_t)fmin((double)self->plan.most_cells, cells));
+}
+
 /* The first `size` of `left`, or fewer so as to end at a multiple. */
 static struct range take_aligned(struct range left, int64_t size, int64_t multiple)
 {
@@ -143,7 +151,7 @@ static int add_received(void *state, struct error *err)
 static int gather_rectangles(struct matrix *self, struct rectangle *own, struct error *err)
 {
     struct context *context = self->comparison.context;
-    const int most_bytes = (int)rectangle_bytes(self->plan.most_cells);
+    const int most_bytes = (int)largest_rectangle_bytes(self);
     if (!context_is_root(context))
         return team_gather_in_turn(context->team, own,
                                    (int)rectangle_bytes((int64_t)area_size(own->area)), most_bytes,
@@ -269,7 +277,7 @@ static int start_rectangles(struct matrix *self, struct error *err)
     if (rc)
         return rc;
     self->iterator.row_multiple = plan->alignment.rows;
-    const size_t bytes = rectangle_bytes(plan->most_cells);
+    const size_t bytes = largest_rectangle_bytes(self);
     const bool receives = context_is_root(context) && !plan->adds_on_every_rank;
     return (self->done = allocate(1, bytes, what, err)) &&
                    (!receives || (self->received = allocate(1, bytes, what, err)))
