@@ -226,6 +226,7 @@ static int cpu_integrate(struct engine *engine, struct range pieces, struct piec
 
 static void cpu_close(struct engine *engine)
 {
+    free(((struct cpu *)engine)->basis);
     free(engine);
 }
 

@@ -70,8 +70,7 @@ static int choose_all_kinds(struct cpu *cpu, const struct workspace *exact,
         if (level_fits(exact, kinds[i]))
             cpu->cascade.kinds[cpu->cascade.levels++] = kinds[i];
     return level_fits(exact, kinds[MOST_LEVELS - 1])
-               ? basis_find(exact->shard, batch->columns, components, exact->threads, &cpu->basis,
-                            err)
+               ? projection_find_basis(cpu, exact, batch, components, err)
                : 0;
 }
 

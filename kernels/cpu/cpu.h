@@ -45,7 +45,9 @@ struct cpu {
     int threads;
     const struct lanes_kernel *kernel;
     struct cascade cascade;
-    struct basis basis; /* of the cascade's projections */
+    /* Of the cascade's projections. It is NULL until one is wanted, since clearing it takes longer
+     * than comparing two short series. */
+    struct basis *basis;
 };
 
 static inline void *scratch_aligned(void *memory)

@@ -37,10 +37,11 @@ int level_open(struct level *level, const struct cpu *cpu, const struct workspac
                struct level_kind kind, struct range rows, struct range series, struct error *err)
 {
     const struct shape *shard = &exact->shard->shape, *queries = &exact->queries->shape;
-    const struct basis *basis = &cpu->basis;
+    const struct basis *basis = cpu->basis;
     free(level->space.memory);
     level->kind = kind;
-    level->slack = projection_slack_for(basis, &exact->metric, shard, queries);
+    if (kind.components)
+        level->slack = projection_slack_for(basis, &exact->metric, shard, queries);
     level->space = (struct workspace){
         (kind.segment ? cpu->instructions.lanes
                       : cpu->instructions.projected)[exact->metric.precision],

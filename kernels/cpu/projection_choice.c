@@ -140,7 +140,7 @@ static int measure(const struct cpu *cpu, const struct workspace *exact, const s
             batch->limits ? batch->limits[q] / (double)step : INFINITY);
     if (!rc)
         sample_take_exact(sample, &few.space);
-    for (int i = 0; i < MOST_CANDIDATES && COMPONENTS[i] <= cpu->basis.components && !rc; i++)
+    for (int i = 0; i < MOST_CANDIDATES && COMPONENTS[i] <= cpu->basis->components && !rc; i++)
         rc = sample_add_candidate(sample, cpu, &few.space,
                                   (struct level_kind){.components = COMPONENTS[i]}, err);
     decimated_close(&few);
@@ -166,6 +166,14 @@ static void set_real_work(const struct workspace *exact, const struct batch *bat
     sample->doubt = 1 / (double)(range_size(sample->rows) + 1);
 }
 
+int projection_find_basis(struct cpu *cpu, const struct workspace *exact, const struct batch *batch,
+                          int64_t components, struct error *err)
+{
+    if (!cpu->basis && !(cpu->basis = allocate(1, sizeof *cpu->basis, "a projection", err)))
+        return ERR_RESOURCE;
+    return basis_find(exact->shard, batch->columns, components, exact->threads, cpu->basis, err);
+}
+
 int projection_choose(struct cpu *cpu, const struct workspace *exact, const struct batch *batch,
                       double pairs, double least, struct error *err)
 {
@@ -179,8 +187,8 @@ int projection_choose(struct cpu *cpu, const struct workspace *exact, const stru
     const double work = least * pairs * metric_pair_work(&exact->metric, shard, queries);
     if (components == 0 || basis_work(shard->channels, components) > BASIS_SHARE * work)
         return 0;
-    int rc = basis_find(exact->shard, batch->columns, components, exact->threads, &cpu->basis, err);
-    if (rc || cpu->basis.explained < LEAST_EXPLAINED)
+    int rc = projection_find_basis(cpu, exact, batch, components, err);
+    if (rc || cpu->basis->explained < LEAST_EXPLAINED)
         return rc;
 
     const double affordable = SAMPLED_SHARE * least * pairs;
