@@ -41,6 +41,7 @@ JOBS = [
     ("matrix", "--store f32 --squared", "a", None),
     ("search", "--top 3 --paths", "signal", "cut"),
     ("search", "--method window --znorm --radius 3 --top 2", "signal", "cut"),
+    ("search", "--method window --metric ddtw --radius 2", "signal", "cut"),
     ("search", "--method seeded --seeds coarse --seed-share 0.5", "signal", "cut"),
     ("search", "--max-p 0.5 --decoys reversed", "signal", "cut"),
     ("profile", "--length 16 --znorm", "signal", None),

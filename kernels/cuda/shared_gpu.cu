@@ -1,4 +1,7 @@
 #include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
 
 #include "kernels/cuda/common/runtime.cuh"
 
@@ -9,17 +12,41 @@ extern "C" {
 namespace
 {
 
-/* Calls a function of the driver's interface, if the process has loaded the driver. Before the
- * driver has started, such a call fails and changes nothing. */
+/* How many libraries the process has loaded so far. */
+uint64_t count_loads()
+{
+    uint64_t loads = 0;
+    dl_iterate_phdr(
+        [](dl_phdr_info *library, size_t, void *count) {
+            *static_cast<uint64_t *>(count) = library->dlpi_adds;
+            return 1;
+        },
+        &loads);
+    return loads;
+}
+
+/* NULL unless the process has loaded the driver. Looking for it searches folders, which would take
+ * longer than a small call, so that is done only after some library was loaded. */
+void *loaded_driver()
+{
+    static std::atomic<void *> driver;
+    static std::atomic<uint64_t> searched_at;
+    const uint64_t loads = driver ? 0 : count_loads();
+    if (loads && loads != searched_at) {
+        if (void *found = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD))
+            driver = found;
+        searched_at = loads;
+    }
+    return driver;
+}
+
+/* Before the driver has started, such a call fails and changes nothing. */
 template <class Argument>
 void call_driver(const char *name, Argument argument)
 {
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    if (!driver)
-        return;
-    if (const auto function = reinterpret_cast<int (*)(Argument)>(dlsym(driver, name)))
-        (void)function(argument); /* the next call of the runtime reports a lost context */
-    (void)dlclose(driver);
+    void *driver = loaded_driver(), *function = driver ? dlsym(driver, name) : nullptr;
+    if (function) /* the runtime's next call reports a context that is lost */
+        (void)reinterpret_cast<int (*)(Argument)>(function)(argument);
 }
 
 } // namespace

@@ -13,6 +13,7 @@
 #include "cmd/same_options.h"
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/random.h"
 #include "kernels/shared_gpu.h"
 #include "run/source_files.h"
 
@@ -87,6 +88,16 @@ static bool should_stop(void *job)
     return self->is_stopping;
 }
 
+/* A hash of all that decides what is kept of a job's first source. */
+static uint64_t settings_of(const struct job *job, const struct source *source)
+{
+    /* The reads decide whether a FASTA subject is taken as RNA. */
+    uint64_t hash = arguments_settings(&job->options) + source->dataset.molecule;
+    for (int64_t i = 0; i < job->inputs.count; i++)
+        hash = mix64(hash) + input_file_version(&job->inputs.each[i]);
+    return hash;
+}
+
 /* The command names an input by the very pointer that place_inputs gave it, and any other file by
  * the text of an option. */
 static int open_source(struct job *job, struct names files, const struct read_options *options,
@@ -106,8 +117,7 @@ static int open_source(struct job *job, struct names files, const struct read_op
     rc = rc || !own.arrays ? rc : same_arrays_check(&job->team, data, err);
     if (rc || !data || data != self->kept || options->first_input)
         return rc;
-    /* The reads decide whether a FASTA subject is taken as RNA. */
-    const uint64_t settings = arguments_settings(&job->options) + source->dataset.molecule;
+    const uint64_t settings = settings_of(job, source);
     if (settings != data->settings || data->process != getpid())
         data_drop_resident(data);
     data->settings = settings;

@@ -183,6 +183,13 @@ def test_kept_data_is_prepared_again_when_it_must_be(library):
         library("knn", "", kept, walks(3, 1, 1, 100_000))
 
 
+def test_kept_files_are_read_again_once_they_change(library):
+    kept = library.data("set.npy", keep=True)
+    for count in (3, 40):
+        np.save("set.npy", series := walks(count, count, 9))
+        assert library("knn", "", kept, series[-1:])["neighbor"].tolist() == [count - 1]
+
+
 class Driver:
     """CUDA's driver, as other code in the process would use it."""
 
@@ -236,7 +243,7 @@ def test_files_are_read_and_results_loaded(warpkin, library):
     found = library("read", "--missing interpolate", "set.csv")
     assert found["series"].tolist() == [[[1, 5, 3]], [[3, 2, 1]]]
     assert found["labels"].tolist() == ["up", "down"]
-    for job in (JOBS[0], JOBS[9], JOBS[15]):
+    for job in (JOBS[0], JOBS[9], JOBS[16]):
         expected, _ = by_the_program(warpkin, job)
         loaded = library.load("out.h5")
         assert_same({name: loaded[name] for name in expected}, expected)

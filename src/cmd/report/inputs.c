@@ -8,6 +8,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/option_parser.h"
+#include "cmd/terminal.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "io/open.h"
