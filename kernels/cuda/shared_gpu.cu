@@ -1,8 +1,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <atomic>
-
 #include "kernels/cuda/common/runtime.cuh"
 
 extern "C" {
@@ -29,14 +27,12 @@ uint64_t count_loads()
  * longer than a small call, so that is done only after some library was loaded. */
 void *loaded_driver()
 {
-    static std::atomic<void *> driver;
-    static std::atomic<uint64_t> searched_at;
-    const uint64_t loads = driver ? 0 : count_loads();
-    if (loads && loads != searched_at) {
-        if (void *found = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD))
-            driver = found;
-        searched_at = loads;
-    }
+    static thread_local void *driver;
+    static thread_local uint64_t searched_at;
+    const uint64_t loads = driver ? searched_at : count_loads();
+    if (loads != searched_at)
+        driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    searched_at = loads;
     return driver;
 }
 
