@@ -71,6 +71,15 @@ static int match_and_cut(struct dataset *dataset, struct names files,
     return rc;
 }
 
+static int open_stored(struct dataset *dataset, struct names files,
+                       const struct read_options *options, struct error *err)
+{
+    if (options->arrays)
+        return lent_arrays_open(options->arrays, options, dataset, err);
+    return files.count > 1 ? compose_files(input_formats, files, options, dataset, err)
+                           : format_open(input_formats, files.items[0], options, dataset, err);
+}
+
 int dataset_open(struct dataset *dataset, struct names files, const struct read_options *options,
                  struct error *err)
 {
@@ -80,9 +89,7 @@ int dataset_open(struct dataset *dataset, struct names files, const struct read_
     rc = rc ? rc : long_form_check_options(options, err);
     if (rc)
         return rc;
-    rc = options->arrays   ? lent_arrays_open(options->arrays, options, dataset, err)
-         : files.count > 1 ? compose_files(input_formats, files, options, dataset, err)
-                           : format_open(input_formats, files.items[0], options, dataset, err);
+    rc = open_stored(dataset, files, options, err);
     if (labels_option_is_none(options) && !dataset->labels_are_names) {
         dataset->heeded |= HEEDS_LABELS;
         dataset->has_labels = false;

@@ -14,7 +14,7 @@ static struct entry *add_entry(warpkin_result *self, const char *name, warpkin_a
                                int64_t size, struct error *err)
 {
     struct entry **each = (struct entry **)grow((void *)self->each, &self->capacity,
-                                                self->count + 1, sizeof *each, WHAT, err);
+                                                self->count + 1, sizeof(struct entry *), WHAT, err);
     if (!each)
         return NULL;
     self->each = each;

@@ -1,4 +1,4 @@
-"""What a call of the library costs, and how soon it stops: tests/bench/library_calls.py [cpu|cuda]."""
+"""What a call of the library costs, and how soon it stops. The argument is cpu or cuda."""
 
 import ctypes
 import sys
@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from harness import walks
-from library import Library, RefusedError, describe
+from library import STOPPED, Library, RefusedError, describe
 
 
 def median_seconds(call, count):
@@ -41,13 +41,14 @@ def time_kept(library, function, kept, query, count=200):
 
 def time_stopping(library, function, words, *shapes):
     """The longest time between two questions to should_stop, in a call's first three seconds."""
-    inputs, asked = [walks(i, *shape) for i, shape in enumerate(shapes)], []
+    inputs, asked = [walks(i, *shape).astype("f4") for i, shape in enumerate(shapes)], []
     library.should_stop = lambda: asked.append(time.perf_counter()) or asked[-1] > asked[0] + 3
     asked.append(time.perf_counter())
     try:
         library(function, words, *inputs)
     except RefusedError as error:
-        assert "stopped" in error.message, error
+        if error.status != STOPPED:
+            raise
     print(f"{function} {words} {shapes}: {np.diff([*asked, time.perf_counter()]).max():.2f} s")
 
 
@@ -60,7 +61,7 @@ def main(backend):
             time_kept(library, function, train, walks(1, 1, 128))
     subject = library.data(walks(0, 1, 1_000_000), keep=True)
     time_kept(library, "search", subject, walks(1, 1, 128), 20)
-    time_stopping(library, "knn", "", (20_000, 2000), (1000, 2000))
+    time_stopping(library, "knn", "", (5000, 2000), (1000, 2000))
     time_stopping(library, "knn", "--no-prune", (30_000, 200))
     time_stopping(library, "matrix", "", (3000, 2000))
     time_stopping(library, "search", "", (1, 20_000_000), (100, 2000))
