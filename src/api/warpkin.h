@@ -106,7 +106,8 @@ int warpkin_data_from_files(const char *const *paths, int64_t count, warpkin_dat
 
 /* Collective. The set that consists of every rank's `shard`, in the order of the ranks, with any
  * labels and groups. A shard is made from arrays, may have no series, and may be freed afterwards.
- * Any other data that is used with a communicator must be the same on every rank. */
+ * Every rank gets a copy of the whole set. Any other data that is used with a communicator must be
+ * the same on every rank. */
 int warpkin_data_from_shards(const warpkin_context *context, const warpkin_data *shard,
                              warpkin_data **data);
 
@@ -115,7 +116,7 @@ int warpkin_data_from_shards(const warpkin_context *context, const warpkin_data 
 int warpkin_data_set_labels(warpkin_data *data, const warpkin_array *labels);
 int warpkin_data_set_groups(warpkin_data *data, const warpkin_array *groups);
 
-/* From now on, a call that uses the data as its training set, subject or model leaves it prepared
+/* From now on, a call that uses the data as its training set, columns or subject leaves it prepared
  * on its device, for later calls that prepare it in the same way. The samples must then not
  * change. Calls that share kept data take turns. */
 void warpkin_data_keep(warpkin_data *data);
