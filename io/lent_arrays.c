@@ -197,8 +197,10 @@ static int copy_shape(const struct shape *given, struct shape *shape, struct err
 
 static struct labels lend(const struct labels *labels, bool is_wanted)
 {
-    struct labels lent = is_wanted ? *labels : (struct labels){0};
-    lent.is_borrowed = lent.count > 0;
+    if (!is_wanted || labels->count == 0)
+        return (struct labels){0};
+    struct labels lent = *labels;
+    lent.is_borrowed = true;
     return lent;
 }
 

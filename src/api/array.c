@@ -102,5 +102,5 @@ int array_read_labels(const warpkin_array *given, int64_t count, const char *wha
     for (int64_t i = 0; i < count && !rc; i++)
         if ((rc = append_label(&array, i, labels, err)))
             error_prefix(err, "the %s of series %" PRId64, what, i);
-    return rc;
+    return rc ? rc : labels_parse_numbers(labels, err);
 }

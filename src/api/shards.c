@@ -88,7 +88,7 @@ static int gather_labels(struct team *team, const struct labels *own, int64_t co
     gathering_close(&names);
     if (!rc && all->count > 0 && all->count != count)
         return fail(err, ERR_INPUT, "only some ranks' shards have %s; give them on all", what);
-    return rc;
+    return rc ? rc : labels_parse_numbers(all, err);
 }
 
 /* What all shards must share. */

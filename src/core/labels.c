@@ -205,6 +205,16 @@ int64_t *labels_in_order(const struct labels *labels, struct error *err)
     return classes;
 }
 
+int labels_parse_numbers(struct labels *labels, struct error *err)
+{
+    if (!(labels->numbers = allocate(labels->class_count, sizeof *labels->numbers, "labels", err)))
+        return ERR_RESOURCE;
+    for (int64_t i = 0; i < labels->class_count; i++)
+        if (!number_parse(text_of(labels->names[i]), &labels->numbers[i]))
+            labels->numbers[i] = NAN;
+    return 0;
+}
+
 bool labels_are_integers(const struct labels *labels)
 {
     int64_t value = 0;
@@ -242,5 +252,6 @@ void labels_free(struct labels *labels)
     free(labels->names);
     free(labels->classes);
     free(labels->slots);
+    free(labels->numbers);
     *labels = (struct labels){0};
 }

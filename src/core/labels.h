@@ -20,6 +20,7 @@ struct labels {
     int64_t capacity, name_capacity;
     uint64_t *slots;    /* a hash table of the classes */
     int64_t slot_count; /* a power of two */
+    double *numbers;    /* NULL, or what labels_parse_numbers has found for each class */
     bool is_borrowed;   /* a copy of another list's struct: it frees nothing, and must not grow */
 };
 
@@ -60,6 +61,9 @@ int label_compare(const char *a, const char *b);
 /* The classes in the order of label_compare, and after them each class's place in that order. The
  * caller frees it; NULL means ERR_RESOURCE. */
 int64_t *labels_in_order(const struct labels *labels, struct error *err);
+
+/* For a complete list that many runs will use. Sets `numbers`, with NaN for a name that is none. */
+int labels_parse_numbers(struct labels *labels, struct error *err);
 
 bool labels_are_integers(const struct labels *labels);
 
