@@ -198,8 +198,8 @@ static int agree_on_keeping(struct call *self, int rc, struct error *err)
     return rc;
 }
 
-/* GNU OpenMP hangs in a forked process if the thread that forked had helpers, whoever's they were.
- */
+/* GNU OpenMP hangs in a forked process if the forking thread had a pool of workers, even from
+ * another library. */
 static void limit_threads_after_fork(struct job *job)
 {
     struct resources *resources = &job->context.resources;
