@@ -16,8 +16,10 @@ int scores_read_targets(const struct labels *labels, const char *name, double **
 {
     if (!(*targets = allocate(labels->class_count, sizeof **targets, "targets", err)))
         return ERR_RESOURCE;
+    if (labels->numbers)
+        memcpy(*targets, labels->numbers, (size_t)labels->class_count * sizeof **targets);
     for (int64_t i = 0; i < labels->class_count; i++)
-        if (!number_parse(text_of(labels->names[i]), *targets + i) ||
+        if (!(labels->numbers || number_parse(text_of(labels->names[i]), *targets + i)) ||
             !(fabs((*targets)[i]) <= LARGEST_TARGET))
             return fail(err, ERR_INPUT,
                         "%s: has the target '%.40s', which is no number up to %g; correct it, say "
