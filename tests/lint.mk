@@ -1,6 +1,6 @@
 # The formatters and linters, on every file or on the changed ones.
 
-.PHONY: lint run-lint lint-changed lint-format lint-python lint-shell lint-packaging
+.PHONY: lint run-lint lint-changed lint-format lint-python lint-shell lint-packaging lint-types
 
 ifneq ($(filter lint-changed,$(MAKECMDGOALS)),)
 LINTED := $(shell tests/changed-files.sh $(BASE))
@@ -16,7 +16,7 @@ TIDY := $(addprefix tidy/,$(filter %.cu,$(C_FILES)) $(filter %.c,$(C_FILES)))
 lint:
 	+@$(call set_up,lint) run-lint
 
-run-lint lint-changed: lint-format lint-python lint-shell lint-packaging $(TIDY)
+run-lint lint-changed: lint-format lint-python lint-shell lint-packaging lint-types $(TIDY)
 
 lint-format:
 	$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
@@ -31,6 +31,11 @@ lint-shell:
 lint-packaging:
 	$(if $(filter jobs/%,$(PYTHON_FILES)),mypy --strict --no-error-summary --ignore-missing-imports \
 		--allow-subclassing-any $(filter jobs/%,$(PYTHON_FILES)))
+
+# The estimators derive from scikit-learn's classes, which have no types.
+lint-types:
+	$(if $(filter src/python/%,$(PYTHON_FILES)),mypy --strict --no-error-summary --allow-subclassing-any \
+		src/python/warpkin)
 
 # clang-tidy reads the CUDA source through the emulator's header, since it cannot parse CUDA's own.
 # Without carets, clang does not count aloud the warnings that it hid in system headers.

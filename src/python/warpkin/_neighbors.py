@@ -1,0 +1,129 @@
+"""The estimators that keep their training set, prepared on its device."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ._arrays import View, on_host
+from ._call import Together
+from ._data import Data, Labels, Series
+from ._estimator import Classifier, DistanceEstimator
+from ._results import Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+def first_series(views: list[View]) -> list[NDArray[Any]]:
+    """As a list of one on the host, or of none."""
+    if not views or views[0].shape[0] == 0:
+        return []
+    owner: Any = views[0].owner
+    return [on_host(owner[0] if owner.ndim == len(views[0].shape) else owner)]
+
+
+@dataclass(repr=False, eq=False)
+class Neighbors(DistanceEstimator):
+    n_neighbors: int | str = 1
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_train")
+
+    def _fit(self, command: str, X: Series, labels: Labels = None) -> None:
+        """One query checks the samples and options, tunes, and leaves the set on its device."""
+        self.__dict__.pop("_train", None)
+        train = self._training_set(X, labels, is_kept=True)
+        first = first_series(train.views)
+        if self.comm is not None:
+            first = next(filter(None, self.comm.allgather(first)), [])
+        result = self._run(command, train, Data("X", first))
+        if command != "knn" and len(result["prediction"]) > 1:
+            raise ValueError("n_neighbors and radius take one value each; lists are for classify")
+        self.tuned_ = self._chosen_in(result)
+        self._train = train
+
+    def _chosen_in(self, result: Result) -> dict[str, Any]:
+        options, summary = self._options(), result.summary
+        names = [name for name in ("k", "radius") if options.get(name) == "auto"]
+        if "auto" in options.get("metric", ""):
+            # Some metrics' grids include radii, and WDTW's may need float64.
+            names += ["metric", "radius", "precision"]
+        return {name: None if summary[name] == "none" else summary[name] for name in names}
+
+    def _query(self, command: str, X: Series, **options: Any) -> Result:
+        queries = self._queries(X)
+        return self._run(command, self._train, queries, **self.tuned_ | options)
+
+    def kneighbors(
+        self, X: Series = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> tuple[NDArray[np.float64], NDArray[np.int64]] | NDArray[np.int64]:
+        """The distances and indices of each query's neighbours, nearest first.
+
+        Without X the queries are the training series, and none is its own neighbour.
+        """
+        check_is_fitted(self)
+        options = self.tuned_ | {"vote": None, "ties": None}
+        if n_neighbors is not None:
+            options["k"] = n_neighbors
+        result = self._run("knn", self._train, None if X is None else self._queries(X), **options)
+        k = result["rank"][-1]
+        distances, indices = result["distance"].reshape(-1, k), result["neighbor"].reshape(-1, k)
+        return (distances, indices) if return_distance else indices
+
+
+class NearestNeighbors(Neighbors):
+    """Finds exact nearest neighbours, as `warpkin knn` does."""
+
+    def fit(self, X: Series, y: Labels = None) -> "Self":
+        """Keeps X, which must not change afterwards."""
+        self._fit("knn", X)
+        return self
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class KNeighborsClassifier(Classifier, Neighbors):
+    """Predicts by a vote of the nearest training series, as `warpkin classify` does."""
+
+    vote: str = "majority"
+    ties: str = "nearest"
+
+    def fit(self, X: Series, y: Labels) -> "Self":
+        """Keeps X, which must not change afterwards, and tunes whatever is "auto"."""
+        self._fit("classify", X, self._encoded(y))
+        return self
+
+    def predict(self, X: Series) -> NDArray[Any]:
+        """Each series' class."""
+        indices = self._query("classify", X)["prediction"].astype(np.intp)
+        return self.classes_[indices]
+
+    def predict_proba(self, X: Series) -> NDArray[np.float64]:
+        """Each class's share of the vote, in the order of `classes_`."""
+        result = self._query("classify", X, probabilities=True)
+        return np.column_stack([result[f"p_{index}"] for index in range(len(self.classes_))])
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class KNeighborsRegressor(RegressorMixin, Neighbors):
+    """Predicts the mean target of the nearest training series, as `warpkin regress` does."""
+
+    vote: str = "majority"
+
+    def fit(self, X: Series, y: Labels) -> "Self":
+        """Keeps X, which must not change afterwards, and tunes whatever is "auto"."""
+        with Together(self.comm):
+            targets = self._targets(y).astype(np.float64)
+        self._fit("regress", X, targets)
+        return self
+
+    def predict(self, X: Series) -> NDArray[np.float64]:
+        """Each series' target."""
+        return self._query("regress", X)["prediction"]
+
+    def score(self, X: Series, y: Labels, sample_weight: Labels = None) -> float:
+        """The coefficient of determination of `predict(X)`."""
+        return float(super().score(X, on_host(y), sample_weight))
