@@ -1,6 +1,7 @@
 """Runs every command in the manual's sh blocks: a page's commands in order, in one empty folder.
 
 A new example may need a file in INPUTS, a program in STAND_INS, or a rule in `rules`.
+tests/python/test_examples.py runs the Python blocks.
 """
 
 import gzip
@@ -56,6 +57,11 @@ def table(*shape, labelled=False):
     return lambda name: np.savetxt(name, np.column_stack([*labels, rows]), "%g", "\t")
 
 
+def save_ts(name):
+    rows = (f"{','.join(map(str, row))}:{i % 2}\n" for i, row in enumerate(walks(0, 6, 20)))
+    Path(name).write_text(f"@classLabel true 0 1\n@data\n{''.join(rows)}")
+
+
 def save_genome(name):
     bases = "".join(np.random.default_rng(0).choice(list("ACGT"), 3000))
     Path(name).write_bytes(gzip.compress(f">chr1\n{bases}\n".encode()))
@@ -94,11 +100,13 @@ INPUTS = {
     "trials.h5": lambda name: save(name, walks(1, 4, 2, 40)),
     "ecog.edf": lambda name: save_edf(name, dict(zip("AB", walks(0, 2, 4000), strict=True))),
     **{f"run{run}.edf": save_cued_run for run in (1, 2, 3)},
+    **{f"S001R{run:02}.edf": save_cued_run for run in (4, 8, 12)},
     "ecg.i16": lambda name: walks(0, 4000).astype("<i2").tofile(name),
     "beat.txt": table(40),
     "GunPoint_TRAIN.tsv": table(6, 150, labelled=True),
     "UCRArchive_2018": save_archive,
     **{f"{axis}_MAT": table(30, 152, labelled=True) for axis in "XYZ"},
+    **{f"GunPoint_{half}.ts": save_ts for half in ("TRAIN", "TEST")},
     "T_series": table(3907, 3),
     "Q_series": table(421, 3),
     "genome.fa.gz": save_genome,
