@@ -149,7 +149,7 @@ run-gpu-tests: WORKERS = $(CORES)
 run-gpu-tests: all $(BUILD)/tests/conformance $(BUILD)/tests/transform
 	$(BUILD)/warpkin bench --backend cuda --shapes 1x16 --seconds 0 >/dev/null
 	$(PYTEST) --backend cuda -m '$(SELECTED)' \
-		$(filter-out $(WITHOUT_KERNELS),tests/test_native.py $(wildcard tests/cli/test_*.py))
+		$(filter-out $(WITHOUT_KERNELS),tests/test_native.py $(wildcard tests/cli/test_*.py tests/python/test_*.py))
 
 FUZZ_TARGETS ?= table long ts arff binary labels fasta model edf brainvision wfdb
 FUZZ_SECONDS ?= 600
@@ -175,10 +175,11 @@ $(FUZZ_TARGETS:%=fuzz/%): fuzz/%: $(BUILD)/fuzz-%
 bench:
 	+@$(call set_up,test) run-bench
 
-run-bench: $(BUILD)/warpkin
+run-bench: all
 	$(BUILD)/warpkin bench --shapes 1x128,1x512,9x128
 	WARPKIN_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/peers.py
 	WARPKIN_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/elastic.py cpu
+	WARPKIN_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/bench/python_calls.py cpu
 
 # Like test-gpu, this installs nothing.
 BACKEND ?= cpu

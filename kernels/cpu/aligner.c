@@ -44,7 +44,7 @@ static void hand_in_sums(const struct align_task *task)
 }
 
 /* On each thread of a parallel region. The tasks are numbered through all centres in turn. */
-static void take_tasks(const struct cpu *self, const struct align_kernel *kernel,
+static void take_tasks(struct cpu *self, const struct align_kernel *kernel,
                        const struct align_batch *batch, int64_t tasks, void *scratch)
 {
     enum { TURNS = 32 }; /* of each thread */
@@ -65,14 +65,15 @@ static void take_tasks(const struct cpu *self, const struct align_kernel *kernel
         task.center = center;
         task.members = range_from(batch->starts[center] + (number - center_start) * kernel->lanes,
                                   kernel->lanes, batch->starts[center + 1]);
-        kernel->run(&task);
+        if (!cpu_is_stopping(self))
+            kernel->run(&task);
     }
     hand_in_sums(&task);
 }
 
 int cpu_align(struct engine *engine, const struct align_batch *batch, struct error *err)
 {
-    const struct cpu *self = (struct cpu *)engine;
+    struct cpu *self = (struct cpu *)engine;
     const struct align_kernel *kernel = self->instructions.align[engine->metric.precision];
     int64_t tasks = 0;
     for (int64_t center = 0; center < batch->centers->shape.count; center++)
@@ -91,5 +92,5 @@ int cpu_align(struct engine *engine, const struct align_batch *batch, struct err
     take_tasks(self, kernel, batch, tasks,
                (char *)scratch_aligned(memory) + (size_t)omp_get_thread_num() * bytes);
     free(memory);
-    return 0;
+    return cpu_fail_if_stopped(self, 0, err);
 }

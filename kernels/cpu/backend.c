@@ -36,10 +36,11 @@ static int compare_without_bounds(struct cpu *self, struct workspace *space,
     return 0;
 }
 
-static struct workspace workspace_for(const struct cpu *self, const struct series_set *queries)
+static struct workspace workspace_for(struct cpu *self, const struct series_set *queries)
 {
-    return (struct workspace){self->kernel, self->base.metric, self->base.shard, .queries = queries,
-                              .scratch_limit = self->base.scratch_bytes};
+    return (struct workspace){self->kernel,      self->base.metric,
+                              self->base.shard,  .queries = queries,
+                              .stoppable = self, .scratch_limit = self->base.scratch_bytes};
 }
 
 static int cpu_compare(struct engine *engine, const struct batch *batch, struct error *err)
@@ -70,13 +71,13 @@ static int cpu_compare(struct engine *engine, const struct batch *batch, struct 
     free(space.costs);
     free(space.columns.indices);
     free(space.memory);
-    return rc;
+    return cpu_fail_if_stopped(self, rc, err);
 }
 
 static int cpu_compare_listed(struct engine *engine, const struct pair_list *pairs,
                               struct error *err)
 {
-    const struct cpu *self = (struct cpu *)engine;
+    struct cpu *self = (struct cpu *)engine;
     const int64_t queries = pairs->queries->shape.count, lanes = self->kernel->lanes;
     struct workspace space = workspace_for(self, pairs->queries);
     if (pairs->starts[queries] == 0)
@@ -85,14 +86,14 @@ static int cpu_compare_listed(struct engine *engine, const struct pair_list *pai
     for (int64_t q = 0; q < queries; q++)
         vectors += ceil_div(pairs->starts[q + 1] - pairs->starts[q], lanes);
     if (long_pairs_are_quicker(self, &space, pairs->starts[queries], vectors))
-        return long_pairs_compute_listed(self, &space, pairs, err);
+        return cpu_fail_if_stopped(self, long_pairs_compute_listed(self, &space, pairs, err), err);
     int rc = workspace_prepare(&space, min64(self->threads, queries), err);
     if (rc)
         return rc;
 #pragma omp parallel for schedule(dynamic) num_threads(space.threads)
     for (int64_t q = 0; q < queries; q++) {
-        for (int64_t first = pairs->starts[q], end = pairs->starts[q + 1]; first < end;
-             first += lanes) {
+        for (int64_t first = pairs->starts[q], end = pairs->starts[q + 1];
+             first < end && !cpu_is_stopping(self); first += lanes) {
             double costs[MAX_LANES];
             struct lanes_task task = workspace_task(&space, (struct range){q, q + 1});
             task.costs = costs;
@@ -103,7 +104,7 @@ static int cpu_compare_listed(struct engine *engine, const struct pair_list *pai
         }
     }
     free(space.memory);
-    return 0;
+    return cpu_fail_if_stopped(self, 0, err);
 }
 
 static const struct lanes_kernel *kernel_for(const struct instruction_set *set,

@@ -73,6 +73,8 @@ int64_t block_compute(const struct workspace *space, struct range rows, struct r
     int64_t runs = ceil_div(range_size(rows), run);
 #pragma omp parallel for schedule(dynamic) num_threads(space->threads) reduction(+ : abandoned)
     for (int64_t i = 0; i < groups * runs; i++) {
+        if (cpu_is_stopping(space->stoppable))
+            continue;
         int64_t column = (groups - 1 - i / runs) * lanes, row = i % runs * run; /* longest first */
         struct lanes_task task = workspace_task(space, range_from(rows.begin + row, run, rows.end));
         task.costs = space->costs + row * space->cost_stride + column;

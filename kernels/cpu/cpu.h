@@ -1,6 +1,8 @@
 /* cpu.h - the CPU back end's state, which its files share. */
 #ifndef KERNELS_CPU_CPU_H
 #define KERNELS_CPU_CPU_H
+#include <stdatomic.h>
+
 #include "core/projection.h"
 #include "kernels/backend.h"
 #include "kernels/cpu/align.h"
@@ -48,7 +50,26 @@ struct cpu {
     /* Of the cascade's projections. It is NULL until one is wanted, since clearing it takes longer
      * than comparing two short series. */
     struct basis *basis;
+    _Atomic bool is_stopping; /* the call under way is skipping its tasks, and will fail */
 };
+
+/* For any thread, before a task. `self` may be NULL. */
+static inline bool cpu_is_stopping(struct cpu *self)
+{
+    if (!self || !self->base.should_stop)
+        return false;
+    if (self->base.should_stop(self->base.stop_state))
+        self->is_stopping = true;
+    return self->is_stopping;
+}
+
+/* At the end of a call whose tasks asked. If any were skipped, no output is right. */
+static inline int cpu_fail_if_stopped(struct cpu *self, int rc, struct error *err)
+{
+    return atomic_exchange(&self->is_stopping, false) && !rc
+               ? fail(err, ERR_STOPPED, "the call was stopped on request, and has no result")
+               : rc;
+}
 
 static inline void *scratch_aligned(void *memory)
 {

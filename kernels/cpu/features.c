@@ -19,9 +19,9 @@ enum { STRIP = 256, VECTORS = 16 };
 /* A task of the plain product has this many rows. Four rows at a time share each load. */
 enum { ROWS = 16 };
 
-static const struct cpu *cpu_of(const struct features *self)
+static struct cpu *cpu_of(const struct features *self)
 {
-    return (const struct cpu *)((const struct host_features *)self)->engine;
+    return (struct cpu *)((const struct host_features *)self)->engine;
 }
 
 /* A solver takes hundreds of products, so a small one must not wait for threads to wake. */
@@ -66,13 +66,14 @@ static int transform(struct features *self, int64_t first_row, const struct mini
 #pragma omp for collapse(2) schedule(dynamic)
         for (int64_t first = 0; first < count; first += lanes)
             for (int dilation = 0; dilation < rocket->dilation_count; dilation++)
-                kernel->run(&(struct convolve_task){
-                    rocket, dilation, (int)min64(lanes, count - first), samples + first * each,
-                    scratch + (int64_t)parallel_thread() * FEATURE_SCRATCH_BYTES,
-                    host_features_row(self, first_row + first)});
+                if (!cpu_is_stopping(cpu_of(self)))
+                    kernel->run(&(struct convolve_task){
+                        rocket, dilation, (int)min64(lanes, count - first), samples + first * each,
+                        scratch + (int64_t)parallel_thread() * FEATURE_SCRATCH_BYTES,
+                        host_features_row(self, first_row + first)});
     }
     free(memory);
-    return 0;
+    return cpu_fail_if_stopped(cpu_of(self), 0, err);
 }
 
 /* Rows beyond `rows` become zeros. */

@@ -132,8 +132,12 @@ static void compute_singly(const struct long_pairs *self, int64_t paths)
 #pragma omp parallel for schedule(dynamic) num_threads(self->threads)
     for (int64_t i = 0; i < self->count; i++) {
         for (int64_t path = 0; path < paths; path++) {
-            const struct wavefront_task task = task_for(self, self->waiting[i], path);
-            self->kernel->run(&task);
+            struct wavefront_task task = task_for(self, self->waiting[i], path);
+            for (int64_t strip = 0;
+                 strip < self->plan.strips && !cpu_is_stopping(self->space->stoppable); strip++) {
+                task.strips = (struct range){strip, strip + 1};
+                self->kernel->run(&task);
+            }
         }
     }
 }
@@ -147,7 +151,10 @@ static void compute_together(const struct long_pairs *self, const struct pair *p
     for (int64_t slot = 0; slot < count; slot++)
         memset(progress_in(self, slot), 0, progress_bytes(&self->plan));
 #pragma omp parallel num_threads(self->threads)
-    for (int64_t i = started++; i < count * self->plan.strips; i = started++) {
+    while (!cpu_is_stopping(self->space->stoppable)) {
+        const int64_t i = started++;
+        if (i >= count * self->plan.strips)
+            break;
         struct wavefront_task task = task_for(self, pairs[i % count], path);
         task.strips = (struct range){i / count, i / count + 1};
         task.edge = edge_in(self, i % count);

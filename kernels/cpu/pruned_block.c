@@ -107,6 +107,8 @@ static void compute_task(const struct row *row, const struct level *level, int64
 {
     const int64_t lanes = row->block->exact->kernel->lanes;
     const int64_t first = task < groups ? task * lanes : groups * lanes + task - groups;
+    if (cpu_is_stopping(row->block->cpu))
+        return;
     if (task < groups)
         compute_group(row, level, first, costs + first);
     else

@@ -30,8 +30,8 @@ struct wavefront_task {
     struct range strips; /* those beyond the member's end are skipped */
     void *scratch;       /* the thread's own */
     void *edge;          /* the pair's own: the last column of each strip, for the next */
-    /* For each strip, the rows of its edge that are complete; all 0 at first. NULL if this task has
-     * every strip. Otherwise every strip to the left must have been started. */
+    /* For each strip, the rows of its edge that are complete; all 0 at first. NULL if one thread
+     * takes every strip in turn. Otherwise every strip to the left must have been started. */
     _Atomic int64_t *progress;
     double *cost; /* the last strip sets it for path 0, and adds to it for later paths */
 };

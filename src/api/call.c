@@ -255,7 +255,8 @@ static int run(struct call *self, int rc, const warpkin_context *context,
     struct job *job = &self->job;
     rc = start(self, rc, context, options, err);
     rc = conclude(self, rc ? rc : job->command->run(job, err), err);
-    if (self->kept && (rc == ERR_RESOURCE || rc == ERR_OTHER)) /* its device may have failed */
+    /* Its device may have failed, or have been stopped halfway through its work. */
+    if (self->kept && (rc == ERR_RESOURCE || rc == ERR_OTHER || rc == ERR_STOPPED))
         data_drop_resident(self->kept);
     turn_end(self->kept ? &self->kept->turn : NULL);
     turn_end(self->files);
