@@ -18,7 +18,7 @@
 #include "run/source_files.h"
 
 /* A call stops between two units of work, so these are short. */
-static const double UNIT_SECONDS = 0.2;
+static const double UNIT_SECONDS = 0.35;
 
 /* The least time between two questions to should_stop, which may be slow to answer. */
 static const double POLLING_SECONDS = 0.05;

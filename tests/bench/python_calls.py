@@ -95,6 +95,8 @@ def time_har(stride):
     assert np.array_equal(result["distance"], wk.load_result("r.h5")["distance"])
     ratio = f"{seconds / command:.2f} times the command's computing, {command:.3f} s"
     show(f"real HAR, {len(windows)} x 9 x 128, each subject left out", f"{seconds:.3f} s; {ratio}")
+    phases = (f"{name} {value}" for name, value in result.summary.items() if "time_" in name)
+    show("its phases", ", ".join(phases))
 
 
 def main(backend):

@@ -353,14 +353,16 @@ def test_pruning_changes_no_assignment(warpkin, gpu, how):
 
 @pytest.mark.parametrize("job", ["-k 3 --iterations 2", "-k 3 --method kmedoids --sample 30"])
 def test_tiles_change_nothing(warpkin, job):
-    save("a.h5", walks(17, 300, 4000).astype("f4"))
+    scale = 4 if warpkin.backend == "cuda" else 1  # a GPU host has more threads, with their buffers
+    save("a.h5", walks(17, 300 * scale, 4000).astype("f4"))
     words = f"cluster a.h5 {job} --metric ed -o -"
-    tiled = warpkin(f"{words} {little_memory(warpkin.backend, 3e6)}")
+    tiled = warpkin(f"{words} {little_memory(warpkin.backend, 3e6 * scale)}")
     assert int(tiled.summary["tiles"]) > 1
     assert tiled.out == warpkin(words).out
 
 
 @pytest.mark.parametrize("job", JOBS)
+@pytest.mark.sample(gpu=1)
 def test_a_job_that_stops_after_every_unit_gives_the_same_result(warpkin, job):
     save_inputs()
     expected = outcome(warpkin, JOBS[job])
@@ -377,7 +379,7 @@ def test_a_job_that_stops_after_every_unit_gives_the_same_result(warpkin, job):
 
 
 @pytest.mark.parametrize(("job", "times"), [("kmeans", 5), ("kmedoids", 7), ("kmedoids", 50)])
-@pytest.mark.sample(cpu=1)
+@pytest.mark.sample(cpu=1, gpu=0)
 def test_other_ranks_resume(warpkin, job, times):
     save_inputs()
     expected = outcome(warpkin, JOBS[job])

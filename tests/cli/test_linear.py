@@ -220,6 +220,7 @@ def test_a_rank_may_have_no_series(warpkin, classifier):
 
 
 @each_solver
+@pytest.mark.sample(gpu=1)
 def test_a_job_resumes_on_other_ranks_from_every_stage(warpkin, classifier):
     save_classes(12, 1, 1, 12)
     words = f"classify --train a.h5 --folds 2 --probabilities --classifier {classifier}"

@@ -120,7 +120,8 @@ def test_subjects_and_the_names_of_classes_are_kept(warpkin, shared):
 def test_labels_that_cannot_be_read_cost_no_distances(warpkin, words):
     save("a.h5", walks(1, 6, 1, 8), np.eye(6))
     save("b.h5", walks(2, 4, 1, 8), [1, 2, 3, 4])
-    (warning,) = warpkin(f"{words} -o r.h5", ranks=2).messages("warning")
+    warnings = warpkin(f"{words} -o r.h5", ranks=2).messages("warning")
+    (warning,) = [text for text in warnings if "ranks share the GPU" not in text]
     assert warning.startswith("the result will lack the labels and groups of a.h5: ")
     (kept,) = [cells for name, cells in stored().items() if name.endswith("_label")]
     assert list(kept) == [1, 2, 3, 4]
@@ -138,7 +139,7 @@ def test_asking_for_absent_labels_is_refused(warpkin):
 def test_a_resumed_run_has_the_same_labels(warpkin, words, output):
     save_set("a.h5", 1, 54)
     warpkin(f"{words} -o whole-{output}")
-    stop(warpkin, f"{words} -o {output}", times=2)
+    stop(warpkin, f"{words} -o {output} --backend cpu", times=2)  # a GPU would take one batch
     assert warpkin(f"{words} -o {output} {CHECKPOINTS}").summary["resumed"] == "yes"
     name = output.split()[0]
     assert table_in(name) == table_in(f"whole-{name}")

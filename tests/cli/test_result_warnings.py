@@ -48,12 +48,13 @@ def test_a_run_without_warnings_records_that(warpkin):
 
 @pytest.mark.parametrize("command", ["knn --train {0} --test {0}", "matrix {}"])
 def test_warnings_outlast_a_stop(warpkin, command):
-    """Each run knows the input by another name, and so has a warning of its own."""
+    """Each run knows the input by another name, and so has a warning of its own. A GPU would
+    finish in one batch, so the runs that stop are on the CPU."""
     command += " --header no -o result.h5"
     printed = []
     for name in ("a.h5", "b.h5", "c.h5"):
         line = command.format(save(name, walks(1, 54, 9, 8)))
-        run = warpkin(f"{line} {CHECKPOINTS}") if name == "c.h5" else stop(warpkin, line)
+        run = warpkin(f"{line} {CHECKPOINTS}") if name == "c.h5" else stop(CPU, line)
         printed += run.messages("warning")
     assert (run.summary["resumed"], len(set(printed))) == ("yes", 4)
     assert sorted(recorded()) == sorted(set(printed))

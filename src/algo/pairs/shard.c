@@ -226,7 +226,7 @@ static int compare_in_parts(struct shard *self, const struct batch *whole,
 int shard_compare(struct shard *self, const struct batch *batch, const struct parameter_grid *grid,
                   struct error *err)
 {
-    enum { MOST_UNITS = 3 };
+    enum { MOST_UNITS = 2 };
     if (batch->queries->shape.count == 0) /* a round may have fewer queries than there are groups */
         return 0;
     if (self->tiles)
