@@ -1,6 +1,7 @@
 #include "cmd/prediction_table.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,6 +126,9 @@ static void choose_types(struct prediction_table *self)
     /* Groups that are named by an index would merge with those of the other set. */
     if (first->has_groups && scored->has_groups && (first == scored || !scored->groups_are_series))
         self->group = type_of(&first->groups, &scored->groups);
+    /* A checkpoint may bring back the names that the files had in an earlier run. */
+    if (self->group.longest > 0 && (first->groups_are_files || scored->groups_are_files))
+        self->group = (struct name_type){false, PATH_MAX};
 }
 
 static int by_label(const void *left, const void *right, void *names)

@@ -5,28 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/dot.h"
 #include "core/memory.h"
 #include "core/projection.h"
 #include "core/quantile.h"
 #include "core/random.h"
 #include "core/samples.h"
-#include "core/vectorised.h"
 
-enum { SAMPLES = 2048, ITERATIONS = 12, PARTIAL_SUMS = 8 };
-
-VECTORISED static double dot(const double *a, const double *b, int64_t count)
-{
-    double sums[PARTIAL_SUMS] = {0}, sum = 0;
-    int64_t i = 0;
-    for (; i + PARTIAL_SUMS <= count; i += PARTIAL_SUMS)
-        for (int j = 0; j < PARTIAL_SUMS; j++)
-            sums[j] += a[i + j] * b[i + j];
-    for (; i < count; i++)
-        sum += a[i] * b[i];
-    for (int j = 0; j < PARTIAL_SUMS; j++)
-        sum += sums[j];
-    return sum;
-}
+enum { SAMPLES = 2048, ITERATIONS = 12 };
 
 /* Fills samples[channel][count] with one sample from a random place in each of `count` equal
  * stretches of the series `rows`. */
@@ -86,7 +72,7 @@ static double fill_covariance(const double *samples, int64_t channels, int64_t c
     for (int64_t a = 0; a < channels; a++)
         for (int64_t b = 0; b <= a; b++)
             covariance[a * channels + b] = covariance[b * channels + a] =
-                dot(samples + a * count, samples + b * count, count);
+                dot_product(samples + a * count, samples + b * count, count);
     double trace = 0;
     for (int64_t c = 0; c < channels; c++)
         trace += covariance[c * channels + c];
@@ -104,11 +90,11 @@ static void orthonormalise(struct basis *basis, int64_t component)
     double *vector = basis->vectors + component * channels;
     for (int64_t step = 0; step < 2 * component; step++) {
         const double *earlier = basis->vectors + step % component * channels;
-        const double along = dot(vector, earlier, channels);
+        const double along = dot_product(vector, earlier, channels);
         for (int64_t c = 0; c < channels; c++)
             vector[c] -= along * earlier[c];
     }
-    const double scale = 1 / fmax(sqrt(dot(vector, vector, channels)), DBL_MIN);
+    const double scale = 1 / fmax(sqrt(dot_product(vector, vector, channels)), DBL_MIN);
     for (int64_t c = 0; c < channels; c++)
         vector[c] *= scale;
 }
@@ -121,8 +107,8 @@ static double iterate(struct basis *basis, const double *covariance)
     for (int64_t component = 0; component < basis->components; component++) {
         double *vector = basis->vectors + component * channels;
         for (int64_t c = 0; c < channels; c++)
-            product[c] = dot(covariance + c * channels, vector, channels);
-        variance += dot(product, vector, channels);
+            product[c] = dot_product(covariance + c * channels, vector, channels);
+        variance += dot_product(product, vector, channels);
         memcpy(vector, product, (size_t)channels * sizeof *vector);
         orthonormalise(basis, component);
     }
@@ -136,9 +122,9 @@ static double measure_rounding(const struct basis *basis)
     double squares = 0;
     for (int64_t a = 0; a < basis->components; a++) {
         for (int64_t b = 0; b < basis->components; b++) {
-            const double departure =
-                dot(basis->vectors + a * channels, basis->vectors + b * channels, channels) -
-                (a == b);
+            const double departure = dot_product(basis->vectors + a * channels,
+                                                 basis->vectors + b * channels, channels) -
+                                     (a == b);
             squares += departure * departure;
         }
     }

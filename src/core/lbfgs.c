@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/dot.h"
 #include "core/memory.h"
 #include "core/range.h"
 #include "core/vectorised.h"
@@ -48,23 +49,6 @@ const double *lbfgs_point(const struct lbfgs *self)
     return self->vectors + (self->status == LBFGS_RUNNING ? TRIAL : ACCEPTED) * self->size;
 }
 
-/* A fixed number of partial sums lets this use vectors of any width, with the same result. */
-VECTORISED static double dot(const double *a, const double *b, int64_t size)
-{
-    enum { PARTS = 16 };
-    double parts[PARTS] = {0}, sum = 0;
-    int64_t i = 0;
-    for (; i + PARTS <= size; i += PARTS)
-#pragma omp simd
-        for (int part = 0; part < PARTS; part++)
-            parts[part] += a[i + part] * b[i + part];
-    for (; i < size; i++)
-        sum += a[i] * b[i];
-    for (int part = 0; part < PARTS; part++)
-        sum += parts[part];
-    return sum;
-}
-
 /* `sum` may be `a`. */
 VECTORISED static void add_scaled(double *sum, const double *a, double factor, const double *b,
                                   int64_t size)
@@ -81,7 +65,7 @@ static void remember_step(struct lbfgs *self, const double *gradient)
     double *step = vector(self, STEPS + slot), *change = vector(self, CHANGES + slot);
     add_scaled(step, vector(self, TRIAL), -1, vector(self, ACCEPTED), size);
     add_scaled(change, gradient, -1, vector(self, GRADIENT), size);
-    self->curvatures[slot] = dot(step, change, size);
+    self->curvatures[slot] = dot_product(step, change, size);
     self->pairs = self->curvatures[slot] > 0 ? self->pairs + 1 : 0;
 }
 
@@ -95,22 +79,24 @@ static void choose_direction(struct lbfgs *self)
         direction[i] = -gradient[i];
     for (int64_t pair = self->pairs - 1; pair >= oldest; pair--) {
         const int64_t slot = pair % LBFGS_HISTORY;
-        shares[slot] = dot(vector(self, STEPS + slot), direction, size) / self->curvatures[slot];
+        shares[slot] =
+            dot_product(vector(self, STEPS + slot), direction, size) / self->curvatures[slot];
         add_scaled(direction, direction, -shares[slot], vector(self, CHANGES + slot), size);
     }
     const int64_t latest = max64(self->pairs - 1, 0) % LBFGS_HISTORY;
     const double *change = vector(self, CHANGES + latest);
-    const double scale = self->pairs > 0 ? self->curvatures[latest] / dot(change, change, size)
-                                         : 1 / sqrt(dot(gradient, gradient, size));
+    const double scale = self->pairs > 0
+                             ? self->curvatures[latest] / dot_product(change, change, size)
+                             : 1 / sqrt(dot_product(gradient, gradient, size));
     for (int64_t i = 0; i < size; i++)
         direction[i] *= scale;
     for (int64_t pair = oldest; pair < self->pairs; pair++) {
         const int64_t slot = pair % LBFGS_HISTORY;
         const double share =
-            dot(vector(self, CHANGES + slot), direction, size) / self->curvatures[slot];
+            dot_product(vector(self, CHANGES + slot), direction, size) / self->curvatures[slot];
         add_scaled(direction, direction, shares[slot] - share, vector(self, STEPS + slot), size);
     }
-    self->slope = dot(gradient, direction, size);
+    self->slope = dot_product(gradient, direction, size);
     self->length = 1;
     self->backtracks = 0;
 }

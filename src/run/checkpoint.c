@@ -7,7 +7,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/random.h"
-#include "io/checkpoint/store.h"
+#include "io/checkpoint/names.h"
 #include "io/output/result.h"
 
 /* By default a checkpoint is due after DEFAULT_SECONDS, or after COST_RATIO times what the last one
@@ -19,6 +19,9 @@ static const char TRACKED[] = "tracked";
 
 /* A part that exists only if the result has its added columns. */
 static const char ADDED_COLUMNS[] = "columns";
+
+/* For each source, the part with the names of its groups, if those are files. */
+static const char *const GROUP_NAMES[] = {"groups1", "groups2"};
 
 struct variable {
     void *bytes;
@@ -63,7 +66,7 @@ int checkpoint_open(struct context *context, const struct checkpoint_settings *s
 /* What a checkpoint belongs to. Its text is part of the stored format. */
 struct identity {
     const struct checkpoint *checkpoint;
-    const struct source *sources[2];
+    struct source *sources[2];
 };
 
 /* Inputs may be renamed between runs, so groups that are named after files count without their
@@ -115,6 +118,11 @@ static int resume_on_root(struct context *context, const struct identity *identi
                   : ERR_RESOURCE;
     free(text);
     rc = rc || !staging ? rc : warning_log_restore(self->result->warnings, self->store, err);
+    /* Otherwise the rows of one group would have two names, once its file was renamed. */
+    for (int i = 0; i < 2 && identity->sources[i] && !rc; i++)
+        if (identity->sources[i]->dataset.groups_are_files)
+            rc = store_keep_names(self->store, GROUP_NAMES[i],
+                                  &identity->sources[i]->dataset.groups, err);
     if (!rc && finding.has_damage)
         context_warn(context, "%s: a checkpoint is damaged, so the work goes on from %s",
                      self->settings.folder, finding.has_state ? "the other one" : "its beginning");
@@ -124,8 +132,8 @@ static int resume_on_root(struct context *context, const struct identity *identi
     return rc ? rc : result_start(self->result, err);
 }
 
-int checkpoint_resume(struct context *context, const struct source *first,
-                      const struct source *second, const struct sink *sink, struct error *err)
+int checkpoint_resume(struct context *context, struct source *first, struct source *second,
+                      const struct sink *sink, struct error *err)
 {
     struct checkpoint *self = context->checkpoint;
     if (!self || self->is_inner)

@@ -37,9 +37,10 @@ void checkpoint_close(struct context *context);
 /* Resuming. */
 
 /* Collective. Takes up the latest checkpoint, if the sources' surveys, which must be combined,
- * match it. `second` may be NULL. The sink's file starts here, and takes no rows before. */
-int checkpoint_resume(struct context *context, const struct source *first,
-                      const struct source *second, const struct sink *sink, struct error *err);
+ * match it. `second` may be NULL. The sink's file starts here, and takes no rows before. Groups
+ * that are named after files get the names that they had in the first run. */
+int checkpoint_resume(struct context *context, struct source *first, struct source *second,
+                      const struct sink *sink, struct error *err);
 
 /* The same on every rank, once checkpoint_resume has succeeded. */
 bool checkpoint_has_resumed(const struct context *context);

@@ -79,7 +79,9 @@ def test_the_eeg_experiment_gives_the_table_of_epochs_cut_by_mne(warpkin, shared
     run = execute(job, env)
     assert (run.code, run.messages("warning")) == (0, [])
     assert (run.summary["train_shape"], run.summary["folds"]) == ("45 x 64 x 560", "3")
-    assert table_in("out/by-run.h5")[1] == table_in("r.h5")[1]
+    ours, theirs = table_in("out/by-run.h5")[1], table_in("r.h5")[1]
+    assert [Path(name.decode()).stem[-2:] for name in ours.pop("group")[2][::3]] == runs
+    assert ours == {name: cells for name, cells in theirs.items() if name != "group"}
 
 
 def test_the_eeg_experiment_runs_without_the_download(warpkin):

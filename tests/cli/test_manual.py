@@ -186,6 +186,7 @@ PAGES = {
     page.name: page.read_text()
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if commands_in(page.read_text())
+    and page.name != "library.md"  # test_library_install.py runs its commands, once installed
 }
 
 
