@@ -45,6 +45,35 @@ static int translate(const char *given, char *word, struct error *err)
     return 0;
 }
 
+/* NULL if the command has none of that name. */
+static const struct option *option_named(const struct command *command, struct text name)
+{
+    for (const struct option *option = option_table; option < option_table + option_count; option++)
+        if ((option->group & command->groups) &&
+            (text_equals(name, text_of(option->name)) ||
+             (option->alias && text_equals(name, text_of(option->alias)))))
+            return option;
+    return NULL;
+}
+
+/* Deals with the values that the command line lacks: an empty one, and a switch's truth. Returns
+ * whether `word` is to be parsed. An unknown name always is, so that the parser refuses it. */
+static bool settle_value(const struct command *command, char *word)
+{
+    char *equals = strchr(word, '=');
+    if (!equals)
+        return true;
+    const struct text value = text_of(equals + 1);
+    const bool is_empty = text_size(value) == 0, is_true = is_listed("true 1", value);
+    if (!is_empty && !is_true && !is_listed("false 0", value))
+        return true;
+    const struct option *option = option_named(command, (struct text){word, equals});
+    if (option && option->value)
+        return !is_empty;
+    *equals = '\0';
+    return !option || is_true;
+}
+
 int arguments_parse(const struct command *command, const char *const *given,
                     struct options *options, void **storage, struct error *err)
 {
@@ -56,8 +85,9 @@ int arguments_parse(const struct command *command, const char *const *given,
         return ERR_RESOURCE;
     char *next = (char *)(words + count + 1);
     int rc = 0;
-    for (int64_t i = 0; i < count && !rc; i++, next += strlen(next) + 1)
-        rc = translate(given[i], words[i] = next, err);
+    for (int64_t i = 0, kept = 0; i < count && !rc; i++, next += strlen(next) + 1)
+        if (!(rc = translate(given[i], next, err)) && settle_value(command, next))
+            words[kept++] = next;
     struct command without_operands = *command;
     without_operands.fewest_operands = 0;
     return rc ? rc : options_parse(&without_operands, words, options, err);

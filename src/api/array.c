@@ -87,7 +87,7 @@ static int append_label(const warpkin_array *array, int64_t index, struct labels
     if (array->type != WARPKIN_TEXT)
         return element_append_label(elements[array->type], item, labels, err);
     memcpy((void *)&text, item, sizeof text);
-    return labels_append(labels, text_of(text ? text : ""), err);
+    return labels_append_name(labels, text_of(text ? text : ""), err);
 }
 
 int array_read_labels(const warpkin_array *given, int64_t count, const char *what,

@@ -164,13 +164,34 @@ static int place_inputs(const struct request *request, struct options *options, 
     return rc;
 }
 
+static bool is_files(const warpkin_data *data)
+{
+    return data && data->is_files;
+}
+
+/* An array's series are counted, labelled and gathered before any call, so no option can reorder
+ * its axes. */
+static int check_axes(const struct request *request, const struct options *options,
+                      struct error *err)
+{
+    const bool first = is_files(request->inputs[0]), second = is_files(request->inputs[1]);
+    const char *idle = *options->reading.axes && !first && !second ? "--axes"
+                       : *options->search.subject_axes && !first   ? "--subject-axes"
+                       : *options->search.query_axes && !second    ? "--query-axes"
+                                                                   : NULL;
+    return idle ? fail(err, ERR_USAGE,
+                       "%s is for files; list an array's shape and strides in the order (series, "
+                       "channel, time) instead",
+                       idle)
+                : 0;
+}
+
 static bool reads_files(const struct call *self)
 {
     const struct options *options = &self->job.options;
     warpkin_data *const *inputs = self->request->inputs;
-    return (inputs[0] && inputs[0]->is_files) || (inputs[1] && inputs[1]->is_files) ||
-           options->train_labels || options->test_labels || options->reading.label_file ||
-           options->reading.group_file;
+    return is_files(inputs[0]) || is_files(inputs[1]) || options->train_labels ||
+           options->test_labels || options->reading.label_file || options->reading.group_file;
 }
 
 static int take_turns(struct call *self, struct error *err)
@@ -227,6 +248,7 @@ static int start(struct call *self, int rc, const warpkin_context *context,
         rc = ERR_RESOURCE;
     rc = rc ? rc : arguments_parse(job->command, options, &job->options, &self->words, err);
     rc = rc ? rc : place_inputs(request, &job->options, err);
+    rc = rc ? rc : check_axes(request, &job->options, err);
     rc = same_options_check(&job->team, rc, job->command, &job->options, &job->output, err);
     rc = rc ? rc : context_share(context, &job->team, &share, err);
     rc = job_take_resources(job, rc, &share, err);

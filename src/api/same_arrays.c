@@ -50,7 +50,7 @@ int same_arrays_check(struct team *team, warpkin_data *data, struct error *err)
     return rc || most[0] == -most[1]
                ? rc
                : fail(err, ERR_INPUT,
-                      "%s: is not the same on every rank; pass all of it on each, or join the "
-                      "ranks' shards with warpkin_data_from_shards",
+                      "%s: is not the same on every rank; pass all of it on each, since only "
+                      "a set that is made from shards may differ",
                       *data->names);
 }

@@ -63,6 +63,21 @@ static int gathering_exchange(struct gathering *self, struct error *err)
     return rc;
 }
 
+/* Whether several ranks gave bytes, and all of those the same. */
+static bool gathering_repeats(const struct gathering *self)
+{
+    int64_t first_size = 0;
+    for (int rank = 0; rank < self->team->size; rank++) {
+        const int64_t start = self->starts[rank], size = self->starts[rank + 1] - start;
+        if (start == 0)
+            first_size = size;
+        else if (size > 0 && (size != first_size ||
+                              memcmp(self->bytes, self->bytes + start, (size_t)size) != 0))
+            return false;
+    }
+    return first_size < gathering_size(self);
+}
+
 static void gathering_close(struct gathering *self)
 {
     free(self->starts);
@@ -133,7 +148,7 @@ static int store_piece(void *storing, struct range rows, double *values, struct 
 
 /* Collective. Samples that are not finite pass, so that a call reports or interpolates them. */
 static int gather_values(struct team *team, struct dataset *own, struct layout layout,
-                         warpkin_data *whole, struct error *err)
+                         warpkin_data *whole, bool *repeats, struct error *err)
 {
     const struct shape *shape = &own->shape;
     struct gathering values;
@@ -143,6 +158,7 @@ static int gather_values(struct team *team, struct dataset *own, struct layout l
         rc = reader_visit(own->reader, shape, (struct range){0, shape->count}, 0, store_piece,
                           &(struct storing){shape, layout.precision, gathering_own(&values)}, err);
     rc = rc ? rc : gathering_exchange(&values, err);
+    *repeats = !rc && gathering_repeats(&values);
     whole->values = values.bytes;
     free(values.starts);
     return rc;
@@ -170,7 +186,7 @@ static int add_arrays(warpkin_data *whole, struct layout layout, const int64_t *
 }
 
 static int gather_series(struct team *team, int rc, struct dataset *own, warpkin_data *whole,
-                         struct error *err)
+                         bool *repeats, struct error *err)
 {
     struct layout layout;
     struct gathering lengths = {0};
@@ -180,7 +196,7 @@ static int gather_series(struct team *team, int rc, struct dataset *own, warpkin
     for (int64_t i = 0; i < own->shape.count && !rc; i++)
         ((int64_t *)gathering_own(&lengths))[i] = shape_length(&own->shape, i);
     rc = rc ? rc : gathering_exchange(&lengths, err);
-    rc = rc ? rc : gather_values(team, own, layout, whole, err);
+    rc = rc ? rc : gather_values(team, own, layout, whole, repeats, err);
     rc = rc ? rc
             : add_arrays(whole, layout, (int64_t *)lengths.bytes, gathering_size(&lengths) / size,
                          err);
@@ -189,7 +205,7 @@ static int gather_series(struct team *team, int rc, struct dataset *own, warpkin
 }
 
 static int gather_set(struct team *team, const warpkin_data *shard, warpkin_data **whole,
-                      struct error *err)
+                      bool *repeats, struct error *err)
 {
     if (shard->is_files)
         return fail(err, ERR_USAGE, "%s: a shard must be arrays; give all ranks the same files",
@@ -200,7 +216,7 @@ static int gather_set(struct team *team, const warpkin_data *shard, warpkin_data
         return rc;
     struct lent_arrays *all = &(*whole)->arrays;
     rc = lent_arrays_open(&shard->arrays, &(struct read_options){0}, &own, err);
-    rc = gather_series(team, rc, &own, *whole, err);
+    rc = gather_series(team, rc, &own, *whole, repeats, err);
     dataset_close(&own);
     rc = rc ? rc
             : gather_labels(team, &shard->arrays.labels, all->shape.count, "labels", &all->labels,
@@ -210,16 +226,30 @@ static int gather_set(struct team *team, const warpkin_data *shard, warpkin_data
                               err);
 }
 
+static void warn_of_repeats(const warpkin_callbacks *callbacks, const char *name)
+{
+    struct error warning;
+    error_set(&warning,
+              "%s: the ranks' shards are identical, so the set holds each series several times; "
+              "give each rank only its own part",
+              name);
+    if (callbacks->warn)
+        callbacks->warn(callbacks->state, warning.message);
+}
+
 int warpkin_data_from_shards(const warpkin_context *context, const warpkin_data *shard,
                              warpkin_data **data)
 {
     struct error err;
     struct team team;
     warpkin_data *whole = NULL;
+    bool repeats = false;
     int rc = context_lend_team(context, &team, &err);
     rc = rc ? rc : status_need(shard, "shard", &err);
     rc = rc ? rc : status_need(data, "data", &err);
-    rc = team_agree(&team, rc ? rc : gather_set(&team, shard, &whole, &err), &err);
+    rc = team_agree(&team, rc ? rc : gather_set(&team, shard, &whole, &repeats, &err), &err);
+    if (!rc && repeats && team.rank == 0)
+        warn_of_repeats(&context->callbacks, *shard->names);
     context_take_back_team(context, &team);
     return data_hand_over(rc, whole, data, &err);
 }

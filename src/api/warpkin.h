@@ -14,6 +14,11 @@
 extern "C" {
 #endif
 
+/* Of this header. warpkin_version gives the loaded library's, as "MAJOR.MINOR.PATCH". */
+#define WARPKIN_VERSION_MAJOR 0
+#define WARPKIN_VERSION_MINOR 1
+#define WARPKIN_VERSION_PATCH 0
+
 /* What every function that can fail returns. These are also the program's exit codes. */
 enum warpkin_status {
     WARPKIN_OK = 0,
@@ -107,12 +112,13 @@ int warpkin_data_from_files(const char *const *paths, int64_t count, warpkin_dat
 /* Collective. The set that consists of every rank's `shard`, in the order of the ranks, with any
  * labels and groups. A shard is made from arrays, may have no series, and may be freed afterwards.
  * Every rank gets a copy of the whole set. Any other data that is used with a communicator must be
- * the same on every rank. */
+ * the same on every rank. It warns if several shards have series, and all of those are equal. */
 int warpkin_data_from_shards(const warpkin_context *context, const warpkin_data *shard,
                              warpkin_data **data);
 
 /* For data from arrays, before it is used. Both have one axis on the host, with an element for
- * each series, and are copied. Labels are classes, or the targets of a regression. */
+ * each series, and are copied. Labels are classes, or the targets of a regression. Texts are taken
+ * as they are, so "1.1" and "1.10" differ. NaN, NULL and an empty text are refused. */
 int warpkin_data_set_labels(warpkin_data *data, const warpkin_array *labels);
 int warpkin_data_set_groups(warpkin_data *data, const warpkin_array *groups);
 
@@ -150,7 +156,8 @@ void warpkin_result_free(warpkin_result *result);
  * `options` is NULL, or a list that ends in NULL. Each is "name=value", or "name" for a switch,
  * with a name of the command line: "k=3", "metric=msm:c=0.5", "radius=10%", "znorm". A name has no
  * leading dashes, and may have _ for -. Those that name the command's own inputs or outputs are
- * refused, and so are those of checkpoints and dry runs. On failure, *result is NULL. */
+ * refused, and so are those of checkpoints and dry runs. A switch also takes true, false, 1 or 0.
+ * "name=" only checks that the function has such an option. On failure, *result is NULL. */
 
 /* Between two arrays of one series each. It is warpkin_matrix for one pair, on one rank. */
 int warpkin_distance(const warpkin_context *context, const char *const *options,

@@ -2,6 +2,7 @@
 
 import ctypes
 import pickle
+import re
 import sys
 from pathlib import Path
 
@@ -318,3 +319,15 @@ def test_a_struct_may_grow_while_its_new_fields_are_zero(library):
         make(ctypes.sizeof(Later), 1)
     with pytest.raises(RefusedError, match="set that field to its sizeof"):
         make(0, 0)
+
+
+def test_axes_are_refused_for_arrays(library):
+    with pytest.raises(RefusedError, match="--axes is for files"):
+        library("knn", "--axes series,time,channel", walks(0, 4, 2, 8))
+
+
+def test_the_headers_version_is_the_librarys(library):
+    header = (ROOT / "src/api/warpkin.h").read_text()
+    parts = re.findall(r"#define WARPKIN_VERSION_(?:MAJOR|MINOR|PATCH) (\d+)", header)
+    library.c.warpkin_version.restype = ctypes.c_char_p
+    assert ".".join(parts) == library.c.warpkin_version().decode()
