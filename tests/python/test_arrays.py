@@ -1,6 +1,7 @@
 """However the same samples are laid out, they give the same distances, which are right."""
 
 import gc
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -117,7 +118,6 @@ def test_a_result_outlives_everything_else():
         (np.ones((2, 3), complex), "complex"),
         (np.array([["a", "b"]]), "str"),
         (np.array([[0, 1], [2, np.inf]]), "series 1"),
-        ("absent.h5", "absent.h5"),
         ("a\0b.h5", "null character"),
     ],
 )
@@ -151,3 +151,115 @@ def test_a_path_costs_its_distance(backend, options):
 def test_labels_of_the_wrong_number_are_refused():
     with pytest.raises(ValueError, match="5 series"):
         wk.classify(walks(0, 5, 8), [0, 1, 0, 1], folds=2)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        wk.pairwise_distances,
+        wk.read,
+        wk.Subject,
+        wk.load_result,
+        lambda path: wk.Subject(f"{path}:X"),
+        lambda path: wk.classify(walks(0, 4, 8), train_labels=path, folds=2),
+    ],
+)
+def test_an_absent_file_is_not_found(read):
+    with pytest.raises(FileNotFoundError, match=r"absent\.h5"):
+        read("absent.h5")
+
+
+@pytest.mark.filterwarnings("error::warpkin.WarpkinWarning")
+@pytest.mark.parametrize("order", [*itertools.permutations(range(3))])
+def test_axes_name_the_order_of_a_sets_axes(backend, tmp_path, order):
+    X, y = walks(0, 6, 2, 9), [0, 1] * 3
+    axes, turned = np.array(["series", "channel", "time"])[[*order]], X.transpose(order)
+    np.save(tmp_path / "x.npy", turned)
+    for call in (
+        lambda x, **on: wk.pairwise_distances(x, x, **on),
+        lambda x, **on: wk.classify(x, y, folds=3, **on)["distance"],
+        lambda x, **on: wk.profile(x, 4, **on)["distance"],
+        lambda x, **on: wk.average(x, **on).X,
+    ):
+        assert_array_equal(call(turned, axes=axes, backend=backend), call(X, backend=backend))
+    mixed = wk.pairwise_distances(tmp_path / "x.npy", turned, axes=axes, backend=backend)
+    assert_array_equal(mixed, wk.pairwise_distances(X, backend=backend))
+
+
+@pytest.mark.filterwarnings("error::warpkin.WarpkinWarning")
+def test_axes_serve_single_series_lists_and_subjects(backend):
+    a, b, on = walks(0, 2, 14), walks(1, 2, 11), dict(backend=backend, precision="f64")
+    assert wk.distance(a.T, b.T, axes="time,channel", **on) == plain_dtw(a, b)
+    assert wk.warping_path(a.T, b.T, axes="time,channel", **on)[1] == plain_dtw(a, b)
+    for axes in ("time,channel", "series,time,channel"):
+        assert wk.pairwise_distances([a.T, b.T], axes=axes, **on)[0, 1] == plain_dtw(a, b)
+    on, query = dict(backend=backend, method="window"), a[:, 5:10]
+    subject = wk.Subject(a.T, subject_axes="time,channel", **on)
+    for found in (wk.search(a, query, axes="channel,time", **on), subject.search([query])):
+        assert (found["start"].tolist(), found["distance"].tolist()) == ([5], [0])
+    with pytest.raises(ValueError, match="fixed"):
+        subject.search([query], subject_axes="channel,time")
+    for axes in ("time", "time,time", "rows,time", "time,series", "series,channel,channel,time"):
+        with pytest.raises(ValueError, match="axes is"):
+            wk.distance(a, b, axes=axes)
+
+
+@pytest.mark.parametrize(
+    "names", [["1.1", "1.10"], ["007", "7"], ["1", "2"], [False, True], [0.5, 2.0], [3, 2**53 + 1]]
+)
+@pytest.mark.parametrize("form", [list, np.array, lambda names: np.array(names, object)])
+def test_labels_and_groups_come_back_as_they_were_given(names, form):
+    X = np.array([[0, 0], [9, 9], [1, 1], [8, 8]])
+    y, groups = names * 2, [names[0]] * 2 + [names[1]] * 2
+    result = wk.classify(X, form(y), groups=form(groups), folds=2)
+    for name, expected in dict(label=y, prediction=y, group=groups).items():
+        assert repr(result[name].tolist()) == repr(expected)
+    assert repr(wk.average(X, form(y)).y.tolist()) == repr(names)
+
+
+def test_missing_labels_are_refused():
+    pandas = pytest.importorskip("pandas")
+    texts = ["a", "b", None, "b"]
+    for y in (
+        texts,
+        ["a", "b", np.nan, "b"],
+        [0, 1, np.nan, 1],
+        pandas.Series(texts),
+        pandas.Series(texts, dtype="string"),
+        pandas.Series(texts, dtype="category"),
+        np.ma.masked_equal([0, 1, 2, 1], 2),
+    ):
+        with pytest.raises(ValueError, match="entry 2 is missing"):
+            wk.classify(np.eye(4), y, folds=2)
+        with pytest.raises(ValueError, match="entry 2 is missing"):
+            wk.KNeighborsClassifier().fit(np.eye(4), y)
+
+
+@pytest.mark.parametrize("name", ["labels", "label_file", "train_labels", "test_labels"])
+def test_an_option_cannot_replace_given_labels(name):
+    with pytest.raises(ValueError, match=f"which {name} would replace"):
+        wk.classify(np.eye(2), [0, 1], np.eye(2), [0, 1], **{name: "none"})
+
+
+def test_a_rotated_path_counts_decimated_samples():
+    a, b = [0, 0, 1, 5, 2, 0, 0, 0], [2, 0, 0, 0, 0, 0, 1, 5]
+    path, distance = wk.warping_path(a, b, rotate=True, decimate=2)
+    assert (path.tolist(), distance) == ([[0, 2], [1, 3], [2, 0], [3, 1]], 0)
+
+
+def test_messages_speak_of_the_call():
+    with pytest.raises(ValueError, match="choose another metric"):
+        wk.warping_path([0, 1], [1, 0], "erp")
+    with pytest.raises(ValueError, match="windows cannot apply"):
+        wk.warping_path([0, 1], [1, 0, 1, 0], windows=2)
+    with pytest.raises(ValueError, match=r"the subject is .* the set of queries is"):
+        wk.search(walks(0, 1, 2, 30), walks(1, 1, 3, 5))
+
+
+def test_a_subject_keeps_its_samples_when_the_callers_change():
+    signal = np.arange(30.0)
+    subject = wk.Subject(signal, method="window")
+    signal[:] = 0
+    assert subject.search([7, 8, 9])["start"].tolist() == [7]
+    with pytest.raises(TypeError, match="comm"):
+        subject.search([7, 8, 9], comm=None)

@@ -128,3 +128,97 @@ def test_minirocket_takes_scipys_lapack_if_the_system_has_none():
     if not any(file.match("scipy.libs/*") for file in files("scipy")):
         pytest.skip("this SciPy is not from a wheel, so it has no LAPACK of its own")
     assert re.match(r"\[0 1 1 0\] .*scipy_openblas", python("-c", WITHOUT_LAPACK).out)
+
+
+@pytest.mark.parametrize("form", [np.copy, lambda x: [*x.copy()]])
+def test_changing_the_training_set_after_a_fit_changes_nothing(backend, form):
+    series = form(X)
+    fitted = wk.NearestNeighbors(backend=backend).fit(series)
+    for one in series:
+        one[...] = 0
+    for estimator in (fitted.set_params(radius=3), pickle.loads(pickle.dumps(fitted))):
+        assert_array_equal(estimator.kneighbors(X[4:6]), [[[0], [0]], [[4], [5]]])
+
+
+@pytest.mark.parametrize(
+    ("copy", "spare", "is_copied"),
+    [(None, 0, True), (None, -1, False), (True, -1, True), (False, 0, False)],
+)
+def test_a_large_set_is_copied_only_if_asked_and_a_list_always(monkeypatch, copy, spare, is_copied):
+    monkeypatch.setattr("warpkin._arrays.CHEAP_COPY", X.nbytes + spare)
+    series = [*X.copy()]
+    fitted = wk.NearestNeighbors(copy=copy).fit(series)
+    series[4] += 1
+    series.reverse()
+    distances, indices = pickle.loads(pickle.dumps(fitted)).kneighbors(X[4:5] + (not is_copied))
+    assert (distances.item(), indices.item()) == (0, 4)
+
+
+@warns_of_nothing
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_an_estimator_takes_tslearns_layout(name):
+    def answers(series, **options):
+        fitted = (
+            estimator_of(name, "cpu").set_params(options=options).fit(series, np.arange(30) % 3)
+        )
+        return getattr(fitted, "predict", None) or fitted.kneighbors
+
+    turned = X.swapaxes(1, 2)
+    assert_array_equal(answers(turned, axes="series,time,channel")(-turned), answers(X)(-X))
+
+
+@pytest.mark.parametrize(
+    ("tuning", "change"),
+    [
+        ({"n_neighbors": "auto", "radius": "auto"}, {"n_neighbors": 7, "radius": 5}),
+        ({"metric": "erp:auto"}, {"metric": "dtw"}),
+    ],
+)
+def test_tuned_values_are_parameters_and_yield_to_later_ones(tuning, change):
+    def neighbours(**parameters):
+        return wk.KNeighborsClassifier(**parameters).fit(X, LABELS).kneighbors(-X)
+
+    fitted = wk.KNeighborsClassifier(**tuning).fit(X, LABELS)
+    assert_array_equal(fitted.kneighbors(-X), neighbours(**fitted.tuned_))
+    assert_array_equal(fitted.set_params(**change).kneighbors(-X), neighbours(**change))
+    with pytest.raises(ValueError, match="one value"):
+        fitted.set_params(n_neighbors=[1, 3]).predict(X)
+
+
+@pytest.mark.parametrize("name", ["KNeighborsClassifier", "NearestCentroid", "KMeans"])
+@pytest.mark.parametrize("option", ["windows", "channels", "method", "radius", "sum-roots"])
+def test_options_that_contradict_an_estimator_are_refused(name, option):
+    with pytest.raises(ValueError, match=f"options cannot have '{option.replace('-', '_')}'"):
+        getattr(wk, name)(options={option: 2}).fit(X, LABELS)
+
+
+def test_neighbours_refuse_a_second_count_and_name_both_sets():
+    with pytest.raises(ValueError, match="parameter n_neighbors"):
+        wk.KNeighborsClassifier(3, options={"k": 1}).fit(X, LABELS)
+    with pytest.raises(ValueError, match="the training set has 2 channels, but X has 1"):
+        wk.KNeighborsClassifier(metric=None).fit(X, LABELS).predict(X[:, :1])
+
+
+@warns_of_nothing
+@pytest.mark.parametrize("name", ["KMeans", "KMedoids"])
+@pytest.mark.parametrize(
+    "parameters", [{}, {"metric": "msm"}, {"squared": True}, {"options": {"decimate": 2}}]
+)
+def test_a_clustering_scores_by_its_inertia_and_transforms_to_distances(backend, name, parameters):
+    fitted = getattr(wk, name)(3, backend=backend, **parameters).fit(X)
+    assert_allclose(fitted.score(X), -fitted.inertia_, 1e-6)
+    assert_allclose(fitted.score(X[:1]) + fitted.score(X[1:]), -fitted.inertia_, 1e-6)
+    assert_array_equal(fitted.transform(X).argmin(1), fitted.labels_)
+    if "options" not in parameters:
+        expected = wk.pairwise_distances(X, fitted.cluster_centers_, backend=backend, **parameters)
+        assert_array_equal(fitted.transform(X), expected)
+
+
+def test_init_is_centres_or_k_means_plus_plus():
+    def labels(**parameters):
+        return wk.KMeans(3, iterations=0, **parameters).fit(X).labels_.tolist()
+
+    assert labels(init="k-means++", random_state=4) == labels(random_state=4)
+    assert labels(init=X[:3], random_state=4) == [0, 1, 2] * 10
+    with pytest.raises(ValueError, match="init is 'random'"):
+        labels(init="random")

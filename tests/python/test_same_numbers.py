@@ -48,7 +48,7 @@ def test_three_ranks_with_their_own_shards_give_them_too(backend, run_command):
 
 
 FAILING_RANK = """
-import numpy as np, pickle, pytest, sys, warpkin as wk
+import numpy as np, pickle, pytest, sys, warnings, warpkin as wk
 from mpi4py import MPI
 comm = MPI.COMM_WORLD
 on = dict(comm=comm, backend=sys.argv[1])
@@ -60,6 +60,30 @@ with pytest.raises(ValueError, match="rank"):
     wk.knn(good, good, **on)
 with pytest.raises(TypeError, match="sharded"):
     pickle.dumps(wk.NearestNeighbors(**on).fit(good))
+y, is_odd = [0, 1] * 2, comm.rank == 1
+same, fitted = np.eye(4, 10), wk.KNeighborsClassifier(**on).fit(good, y)
+class Unsendable:
+    def __array__(self, *_, **__):
+        raise ValueError("unsendable", lambda: 0)
+for message, call in {
+    "without X_test": lambda: wk.classify(good, y, None if is_odd else same, y, **on),
+    "None on only some": lambda: wk.pairwise_distances(good, None if is_odd else same, **on),
+    "X is None": lambda: fitted.kneighbors(None if is_odd else same),
+    "files on only some": lambda: wk.knn(sys.executable if is_odd else good, **on),
+    "as files too": lambda: wk.classify(sys.executable if is_odd else good, y, folds=2, **on),
+    "one path": lambda: wk.read(1 if is_odd else sys.executable, comm=comm),
+    "null character": lambda: wk.knn(good, metric="\\0" if is_odd else "ed", **on),
+    "unsendable": lambda: wk.knn(Unsendable() if is_odd else good, **on),
+    "missing": lambda: fitted.score(same, [0, 1, 0, None] if is_odd else y),
+}.items():
+    with pytest.raises((ValueError, TypeError, RuntimeError), match=message):
+        call()
+warnings.simplefilter("error", wk.WarpkinWarning)
+for shard in (same, same[: 0 if is_odd else 4]):
+    with pytest.raises(wk.WarpkinWarning, match="shards are identical"):
+        wk.knn(shard, **on)
+shard = ([], []) if is_odd else (good, [True, False] * 2)
+assert wk.classify(*shard, same, **on)["prediction"].dtype == bool
 half = comm.Split(comm.rank // 2)
 assert len(wk.pairwise_distances(good, **on | dict(comm=half))) == 4 * half.size
 """
@@ -111,6 +135,20 @@ def test_errors_and_warnings_are_the_command_lines(warpkin, words, options):
 def test_a_keyword_that_cannot_apply_is_refused(name):
     with pytest.raises(ValueError, match=name):
         wk.pairwise_distances(X, Q, **{name: "x.h5"})
+
+
+@pytest.mark.parametrize("value", [None, False, 0])
+def test_a_keyword_is_checked_even_if_it_asks_for_nothing(value):
+    with pytest.raises(ValueError, match="no option '--typo'"):
+        wk.distance(X[0], Q[0], typo=value)
+    assert wk.distance([0, 3], [4, 3], squared=value) == 4
+    assert wk.distance([0, 3], [4, 3], squared=1) == 16
+
+
+@pytest.mark.parametrize("value", [False, True, "", []])
+def test_a_radius_is_no_switch_and_not_empty(value):
+    with pytest.raises(ValueError, match="radius"):
+        wk.distance(X[0], Q[0], radius=value)
 
 
 def test_the_version_is_the_programs(warpkin):

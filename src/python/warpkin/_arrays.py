@@ -2,17 +2,19 @@
 
 import struct
 import sys
-from ctypes import addressof
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._library import CUDA, HOST, TEXT, TYPES, encode, text_list
+from ._library import CUDA, HOST, TYPES
 
 # A warpkin_array, by its number of axes. Packing one is quicker than filling a ctypes Structure.
 LAYOUTS = {axes: struct.Struct("NPiiq" + 2 * f"{axes}q{8 * (3 - axes)}x") for axes in (1, 2, 3)}
 TYPE_OF = {np.dtype(name): code for name, code in TYPES.items()}
+# The most bytes that are copied unasked, which takes about a tenth of a second.
+CHEAP_COPY = 256 << 20
 
 
 class View(NamedTuple):
@@ -134,11 +136,23 @@ def set_views(name: str, value: Any) -> list[View]:
     return [set_view(name, value)]
 
 
-def label_view(name: str, value: Any) -> View:
-    labels = on_host(value)
-    if labels.ndim != 1:
-        raise ValueError(f"{name} has shape {labels.shape}; expected an entry for each series")
-    if labels.dtype.kind in "iuf":
-        return view_of(name, np.ascontiguousarray(labels))
-    texts = text_list([one if isinstance(one, bytes) else encode(str(one)) for one in labels])
-    return View(texts, addressof(texts), TEXT, HOST, labels.shape, (0,))
+def snapshot(name: str, value: Any, copy: bool | None) -> Any:
+    """The set, in a list of our own if it is a list, and with its own samples if `copy` says so.
+
+    None copies a set of up to CHEAP_COPY bytes.
+    """
+    views = set_views(name, value)
+    if copy is None:
+        sizes = {code: dtype.itemsize for dtype, code in TYPE_OF.items()}
+        is_small = sum(prod(view.shape) * sizes[view.type] for view in views) <= CHEAP_COPY
+        copy = is_small and all(copier_of(view.owner) for view in views)
+    arrays = [view.owner for view in views]
+    if copy:
+        if not all(map(copier_of, arrays)):
+            raise TypeError(f"cannot copy {name}; pass cupy.asarray({name}), or copy=False")
+        arrays = [copier_of(array)() for array in arrays]
+    return arrays if is_list_of_series(value) else arrays[0]
+
+
+def copier_of(array: object) -> Any:
+    return getattr(array, "clone", None) or getattr(array, "copy", None)

@@ -1,5 +1,6 @@
 """One call of the library: its options, ranks, warnings, progress and Ctrl-C."""
 
+import pickle
 import sys
 import time
 import warnings
@@ -35,18 +36,19 @@ class WarpkinWarning(UserWarning):
 def words_of(options: Options) -> list[bytes]:
     words = []
     for name, value in options.items():
-        if value is None or name == "quiet":
+        if name == "quiet":
             continue
-        if isinstance(value, BOOLEANS):
-            if name in ANSWERS:
-                words.append(f"{name}={ANSWERS[name][bool(value)]}")
-            elif value:
-                words.append(name)
+        if value is None:
+            words.append(f"{name}=")  # so that the library checks the name
+        elif isinstance(value, BOOLEANS):
+            words.append(f"{name}={ANSWERS.get(name, ('false', 'true'))[bool(value)]}")
         elif isinstance(value, (str, int, float)) or not isinstance(value, Iterable):
             words.append(f"{name}={value}")
         else:
             parts = ("none" if part is None else str(part) for part in value)
             words.append(f"{name}={(':' if name in RANGES else ',').join(parts)}")
+        if value is not None and words[-1] == f"{name}=":
+            raise ValueError(f"{name} is empty; give a value, or None to leave it out")
     return [*map(encode, words)]
 
 
@@ -139,6 +141,11 @@ def in_context(function: Any, comm: Comm, *arguments: object, is_quiet: bool = F
         listener.erase_bar()
         interruption, listener.interruption = listener.interruption, None
         idle.append(listener)
+    if comm is not None:
+        # A warning that is an error, or a late Ctrl-C, may have reached only one rank.
+        with Together(comm):
+            if interruption:
+                raise interruption
     if interruption:
         raise interruption
     check(status)
@@ -157,7 +164,11 @@ def on_ranks(
 
 def call(function: Any, comm: Comm, options: Options, *arguments: object) -> None:
     """Calls a function whose first parameters are a context and options."""
-    words = text_list(words_of(options))
+    if comm is None:  # for a small distance, even an idle `with` counts
+        words = text_list(words_of(options))
+    else:
+        with Together(comm):
+            words = text_list(words_of(options))
     in_context(function, comm, words, *arguments, is_quiet=bool(options.get("quiet")))
 
 
@@ -174,6 +185,15 @@ class Together:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self.comm is not None:
-            failures = [one for one in self.comm.allgather(error) if one is not None]
+            failures = [one for one in self.comm.allgather(portable(error)) if one is not None]
             if failures and error is None:
                 raise failures[0]
+
+
+def portable(error: BaseException | None) -> BaseException | None:
+    """The error, or a stand-in if it cannot be sent to another rank."""
+    try:
+        pickle.loads(pickle.dumps(error))
+    except Exception:
+        return RuntimeError(f"another rank raised {error!r}")
+    return error

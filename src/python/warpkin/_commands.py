@@ -9,13 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import series_view
-from ._call import Comm, Together, call
-from ._data import Data, Labels, Series, paths_in, run, whole
+from ._axes import Axes, arranged, roles_in
+from ._call import Comm, Options, Together, call
+from ._data import RECOUNTING, Data, Labels, Series, paths_in, run, whole
+from ._labels import restored
 from ._library import Handle, check, encode, library
 from ._results import Dataset, Result, dataset_of, result_of
 
 Path: TypeAlias = str | os.PathLike[str]
 Radius: TypeAlias = int | str | None
+
+
+def two_sets(
+    X: Series, name: str, other: Series, comm: Comm, options: Options
+) -> tuple[Data, Data | None]:
+    axes = options.get("axes")
+    return Data("X", X, comm=comm, axes=axes), whole(name, other, comm, axes=axes)
 
 
 def distance(
@@ -32,7 +41,11 @@ def distance(
     One pair is not divided among ranks, so each rank of `comm` computes it alone.
     """
     first, second, found = series_view("a", a), series_view("b", b), c_double()
-    options.update(metric=metric, radius=radius)
+    if (axes := options.pop("axes", None)) is not None:
+        first, second = arranged("a", first, axes, True), arranged("b", second, axes, True)
+    options["metric"] = metric
+    if radius is not None:
+        options["radius"] = radius
     call(library.warpkin_distance, None, options, first.packed(), second.packed(), byref(found))
     return found.value
 
@@ -51,16 +64,24 @@ def warping_path(
     Where several channels each have their own path, it is a list of those.
     """
     with Together(comm):
-        query, neighbor = Data("a", [a]), Data("b", [b])
+        for name in (*RECOUNTING, "k", "paths"):
+            if options.get(name) is not None:
+                raise ValueError(f"{name} cannot apply to the path of one pair; drop it")
+        axes = options.get("axes")
+        query, neighbor = Data("a", [a], axes=axes), Data("b", [b], axes=axes)
     options.update(metric=metric, radius=radius, paths=True)
-    result = run("knn", comm, options, neighbor, query)
+    try:
+        result = run("knn", comm, options, neighbor, query)
+    except ValueError as error:
+        raise ValueError(str(error).replace("drop --paths", "choose another metric")) from None
     paths = [
         np.array([cell.split(":") for cell in path.split()], np.int64)
         for path in result["path"][0].split("|")
     ]
     if "shift" in result:
         for path in paths:
-            path[:, 1] = (path[:, 1] + result["shift"][0]) % neighbor.views[0].shape[-1]
+            length = path[-1, 1] + 1  # as compared, so after any decimation
+            path[:, 1] = (path[:, 1] + result["shift"][0]) % length
     return paths if len(paths) > 1 else paths[0], float(result["distance"][0])
 
 
@@ -75,12 +96,12 @@ def pairwise_distances(
 ) -> NDArray[np.floating[Any]]:
     """All distances, with a row for each series of X, and a column for each of Y, or else of X."""
     options.update(metric=metric, radius=radius)
-    return run("matrix", comm, options, Data("X", X, comm=comm), whole("Y", Y, comm))["distances"]
+    return run("matrix", comm, options, *two_sets(X, "Y", Y, comm, options))["distances"]
 
 
 def knn(X: Series, queries: Series = None, *, comm: Comm = None, **options: Any) -> Result:
     """The table of `warpkin knn`: each query's k nearest in X, or each series' among the others."""
-    return run("knn", comm, options, Data("X", X, comm=comm), whole("queries", queries, comm))
+    return run("knn", comm, options, *two_sets(X, "queries", queries, comm, options))
 
 
 def validate(
@@ -91,10 +112,20 @@ def validate(
         options["groups"], groups = groups, None
     elif groups is not None:
         options.setdefault("by_group", True)
-    if test[0] is None and test[1] is not None:
-        raise ValueError("y_test is given without X_test; give both")
-    data = Data("X", *train, groups, comm)
-    return run(command, comm, options, data, whole("X_test", test[0], comm, test[1]))
+    with Together(comm):
+        if test[0] is None and test[1] is not None:
+            raise ValueError("y_test is given without X_test; give both")
+    data = Data("X", *train, groups, comm, axes=options.get("axes"))
+    queries = whole("X_test", test[0], comm, test[1], options.get("axes"))
+    result = run(command, comm, options, data, queries)
+    scored = queries or data
+    kinds = {"group": scored.kinds.get("groups")}
+    if command == "classify":
+        kinds.update(prediction=data.kinds.get("labels"), label=scored.kinds.get("labels"))
+    result.update(
+        {name: restored(result[name], kind) for name in result if (kind := kinds.get(name))}
+    )
+    return result
 
 
 def classify(
@@ -128,37 +159,55 @@ def regress(
     return validate("regress", (X, y), (X_test, y_test), groups=groups, comm=comm, **options)
 
 
+def axes_of(role: str, options: Options) -> Axes:
+    own: Axes = options.get(f"{role}_axes")
+    return options.get("axes") if own is None else own
+
+
 def search(subject: Series, queries: Series, *, comm: Comm = None, **options: Any) -> Result:
     """The table of `warpkin search`: where each query occurs in the subject's records."""
-    records = Data("subject", subject, comm=comm)
-    return run("search", comm, options, records, whole("queries", queries, comm))
+    records = Data("subject", subject, comm=comm, axes=axes_of("subject", options))
+    found = whole("queries", queries, comm, axes=axes_of("query", options))
+    return run("search", comm, options, records, found)
 
 
 class Subject:
-    """A long signal that stays prepared on its device between searches. It must not change.
+    """A long signal that stays prepared on its device between searches.
 
-    Its options serve every search, unless that gives them again.
+    Its options serve every search, unless that gives them again. `copy=None` copies arrays of up
+    to 256 MiB in all. Arrays that are not copied must not change.
     """
 
-    def __init__(self, subject: Series, *, comm: Comm = None, **options: Any) -> None:
-        self._records = Data("subject", subject, comm=comm, is_kept=True)
+    def __init__(
+        self, subject: Series, *, copy: bool | None = None, comm: Comm = None, **options: Any
+    ) -> None:
+        axes = axes_of("subject", options)
+        self._records = Data("subject", subject, comm=comm, is_kept=True, axes=axes, copy=copy)
         self._comm, self._options = comm, options
 
     def search(self, queries: Series, **options: Any) -> Result:
         """Like the function `search`."""
-        found = whole("queries", queries, self._comm)
-        return run("search", self._comm, self._options | options, self._records, found)
+        records, options = self._records, self._options | options
+        with Together(self._comm):
+            for name in {"comm", "copy"} & {*options}:
+                raise TypeError(f"{name} is for the whole Subject; give it there")
+            axes = axes_of("subject", options)
+            if not records.is_files and roles_in(axes) != roles_in(records.axes):
+                raise ValueError("a Subject's axes are fixed; give them there, or give query_axes")
+        found = whole("queries", queries, self._comm, axes=axes_of("query", options))
+        return run("search", self._comm, options, records, found)
 
 
 def profile(signal: Series, length: int, *, comm: Comm = None, **options: Any) -> Result:
     """The table of `warpkin profile`: the nearest other window to each of `length` samples."""
-    return run("profile", comm, options | {"length": length}, Data("signal", signal, comm=comm))
+    data = Data("signal", signal, comm=comm, axes=options.get("axes"))
+    return run("profile", comm, options | {"length": length}, data)
 
 
 def join(X: Series, Y: Series = None, *, eps: float, comm: Comm = None, **options: Any) -> Result:
     """The table of `warpkin join`: the pairs within `eps`. The metric is "ed" by default."""
     options["eps"] = eps
-    return run("join", comm, options, Data("X", X, comm=comm), whole("Y", Y, comm))
+    return run("join", comm, options, *two_sets(X, "Y", Y, comm, options))
 
 
 def average(
@@ -166,14 +215,19 @@ def average(
 ) -> Dataset:
     """The barycentre of X, as a set of one series; with `y`, one for each class."""
     options.setdefault("by_label", y is not None)
-    data = Data("X", X, y, comm=comm)
-    return dataset_of(run("average", comm, options, data, whole("init", init, comm)))
+    data = Data("X", X, y, comm=comm, axes=options.get("axes"))
+    result = run("average", comm, options, data, whole("init", init, comm))
+    averages = dataset_of(result)
+    if "labels" in result and "labels" in data.kinds:
+        averages.y = restored(result["labels"], data.kinds["labels"])
+    return averages
 
 
 def read(path: Path | Sequence[Path], *, comm: Comm = None, **options: Any) -> Dataset:
     """Reads one or more files of any format: `X, y = read(path)`."""
-    if not paths_in(path):
-        raise TypeError(f"path is of type {type(path).__name__}; expected one path or several")
+    with Together(comm):
+        if not paths_in(path):
+            raise TypeError(f"path is of type {type(path).__name__}; expected one path or several")
     return dataset_of(run("read", comm, options, whole("path", path, comm)))
 
 

@@ -1,5 +1,6 @@
 """What the estimators share: their parameters, and scikit-learn's rules for their inputs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, TypeAlias
 
@@ -9,14 +10,28 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from ._arrays import is_from, is_list_of_series, is_on_device, on_host
+from ._arrays import is_from, is_list_of_series, is_on_device
+from ._axes import Axes, roles_in
 from ._call import Comm, Together
-from ._data import Data, Labels, Series, paths_in, run
+from ._data import RECOUNTING, Data, Labels, Series, paths_in, run
+from ._labels import complete
 from ._results import Result
 
 Seed: TypeAlias = "int | np.random.RandomState | None"
 
 OPTION_NAMES = {"n_neighbors": "k", "n_clusters": "k"}
+# Why `options` must not have these.
+REFUSED = {
+    **dict.fromkeys(
+        [*RECOUNTING, "folds", "resamples"], "since an estimator answers once for each series"
+    ),
+    **dict.fromkeys(["method", "classifier"], "since the estimator's class decides that"),
+    **dict.fromkeys(["labels", "label_file", "train_labels"], "since the labels are y"),
+    **dict.fromkeys(
+        ["paths", "probabilities", "permutations", "with_labels"],
+        "since an estimator's methods decide what they return",
+    ),
+}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -29,7 +44,7 @@ class Estimator(BaseEstimator):
     options: dict[str, Any] | None = None
 
     # The parameters that are no options of the library.
-    _NOT_OPTIONS: ClassVar = ("comm", "options", "init", "random_state")
+    _NOT_OPTIONS: ClassVar = ("comm", "options", "init", "random_state", "copy")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -46,16 +61,47 @@ class Estimator(BaseEstimator):
                 field.name in OPTION_NAMES or not is_same(getattr(self, field.name), field.default)
             )
         }
-        return options | (self.options or {})
+        for name in ("k", "radius"):
+            if is_several(options.get(name)):
+                raise ValueError("a count or a radius takes one value here; lists are for classify")
+        return options | self._further_options()
 
-    def _run(self, command: str, *inputs: Data | None, **options: Any) -> Result:
-        return run(command, self.comm, self._options() | options, *inputs)
+    def _further_options(self) -> dict[str, Any]:
+        options = {name.replace("-", "_"): one for name, one in (self.options or {}).items()}
+        reasons = REFUSED.copy()
+        for field in fields(self):
+            reason = f"since that is the parameter {field.name}"
+            reasons[field.name] = reasons[OPTION_NAMES.get(field.name, field.name)] = reason
+        if getattr(self, "random_state", None) is not None:
+            reasons["seed"] = "since random_state is given"
+        for name in options:
+            if name in reasons:
+                raise ValueError(f"options cannot have {name!r}, {reasons[name]}")
+        if roles_in(options.get("axes"))[:1] not in ([], ["series"]):
+            raise ValueError("axes must start with series, since scikit-learn splits that axis")
+        return options
+
+    def _axes(self) -> Axes:
+        return self._further_options().get("axes")
+
+    def _run(self, command: str, *inputs: Data | None, **changes: Any) -> Result:
+        """A change to None takes an option away, since this command may not have it."""
+        with Together(self.comm):
+            options = self._options() | changes
+        for name in changes:
+            if changes[name] is None:
+                del options[name]
+        return run(command, self.comm, options, *inputs)
 
     def _predict_by(self, model: Data, queries: Data, **options: Any) -> Result:
-        # A percentage was of the longest training series, and the centres may be shorter.
-        if str(self._options().get("radius")).endswith("%"):
-            options["radius"] = self.summary_["radius"]
-        return self._run("predict", model, queries, **options)
+        return self._run("predict", model, queries, **self._fitted_radius() | options)
+
+    def _fitted_radius(self) -> dict[str, Any]:
+        """A percentage was of the longest training series, and the centres may be shorter."""
+        radius = getattr(self, "radius", None)
+        if str(radius).endswith("%") and radius == self._radius_at_fit:
+            return {"radius": self.summary_["radius"]}
+        return {}
 
     def _series(self, X: Series, is_training: bool) -> Series:
         """A table on the host is checked as scikit-learn does; other sets may be of any length."""
@@ -73,20 +119,22 @@ class Estimator(BaseEstimator):
 
     def _training_set(self, X: Series, labels: Labels = None, is_kept: bool = False) -> Data:
         with Together(self.comm):
-            X = self._series(X, is_training=True)
-        return Data("X", X, labels, comm=self.comm, is_kept=is_kept)
+            X, axes = self._series(X, is_training=True), self._axes()
+        self._radius_at_fit = getattr(self, "radius", None)
+        copy = getattr(self, "copy", None)
+        return Data("the training set", X, labels, None, self.comm, is_kept, axes, copy)
 
     def _queries(self, X: Series) -> Data:
         with Together(self.comm):
             check_is_fitted(self)
-            return Data("X", self._series(X, is_training=False))
+            return Data("X", self._series(X, is_training=False), axes=self._axes())
 
     def _targets(self, y: Labels) -> NDArray[Any]:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        targets: NDArray[Any] = column_or_1d(on_host(y), warn=True)
+        targets: NDArray[Any] = column_or_1d(complete("y", y), warn=True)
         return targets
 
 
@@ -95,7 +143,6 @@ class DistanceEstimator(Estimator):
     metric: str = "dtw"
     radius: int | str | None = None
     slope: float | None = None
-    rotate: bool = False
     znorm: bool = False
     squared: bool = False
     sum_roots: bool = False
@@ -112,7 +159,7 @@ class Classifier(ClassifierMixin, Estimator):
             labels = self._targets(y)
             if labels.size:
                 check_classification_targets(labels)
-        classes = np.unique(labels)
+            classes = np.unique(labels)
         if self.comm is not None:
             # An empty shard's labels may be of another type.
             found = [one for one in self.comm.allgather(classes) if one.size]
@@ -122,7 +169,9 @@ class Classifier(ClassifierMixin, Estimator):
 
     def score(self, X: Series, y: Labels, sample_weight: Labels = None) -> float:
         """The accuracy of `predict(X)`."""
-        return float(super().score(X, on_host(y), sample_weight))
+        with Together(self.comm):
+            labels = complete("y", y)
+        return float(super().score(X, labels, sample_weight))
 
 
 def is_table(X: Series) -> bool:
@@ -132,6 +181,12 @@ def is_table(X: Series) -> bool:
         return are_rows and len({*map(len, X)}) == 1
     is_foreign = is_from("torch", "Tensor", X) or is_from("numpy.ma", "MaskedArray", X)
     return not (getattr(X, "ndim", 0) > 2 or is_foreign or is_on_device(X))
+
+
+def is_several(value: object) -> bool:
+    if isinstance(value, str):
+        return "," in value
+    return isinstance(value, Iterable) and np.size(np.asarray(value, object)) > 1
 
 
 def is_same(value: object, default: object) -> bool:

@@ -4,6 +4,7 @@ import ctypes
 import os
 import weakref
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
+from errno import ENOENT
 from pathlib import Path
 
 OK, BAD_USAGE, BAD_INPUT, STOPPED = 0, 2, 3, 75
@@ -15,6 +16,8 @@ TYPES = {
     **{"u1": 7, "u2": 8, "u4": 9, "u8": 10},
 }
 TEXT = 11
+# A message gives an input's role and then its name, and an array is named after its role.
+ROLES = {"the subject subject ": "the subject ", "the query queries ": "the set of queries "}
 
 
 class Array(ctypes.Structure):
@@ -104,8 +107,12 @@ def check(status: int) -> None:
     if status == STOPPED:
         raise KeyboardInterrupt("stopped on another rank")
     if status != OK:
-        kind = ValueError if status in (BAD_USAGE, BAD_INPUT) else RuntimeError
-        raise kind(library.warpkin_message().decode(errors="replace"))
+        message = library.warpkin_message().decode(errors="replace")
+        if status == BAD_INPUT and os.strerror(ENOENT) in message:
+            raise FileNotFoundError(message)
+        for role, reworded in ROLES.items():
+            message = message.replace(role, reworded)
+        raise (ValueError if status in (BAD_USAGE, BAD_INPUT) else RuntimeError)(message)
 
 
 class Handle:

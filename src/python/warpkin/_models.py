@@ -56,7 +56,11 @@ class Model(Classifier):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class NearestCentroid(Model, DistanceEstimator):
-    """Predicts the class of the nearest barycentre, as `--classifier centroid` does."""
+    """Predicts the class of the nearest barycentre, as `--classifier centroid` does.
+
+    Parameters: iterations, and the distance's and the common ones.
+    docs/python.md describes them under "Estimators".
+    """
 
     _CLASSIFIER = "centroid"
 
@@ -67,7 +71,11 @@ class NearestCentroid(Model, DistanceEstimator):
 
 
 class SoftmaxClassifier(Model):
-    """Multinomial logistic regression on the samples, as `--classifier softmax`."""
+    """Multinomial logistic regression on the samples, as `--classifier softmax`.
+
+    Parameters: iterations, and the common ones.
+    docs/python.md describes them under "Estimators".
+    """
 
     _CLASSIFIER = "softmax"
 
@@ -79,7 +87,11 @@ class SoftmaxClassifier(Model):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class MiniRocketClassifier(Model):
-    """A linear model on MiniRocket's features, as `--classifier minirocket`."""
+    """A linear model on MiniRocket's features, as `--classifier minirocket`.
+
+    Parameters: iterations, znorm, random_state, and the common ones.
+    docs/python.md describes them under "Estimators".
+    """
 
     znorm: bool = False
     random_state: Seed = None

@@ -1,6 +1,6 @@
 """The estimators that keep their training set, prepared on its device."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._arrays import View, on_host
 from ._call import Together
-from ._data import Data, Labels, Series
-from ._estimator import Classifier, DistanceEstimator
+from ._data import Data, Labels, Series, is_given
+from ._estimator import OPTION_NAMES, Classifier, DistanceEstimator, is_same
+from ._labels import complete
 from ._results import Result
 
 if TYPE_CHECKING:
@@ -29,6 +30,9 @@ def first_series(views: list[View]) -> list[NDArray[Any]]:
 @dataclass(repr=False, eq=False)
 class Neighbors(DistanceEstimator):
     n_neighbors: int | str = 1
+    _: KW_ONLY
+    rotate: bool = False
+    copy: bool | None = None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_train")
@@ -37,26 +41,34 @@ class Neighbors(DistanceEstimator):
         """One query checks the samples and options, tunes, and leaves the set on its device."""
         self.__dict__.pop("_train", None)
         train = self._training_set(X, labels, is_kept=True)
-        first = first_series(train.views)
+        with Together(self.comm):
+            first = first_series(train.views)
         if self.comm is not None:
             first = next(filter(None, self.comm.allgather(first)), [])
-        result = self._run(command, train, Data("X", first))
-        if command != "knn" and len(result["prediction"]) > 1:
-            raise ValueError("n_neighbors and radius take one value each; lists are for classify")
-        self.tuned_ = self._chosen_in(result)
-        self._train = train
-
-    def _chosen_in(self, result: Result) -> dict[str, Any]:
-        options, summary = self._options(), result.summary
-        names = [name for name in ("k", "radius") if options.get(name) == "auto"]
-        if "auto" in options.get("metric", ""):
+        summary = self._run(command, train, Data("X", first, axes=train.axes)).summary
+        self._at_fit = self.get_params(deep=False)
+        names = [name for name in ("n_neighbors", "radius") if is_same(self._at_fit[name], "auto")]
+        if "auto" in str(self.metric):
             # Some metrics' grids include radii, and WDTW's may need float64.
             names += ["metric", "radius", "precision"]
-        return {name: None if summary[name] == "none" else summary[name] for name in names}
+        chosen = {name: summary[OPTION_NAMES.get(name, name)] for name in names}
+        self.tuned_ = {name: None if one == "none" else one for name, one in chosen.items()}
+        self._train = train
+
+    def _tuned_options(self) -> dict[str, Any]:
+        """Leaves out a value once its parameter is set anew, or the metric that it came with."""
+
+        def stands(name: str) -> bool:
+            is_own = name == "metric" or is_same(self._at_fit[name], "auto")
+            return is_same(getattr(self, name), self._at_fit[name]) and (is_own or stands("metric"))
+
+        return {
+            OPTION_NAMES.get(name, name): one for name, one in self.tuned_.items() if stands(name)
+        }
 
     def _query(self, command: str, X: Series, **options: Any) -> Result:
         queries = self._queries(X)
-        return self._run(command, self._train, queries, **self.tuned_ | options)
+        return self._run(command, self._train, queries, **self._tuned_options() | options)
 
     def kneighbors(
         self, X: Series = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -65,34 +77,44 @@ class Neighbors(DistanceEstimator):
 
         Without X the queries are the training series, and none is its own neighbour.
         """
-        check_is_fitted(self)
-        options = self.tuned_ | {"vote": None, "ties": None}
+        with Together(self.comm):
+            check_is_fitted(self)
+        queries = self._queries(X) if is_given("X", X, self.comm) else None
+        options = self._tuned_options() | {"vote": None, "ties": None}
         if n_neighbors is not None:
             options["k"] = n_neighbors
-        result = self._run("knn", self._train, None if X is None else self._queries(X), **options)
+        result = self._run("knn", self._train, queries, **options)
         k = result["rank"][-1]
         distances, indices = result["distance"].reshape(-1, k), result["neighbor"].reshape(-1, k)
         return (distances, indices) if return_distance else indices
 
 
 class NearestNeighbors(Neighbors):
-    """Finds exact nearest neighbours, as `warpkin knn` does."""
+    """Finds exact nearest neighbours, as `warpkin knn` does.
+
+    Parameters: n_neighbors, rotate, copy, and the distance's and the common ones.
+    docs/python.md describes them under "Estimators".
+    """
 
     def fit(self, X: Series, y: Labels = None) -> "Self":
-        """Keeps X, which must not change afterwards."""
+        """Keeps X or a copy, as `copy` says."""
         self._fit("knn", X)
         return self
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class KNeighborsClassifier(Classifier, Neighbors):
-    """Predicts by a vote of the nearest training series, as `warpkin classify` does."""
+    """Predicts by a vote of the nearest training series, as `warpkin classify` does.
+
+    Parameters: n_neighbors, vote, ties, rotate, copy, and the distance's and the common ones.
+    docs/python.md describes them under "Estimators".
+    """
 
     vote: str = "majority"
     ties: str = "nearest"
 
     def fit(self, X: Series, y: Labels) -> "Self":
-        """Keeps X, which must not change afterwards, and tunes whatever is "auto"."""
+        """Keeps X or a copy, as `copy` says, and tunes whatever is "auto"."""
         self._fit("classify", X, self._encoded(y))
         return self
 
@@ -102,19 +124,26 @@ class KNeighborsClassifier(Classifier, Neighbors):
         return self.classes_[indices]
 
     def predict_proba(self, X: Series) -> NDArray[np.float64]:
-        """Each class's share of the vote, in the order of `classes_`."""
+        """Each class's share of the vote, in the order of `classes_`.
+
+        In a tie, `predict` follows `ties`, and so may differ from the first largest share.
+        """
         result = self._query("classify", X, probabilities=True)
         return np.column_stack([result[f"p_{index}"] for index in range(len(self.classes_))])
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class KNeighborsRegressor(RegressorMixin, Neighbors):
-    """Predicts the mean target of the nearest training series, as `warpkin regress` does."""
+    """Predicts the mean target of the nearest training series, as `warpkin regress` does.
+
+    Parameters: n_neighbors, vote, rotate, copy, and the distance's and the common ones.
+    docs/python.md describes them under "Estimators".
+    """
 
     vote: str = "majority"
 
     def fit(self, X: Series, y: Labels) -> "Self":
-        """Keeps X, which must not change afterwards, and tunes whatever is "auto"."""
+        """Keeps X or a copy, as `copy` says, and tunes whatever is "auto"."""
         with Together(self.comm):
             targets = self._targets(y).astype(np.float64)
         self._fit("regress", X, targets)
@@ -126,4 +155,6 @@ class KNeighborsRegressor(RegressorMixin, Neighbors):
 
     def score(self, X: Series, y: Labels, sample_weight: Labels = None) -> float:
         """The coefficient of determination of `predict(X)`."""
-        return float(super().score(X, on_host(y), sample_weight))
+        with Together(self.comm):
+            targets = complete("y", y)
+        return float(super().score(X, targets, sample_weight))

@@ -21,8 +21,9 @@ NUMBER = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 class Result(dict[str, NDArray[Any]]):
-    """A command's table, as an array for each column; `pandas.DataFrame(result)` takes it.
+    """A command's arrays by name: a table's columns, or a stored matrix as "distances".
 
+    `pandas.DataFrame(result)` takes a table.
     `attributes` has the texts that an HDF5 result would have.
     """
 
@@ -32,7 +33,7 @@ class Result(dict[str, NDArray[Any]]):
 
     @property
     def summary(self) -> Summary:
-        """The command's summary, with numbers as int or float."""
+        """The command's summary, with numbers as int or float, rounded as it prints them."""
         lines = (line.partition(": ") for line in self.attributes.get("summary", "").split("\n"))
         return {name: parsed(value) for name, _, value in lines if name}
 
