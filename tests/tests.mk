@@ -137,7 +137,7 @@ run-slurm-tests: $(BUILD)/warpkin $(BUILD)/tests/warpkin-mpich
 
 # These test reading, writing and packaging, which no device changes.
 WITHOUT_KERNELS := %_input.py $(patsubst %,tests/cli/test_%.py,convert generate install manual report \
-	report_search epochs names unused_options)
+	report_search report_clusters report_scores archive_job epochs names unused_options)
 
 test-gpu:
 	+@$(SUBMAKE) run-gpu-tests SELECTED='not slow'

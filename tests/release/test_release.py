@@ -241,7 +241,7 @@ def test_a_result_whose_long_labels_the_release_padded_resumes(warpkin, release)
     copies, _ = stop_everywhere(release, words)
     table = table_in("r.h5")
     warpkin(f"{words} --checkpoint {copies[len(copies) // 2]}")
-    assert table_in("r.h5") == table
+    assert_same_table(table_in("r.h5"), table, words)
 
 
 @pytest.mark.parametrize("options", ["-o r.paf", "--max-p 0.1 -o r.paf", "--top 2 -o r.csv"])
