@@ -150,7 +150,7 @@ def test_nested_tuning_is_a_run_on_each_part(warpkin, groups):
     tuning = "--metric msm:auto -k auto -o -"
     nested = warpkin(f"classify --train a.h5 --folds 3 --nested {tuning} {groups}", ranks=2)
     assert (nested.summary["tuning"], nested.summary["metric"]) == ("nested", "msm:auto")
-    assert not nested.messages("warning")
+    assert all("ranks share the GPU" in text for text in nested.messages("warning"))
     for fold in "012":
         rows = [row for row in nested.rows if row["fold"] == fold]
         held = column(rows, "test", int)

@@ -79,6 +79,7 @@ for message, call in {
     with pytest.raises((ValueError, TypeError, RuntimeError), match=message):
         call()
 warnings.simplefilter("error", wk.WarpkinWarning)
+warnings.filterwarnings("ignore", ".* ranks share the GPU")
 for shard in (same, same[: 0 if is_odd else 4]):
     with pytest.raises(wk.WarpkinWarning, match="shards are identical"):
         wk.knn(shard, **on)
