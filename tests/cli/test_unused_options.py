@@ -213,7 +213,7 @@ def test_every_option_for_reading_alone_on_every_format(warpkin, kind):
         "info x.ts -o -",
         "convert x.h5 -o out.h5",
         "classify --train x.h5 --folds loo -k 4 -o -",
-        "regress --train x.h5 --folds 2 -k 2 -o -",
+        "regress --train x.h5 --folds 2 -k 3 -o -",
         "knn --train x.npy -o -",
         "matrix x.h5 -o -",
         "join x.h5 --eps 30 --index grid -o -",
