@@ -25,7 +25,10 @@ def library(warpkin):
 def succeeds_alone(function, *arguments):
     """Runs a function of this file in a new process."""
     code = f"import test_library_process as tests; tests.{function.__name__}(*{arguments!r})"
-    run = execute([sys.executable, "-c", code], {"PYTHONPATH": f"{ROOT}/tests:{ROOT}/tests/cli"})
+    # mallinfo counts freed blocks in malloc's per-thread cache as in use, so that is turned off.
+    env = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    env["PYTHONPATH"] = f"{ROOT}/tests:{ROOT}/tests/cli"
+    run = execute([sys.executable, "-c", code], env)
     assert (run.code, run.out, run.err) == (0, "", "")
 
 

@@ -28,7 +28,7 @@ def complete(name: str, value: Any) -> NDArray[Any]:
     else:
         missing = np.ravel(labels != labels)
     if is_from("numpy.ma", "MaskedArray", value):
-        missing |= np.ma.getmaskarray(value).ravel()
+        missing |= np.broadcast_to(value.mask, value.shape).ravel()
     if missing.any():
         raise ValueError(
             f"{name}: entry {missing.argmax()} is missing (None, NaN or masked); give it, or drop "
