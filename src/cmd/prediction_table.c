@@ -131,12 +131,6 @@ static void choose_types(struct prediction_table *self)
         self->group = (struct name_type){false, PATH_MAX};
 }
 
-static int by_label(const void *left, const void *right, void *names)
-{
-    return label_compare(((char **)names)[*(const int64_t *)left],
-                         ((char **)names)[*(const int64_t *)right]);
-}
-
 static void print_class_column(const void *label, FILE *stream)
 {
     fprintf(stream, "p_%s", (const char *)label);
@@ -146,17 +140,16 @@ static int name_class_columns(struct prediction_table *self, struct error *err)
 {
     char **names = known_labels(self)->names;
     const int64_t count = probabilities(self);
+    if (count == 0)
+        return 0;
     if (count > MOST_PROBABILITIES)
         return fail(err, ERR_INPUT,
                     "%s: has %" PRId64 " classes, but --probabilities takes at most %d; drop it",
                     self->inputs->train.dataset.name, count, MOST_PROBABILITIES);
-    self->classes = allocate(count, sizeof *self->classes, "columns", err);
+    self->classes = labels_in_order(known_labels(self), err);
     self->class_columns = (char **)allocate(count + 1, sizeof *self->class_columns, "columns", err);
     if (!self->classes || !self->class_columns)
         return ERR_RESOURCE;
-    for (int64_t i = 0; i < count; i++)
-        self->classes[i] = i;
-    qsort_r(self->classes, (size_t)count, sizeof *self->classes, by_label, (void *)names);
     for (int64_t i = 0; i < count; i++)
         if (!(self->class_columns[i] =
                   print_to_memory(print_class_column, names[self->classes[i]], "columns", err)))
