@@ -191,7 +191,8 @@ static bool reads_files(const struct call *self)
     const struct options *options = &self->job.options;
     warpkin_data *const *inputs = self->request->inputs;
     return is_files(inputs[0]) || is_files(inputs[1]) || options->train_labels ||
-           options->test_labels || options->reading.label_file || options->reading.group_file;
+           options->test_labels || options->test_groups || options->reading.label_file ||
+           options->reading.group_file;
 }
 
 static int take_turns(struct call *self, struct error *err)
