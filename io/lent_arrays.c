@@ -44,11 +44,27 @@ int lent_arrays_add(struct lent_arrays *self, struct lent_array array, struct er
         return ERR_RESOURCE;
     self->each = each;
     each[self->count++] = array;
+    self->held.end += count;
+    self->needs_f64 |= !element_fits_f32(array.type);
     if (self->count == 1)
         *shape = (struct shape){count, array.sizes[AXIS_OF_CHANNELS], length, length, NULL};
     for (int64_t i = 0; i < count && self->count > 1 && !rc; i++)
         rc = shape_append(shape, &self->shape_capacity, length, err);
     return rc;
+}
+
+int lent_arrays_place(struct lent_arrays *self, const struct lent_arrays *part, int64_t first,
+                      struct error *err)
+{
+    if (!(self->each = allocate(part->count, sizeof *self->each, "a list of arrays", err)))
+        return ERR_RESOURCE;
+    self->count = self->capacity = part->count;
+    self->held = (struct range){first, first + part->shape.count};
+    for (int64_t i = 0; i < part->count; i++) {
+        self->each[i] = part->each[i];
+        self->each[i].first += first;
+    }
+    return 0;
 }
 
 void lent_arrays_free(struct lent_arrays *self)
@@ -118,10 +134,19 @@ static const char *series_of(const struct lent_array *array, int64_t series)
     return array->values + (series - array->first) * array->strides[AXIS_OF_SERIES];
 }
 
+static bool is_held(const struct lent_arrays *arrays, int64_t series)
+{
+    return series >= arrays->held.begin && series < arrays->held.end;
+}
+
 static int read_time(struct reader *reader, const struct shape *shape, int64_t series,
                      struct range time, double *values, struct error *err)
 {
-    const struct lent_array array = array_holding((struct lent_reader *)reader, series);
+    const struct lent_reader *self = (struct lent_reader *)reader;
+    struct reader *elsewhere = self->arrays->elsewhere;
+    if (!is_held(self->arrays, series))
+        return elsewhere->read_time(elsewhere, shape, series, time, values, err);
+    const struct lent_array array = array_holding(self, series);
     const char *first = series_of(&array, series) + time.begin * array.strides[AXIS_OF_TIME];
     int rc = 0;
     for (int64_t c = 0; c < shape->channels && !rc; c++)
@@ -131,20 +156,32 @@ static int read_time(struct reader *reader, const struct shape *shape, int64_t s
     return rc;
 }
 
+/* Reads the first of `rows`, and cuts them to as many as lie together with that one. */
+static int read_some(struct lent_reader *self, const struct shape *shape, struct range *rows,
+                     double *values, struct error *err)
+{
+    const struct lent_arrays *arrays = self->arrays;
+    if (!is_held(arrays, rows->begin)) {
+        if (rows->begin < arrays->held.begin)
+            rows->end = min64(rows->end, arrays->held.begin);
+        return arrays->elsewhere->read(arrays->elsewhere, shape, *rows, values, err);
+    }
+    const struct lent_array array = array_holding(self, rows->begin);
+    rows->end = min64(rows->end, array.first + array.sizes[AXIS_OF_SERIES]);
+    return is_dense(&array) ? read_run(&array, series_of(&array, rows->begin), array.type.size,
+                                       shape_values(shape, *rows), values, err)
+                            : reader_read_each(&self->base, shape, *rows, values, err);
+}
+
 static int read_series(struct reader *reader, const struct shape *shape, struct range rows,
                        double *values, struct error *err)
 {
     int rc = 0;
     while (range_size(rows) > 0 && !rc) {
-        const struct lent_array array = array_holding((struct lent_reader *)reader, rows.begin);
-        const struct range own = {rows.begin,
-                                  min64(rows.end, array.first + array.sizes[AXIS_OF_SERIES])};
-        const int64_t count = shape_values(shape, own);
-        rc = is_dense(&array) ? read_run(&array, series_of(&array, own.begin), array.type.size,
-                                         count, values, err)
-                              : reader_read_each(reader, shape, own, values, err);
-        values += count;
-        rows.begin = own.end;
+        struct range some = rows;
+        rc = read_some((struct lent_reader *)reader, shape, &some, values, err);
+        values += shape_values(shape, some);
+        rows.begin = some.end;
     }
     return rc;
 }
@@ -177,7 +214,8 @@ static struct sample_block block_of(const struct lent_arrays *arrays)
 {
     const struct lent_array *array = arrays->each;
     struct sample_block block = {0};
-    if (arrays->count == 1 && is_dense(array) && element_as_sample_type(array->type, &block.type)) {
+    if (arrays->count == 1 && range_size(arrays->held) == arrays->shape.count && is_dense(array) &&
+        element_as_sample_type(array->type, &block.type)) {
         block.values = array->values;
         block.fetch = array->fetch;
     }
@@ -218,12 +256,10 @@ int lent_arrays_open(const struct lent_arrays *arrays, const struct read_options
     dataset->has_groups = arrays->groups.count > 0;
     dataset->labels = lend(&arrays->labels, options->wants_labels);
     dataset->groups = lend(&arrays->groups, options->wants_labels);
-    dataset->fits_f32 = true;
+    dataset->fits_f32 = !arrays->needs_f64;
     dataset_explain(dataset, "in memory");
     int rc = copy_shape(&arrays->shape, &dataset->shape, err);
-    for (int64_t i = 0; i < arrays->count && !rc; i++) {
-        dataset->fits_f32 &= element_fits_f32(arrays->each[i].type);
+    for (int64_t i = 0; i < arrays->count && !rc; i++)
         rc = copy_if_scattered(self, i, err);
-    }
     return rc;
 }

@@ -21,11 +21,19 @@ struct lent_arrays {
     int64_t count, capacity;
     struct shape shape;
     int64_t shape_capacity;
+    bool needs_f64; /* some sample has a type that a float does not hold exactly */
     struct labels labels, groups;
+    /* The series that are in the arrays. If the shape has others, this reader must read those. */
+    struct range held;
+    struct reader *elsewhere;
 };
 
 /* Fails if the array has other channels than those before it, or series without samples. */
 int lent_arrays_add(struct lent_arrays *self, struct lent_array array, struct error *err);
+
+/* Puts the arrays of `part` into a set that has a shape but no arrays, from series `first` on. */
+int lent_arrays_place(struct lent_arrays *self, const struct lent_arrays *part, int64_t first,
+                      struct error *err);
 
 void lent_arrays_free(struct lent_arrays *self);
 

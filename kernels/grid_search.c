@@ -489,7 +489,7 @@ static int list_candidates(const struct chain_search *search, struct range rows,
         rc = engine->backend->lists_candidates
                  ? engine->backend->compare(engine, &batch, search->err)
                  : list_from_costs(search, batch);
-    free(queries.shape.starts);
+    series_set_free(&queries);
     free(limits);
     return rc;
 }

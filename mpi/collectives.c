@@ -34,8 +34,9 @@ static int reduce_everywhere(struct team *team, void *values, int count, MPI_Dat
 static int share_lowest_failure(struct team *team, int rc, struct status_message *status,
                                 struct error *err)
 {
-    status->failing_rank =
-        rc ? (double)(team->rank + (rc == ERR_ELSEWHERE ? team->size : 0)) : INFINITY;
+    /* A rank may have stopped or given up only because another failed, so those come last. */
+    const int lateness = rc == ERR_ELSEWHERE ? 2 : rc == ERR_STOPPED;
+    status->failing_rank = rc ? (double)(team->rank + lateness * team->size) : INFINITY;
     const struct status_reduction *by = &team->mpi->status;
     int trouble = reduce_everywhere(team, status, 1, by->type, by->operation, err);
     if (trouble || isinf(status->failing_rank))
@@ -212,16 +213,13 @@ int team_gather_node(struct team *team, int rc, const void *own, int size, void 
     return gather(team, rc, own, size, true, all, err);
 }
 
-/* MPI counts in int, so long messages go in pieces. */
-enum { PIECE_BYTES = 1 << 30 };
-
 int team_broadcast(struct team *team, int rc, void *bytes, int64_t size, struct error *err)
 {
     rc = team_agree(team, rc, err);
-    for (int64_t done = 0; done < size && team->size > 1 && !rc; done += PIECE_BYTES) {
+    for (int64_t done = 0; done < size && team->size > 1 && !rc; done += MOST_MESSAGE_BYTES) {
         MPI_Request request = MPI_REQUEST_NULL;
-        int code = MPI_Ibcast((char *)bytes + done, (int)min64(PIECE_BYTES, size - done), MPI_BYTE,
-                              0, team->mpi->all, &request);
+        int code = MPI_Ibcast((char *)bytes + done, (int)min64(MOST_MESSAGE_BYTES, size - done),
+                              MPI_BYTE, 0, team->mpi->all, &request);
         rc = team_await(team, code, &request, "share data", err);
     }
     return rc;

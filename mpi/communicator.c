@@ -26,13 +26,27 @@ int team_await(struct team *team, int code, MPI_Request *request, const char *ac
 {
     const double spinning_seconds = 2e-4;
     const struct timespec pause = {.tv_nsec = 100000};
+    const struct team *whole = team->whole ? team->whole : team;
     double start = clock_seconds();
     for (int done = 0; code == MPI_SUCCESS && !done;) {
         code = MPI_Test(request, &done, MPI_STATUS_IGNORE);
-        if (!done && clock_seconds() - start > spinning_seconds)
-            nanosleep(&pause, NULL);
+        if (done || clock_seconds() - start <= spinning_seconds)
+            continue;
+        if (whole->while_waiting)
+            whole->while_waiting(whole->waiting_state);
+        nanosleep(&pause, NULL);
     }
     return team_check_call(team, code, action, err);
+}
+
+int team_probe(struct team *team, int tag, bool *has_arrived, struct error *err)
+{
+    /* The first probe may only move a message that has arrived into MPI's queue, so probe twice. */
+    int is_found = 0, code = MPI_SUCCESS;
+    for (int probe = 0; probe < 2 && !is_found && code == MPI_SUCCESS; probe++)
+        code = MPI_Iprobe(MPI_ANY_SOURCE, tag, team->mpi->all, &is_found, MPI_STATUS_IGNORE);
+    *has_arrived = is_found;
+    return team_check_call(team, code, "look for a message", err);
 }
 
 int team_open(struct team *team, MPI_Comm ranks, struct error *err)

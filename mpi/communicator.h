@@ -8,6 +8,12 @@
 #include "mpi/status_message.h"
 #include "mpi/team.h"
 
+/* Of messages between two ranks; see stream.h, interrupt.h and server.h. */
+enum { STREAM_TAG, INTERRUPT_TAG, QUESTION_TAG, FIRST_ANSWER_TAG };
+
+/* MPI counts in int, so long messages go in pieces. */
+enum { MOST_MESSAGE_BYTES = 1 << 30 };
+
 struct communicator {
     MPI_Comm all,
         node; /* private copies: of the caller's communicator, and its part on this node */
@@ -32,5 +38,8 @@ int team_check_call(struct team *team, int code, const char *action, struct erro
 /* Waits for a request. `code` is what the call that started it returned. */
 int team_await(struct team *team, int code, MPI_Request *request, const char *action,
                struct error *err);
+
+/* Local and quick. Whether a message with that tag has arrived from any rank. */
+int team_probe(struct team *team, int tag, bool *has_arrived, struct error *err);
 
 #endif

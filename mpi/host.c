@@ -36,16 +36,18 @@ int host_team_open(struct team *team, int64_t handle, struct error *err)
     return team_open(team, ranks, err);
 }
 
-int host_team_reset(struct team *team, struct error *err)
+int host_team_check(const struct team *team, struct error *err)
 {
     if (team->mpi && !is_running())
         return fail(err, ERR_USAGE, "MPI has ended, so its communicator cannot be used");
-    if (team->broken)
-        return fail(err, ERR_OTHER, "MPI has failed in an earlier call; end the job");
-    if (!team->mpi || !team->mpi->failure)
-        return 0;
+    return team->broken ? fail(err, ERR_OTHER, "MPI has failed in an earlier call; end the job")
+                        : 0;
+}
+
+int host_team_end_run(struct team *team, struct error *err)
+{
     team_recover(team);
-    return interrupt_meet(team, 0, false, err); /* the failure may have left one pending */
+    return interrupt_meet(team, 0, false, err);
 }
 
 void host_team_close(struct team *team)

@@ -11,8 +11,12 @@ bool mpi_is_built(void);
 /* Collective over the communicator that has this Fortran handle. Close the team even on failure. */
 int host_team_open(struct team *team, int64_t handle, struct error *err);
 
-/* Collective. Readies a team for another run after one that may have failed. */
-int host_team_reset(struct team *team, struct error *err);
+/* Local. Fails if the team cannot take another run. */
+int host_team_check(const struct team *team, struct error *err);
+
+/* Collective. Ends a run that may have failed or been interrupted, and readies the team for the
+ * next. Unless MPI has failed, it returns only when all ranks have called it. */
+int host_team_end_run(struct team *team, struct error *err);
 
 /* Collective, unless MPI has ended. Accepts a serial team. */
 void host_team_close(struct team *team);

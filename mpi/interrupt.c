@@ -3,15 +3,12 @@
 #include "mpi/collectives.h"
 #include "mpi/communicator.h"
 
-enum { INTERRUPT_TAG = 1 };
-
 bool interrupt_is_raised(struct team *team)
 {
-    /* The first probe may only move a message that has arrived into MPI's queue, so probe twice. */
-    int is_raised = 0;
-    for (int probe = 0; probe < 2 && team->size > 1 && !is_raised && !team->broken; probe++)
-        team->broken = MPI_Iprobe(MPI_ANY_SOURCE, INTERRUPT_TAG, team->mpi->all, &is_raised,
-                                  MPI_STATUS_IGNORE) != MPI_SUCCESS;
+    bool is_raised = false;
+    struct error reported_by_meeting;
+    if (team->size > 1 && !team->broken)
+        (void)team_probe(team, INTERRUPT_TAG, &is_raised, &reported_by_meeting);
     return is_raised || team->broken;
 }
 

@@ -9,13 +9,14 @@ int team_gather_in_turn(struct team *team, void *buffer, int size, int capacity,
 {
     MPI_Request request = MPI_REQUEST_NULL;
     if (team->rank > 0)
-        return team_await(team, MPI_Isend(buffer, size, MPI_BYTE, 0, 0, team->mpi->all, &request),
-                          &request, "send", err);
+        return team_await(
+            team, MPI_Isend(buffer, size, MPI_BYTE, 0, STREAM_TAG, team->mpi->all, &request),
+            &request, "send", err);
     int rc = consume(context, err);
     /* Rank 0 goes on receiving after a failure, or the senders would wait for ever. */
     for (int rank = 1; rank < team->size; rank++) {
         int trouble = team_await(
-            team, MPI_Irecv(buffer, capacity, MPI_BYTE, rank, 0, team->mpi->all, &request),
+            team, MPI_Irecv(buffer, capacity, MPI_BYTE, rank, STREAM_TAG, team->mpi->all, &request),
             &request, "receive", err);
         if (trouble)
             return trouble;
@@ -30,14 +31,16 @@ enum { STREAM_ENDED = -1, STREAM_FAILED = -2 };
 static int send_to(struct team *team, int rank, const void *bytes, int size, struct error *err)
 {
     MPI_Request request = MPI_REQUEST_NULL;
-    return team_await(team, MPI_Isend(bytes, size, MPI_BYTE, rank, 0, team->mpi->all, &request),
+    return team_await(team,
+                      MPI_Isend(bytes, size, MPI_BYTE, rank, STREAM_TAG, team->mpi->all, &request),
                       &request, "send", err);
 }
 
 static int receive_from(struct team *team, int rank, void *bytes, int size, struct error *err)
 {
     MPI_Request request = MPI_REQUEST_NULL;
-    return team_await(team, MPI_Irecv(bytes, size, MPI_BYTE, rank, 0, team->mpi->all, &request),
+    return team_await(team,
+                      MPI_Irecv(bytes, size, MPI_BYTE, rank, STREAM_TAG, team->mpi->all, &request),
                       &request, "receive", err);
 }
 

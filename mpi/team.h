@@ -11,6 +11,9 @@ struct team {
     bool broken;                /* an MPI call failed here, so the other ranks may not know */
     struct communicator *mpi;   /* NULL in a serial team */
     struct team *whole;         /* the team that this one is a part of, or NULL; see team_split */
+    /* May be NULL. Any thread that waits for another rank calls it again and again. */
+    void (*while_waiting)(void *state);
+    void *waiting_state;
 };
 
 static inline struct team team_serial(void)

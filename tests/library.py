@@ -130,7 +130,7 @@ class Library:
         return made
 
     def from_shards(self, shard):
-        made = Data(self, None)
+        made = Data(self, shard.borrowed)
         self.check(self.c.warpkin_data_from_shards(self.context, shard, byref(made.pointer)))
         return made
 

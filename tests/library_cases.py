@@ -12,6 +12,8 @@ import pytest
 from harness import save, walks
 from library import STOPPED, Library, RefusedError
 
+THREAD_FUNNELED, THREAD_MULTIPLE = 1, 3
+
 
 def inputs():
     """Each is its series and its labels."""
@@ -105,7 +107,7 @@ def start_mpi():
     with pytest.raises(RefusedError, match="is not running"):
         library.join_ranks(0)
     rank, provided = ctypes.c_int(), ctypes.c_int()
-    mpi.MPI_Init_thread(None, None, 1, ctypes.byref(provided))
+    mpi.MPI_Init_thread(None, None, THREAD_MULTIPLE, ctypes.byref(provided))
     mpi.MPI_Comm_f2c.restype = ctypes.c_void_p
     mpi.MPI_Comm_rank(ctypes.c_void_p(mpi.MPI_Comm_f2c(0)), ctypes.byref(rank))
     library.join_ranks(0)

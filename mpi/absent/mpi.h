@@ -14,7 +14,7 @@ enum { MPI_SUCCESS, MPI_ERR_OTHER, MPI_MAX_ERROR_STRING = 8 };
 enum { MPI_COMM_NULL, MPI_COMM_TYPE_SHARED, MPI_INFO_NULL, MPI_ERRORS_RETURN };
 enum { MPI_DATATYPE_NULL, MPI_BYTE, MPI_DOUBLE, MPI_INT64_T, MPI_UINT64_T };
 enum { MPI_OP_NULL, MPI_MAX, MPI_MIN, MPI_SUM };
-enum { MPI_REQUEST_NULL, MPI_ANY_SOURCE };
+enum { MPI_REQUEST_NULL, MPI_ANY_SOURCE, MPI_THREAD_MULTIPLE };
 #define MPI_IN_PLACE NULL
 #define MPI_STATUS_IGNORE NULL
 
@@ -49,6 +49,7 @@ static inline int mpi_absent(int first, ...)
 #define MPI_Isend(...) mpi_absent(0, __VA_ARGS__)
 #define MPI_Op_create(...) mpi_absent(0, __VA_ARGS__)
 #define MPI_Op_free(...) mpi_absent(0, __VA_ARGS__)
+#define MPI_Query_thread(...) mpi_absent(0, __VA_ARGS__)
 #define MPI_Request_free(...) mpi_absent(0, __VA_ARGS__)
 #define MPI_Test(...) mpi_absent(0, __VA_ARGS__)
 #define MPI_Type_commit(...) mpi_absent(0, __VA_ARGS__)

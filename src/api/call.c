@@ -8,6 +8,7 @@
 #include "api/arguments.h"
 #include "api/context.h"
 #include "api/same_arrays.h"
+#include "api/shard_access.h"
 #include "api/status.h"
 #include "api/writers.h"
 #include "cmd/same_options.h"
@@ -15,6 +16,7 @@
 #include "core/memory.h"
 #include "core/random.h"
 #include "kernels/shared_gpu.h"
+#include "mpi/interrupt.h"
 #include "run/source_files.h"
 
 /* A call stops between two units of work, so these are short. */
@@ -33,12 +35,14 @@ struct call {
     pthread_t thread; /* the caller's */
     warpkin_result *result;
     void *words; /* of the options */
+    struct shard_access shards;
 
     warpkin_data *kept; /* the input that may stay on its device, once this call has its turn */
     struct turn *files; /* if it has that turn */
     int64_t warnings;   /* that the callback has had */
     double polled;      /* by clock_seconds */
     bool is_stopping;
+    bool has_finished; /* its command has, so it is too late to stop */
 };
 
 warpkin_result *call_result(struct job *job)
@@ -76,16 +80,29 @@ static void show_progress(void *job, double done)
         self->callbacks.progress(self->callbacks.state, done);
 }
 
+/* A rank that is told to stop tells the others, which may be in the middle of a long unit. */
 static bool should_stop(void *job)
 {
     struct call *self = job;
-    if (!self->callbacks.should_stop || !is_on_own_thread(self))
+    struct team *team = &self->job.team;
+    if (!is_on_own_thread(self))
         return false;
-    if (!self->is_stopping && clock_seconds() - self->polled >= POLLING_SECONDS) {
-        self->is_stopping = self->callbacks.should_stop(self->callbacks.state) != 0;
+    if (!self->is_stopping && !self->has_finished &&
+        clock_seconds() - self->polled >= POLLING_SECONDS) {
+        self->is_stopping =
+            interrupt_is_raised(team) ||
+            (self->callbacks.should_stop && self->callbacks.should_stop(self->callbacks.state));
+        if (self->is_stopping)
+            interrupt_raise(team);
         self->polled = clock_seconds();
     }
     return self->is_stopping;
+}
+
+/* A rank that waits for a slower one still listens for a request to stop. */
+static void poll_while_waiting(void *job)
+{
+    (void)should_stop(job);
 }
 
 /* A hash of all that decides what is kept of a job's first source. */
@@ -105,13 +122,14 @@ static int open_source(struct job *job, struct names files, const struct read_op
 {
     struct call *self = (struct call *)job;
     warpkin_data *data = NULL;
-    for (int i = 0; i < COUNT_OF(self->request->inputs); i++)
-        if (self->request->inputs[i] && files.items[0] == self->request->inputs[i]->names[0])
-            data = self->request->inputs[i];
     struct read_options own = *options;
-    if (data) {
+    for (int i = 0; i < CALL_INPUTS && !data; i++) {
+        warpkin_data *input = self->request->inputs[i];
+        if (!input || files.items[0] != input->names[0])
+            continue;
+        data = input;
         files = (struct names){(const char *const *)data->names, data->name_count};
-        own.arrays = data->is_files ? NULL : &data->arrays;
+        own.arrays = data->is_files ? NULL : shard_access_arrays(&self->shards, i, data);
     }
     int rc = source_from_files(&job->context, source, files, &own, err);
     rc = rc || !own.arrays ? rc : same_arrays_check(&job->team, data, err);
@@ -151,7 +169,7 @@ static int place_inputs(const struct request *request, struct options *options, 
         [AS_OPERANDS] = {&options->operands, &options->operands},
         [AS_OPERAND_AND_INIT] = {&options->operands, NULL}};
     int rc = 0;
-    for (int i = 0; i < COUNT_OF(request->inputs) && !rc; i++) {
+    for (int i = 0; i < CALL_INPUTS && !rc; i++) {
         struct names *list = lists[request->places][i];
         if (!request->inputs[i])
             rc = request->needed[i] ? status_need(NULL, request->needed[i], err) : 0;
@@ -241,6 +259,8 @@ static int start(struct call *self, int rc, const warpkin_context *context,
     const struct request *request = self->request;
     struct job_share share = {0};
     rc = job_open(job, rc, err);
+    job->team.while_waiting = poll_while_waiting;
+    job->team.waiting_state = self;
     job->context.stops_unsaved = true;
     job->context.unit_seconds = UNIT_SECONDS;
     job->is_summary_closed = request->is_bare;
@@ -255,13 +275,21 @@ static int start(struct call *self, int rc, const warpkin_context *context,
     rc = job_take_resources(job, rc, &share, err);
     limit_threads_after_fork(job);
     rc = agree_on_keeping(self, rc ? rc : take_turns(self, err), err);
-    return team_agree(&job->team, rc, err);
+    return shard_access_open(&self->shards, &job->team, rc, request->inputs, err);
+}
+
+/* Collective. */
+static int run_command(struct call *self, struct error *err)
+{
+    const int rc = self->job.command->run(&self->job, err);
+    return rc || !self->is_stopping ? rc : context_stopped(err);
 }
 
 /* Collective. */
 static int conclude(struct call *self, int rc, struct error *err)
 {
     struct job *job = &self->job;
+    self->has_finished = true;
     rc = team_agree(&job->team, rc, err);
     if (rc || !self->result)
         return rc;
@@ -277,7 +305,11 @@ static int run(struct call *self, int rc, const warpkin_context *context,
 {
     struct job *job = &self->job;
     rc = start(self, rc, context, options, err);
-    rc = conclude(self, rc ? rc : job->command->run(job, err), err);
+    rc = conclude(self, rc ? rc : run_command(self, err), err);
+    rc = context_take_back_team(context, &job->team, rc, err);
+    struct error later;
+    const int closed = shard_access_close(&self->shards, rc ? &later : err);
+    rc = rc ? rc : closed;
     /* Its device may have failed, or have been stopped halfway through its work. */
     if (self->kept && (rc == ERR_RESOURCE || rc == ERR_OTHER || rc == ERR_STOPPED))
         data_drop_resident(self->kept);
@@ -307,7 +339,6 @@ int call_run(const warpkin_context *context, const char *const *options,
     int rc = request->command->uses_ranks ? context_lend_team(context, &self.job.team, &err) : 0;
     rc = rc || request->is_bare ? rc : status_need(result, "result", &err);
     rc = run(&self, rc, context, options, &err);
-    context_take_back_team(context, &self.job.team);
     cuda_make_current(gpu);
     uselocale(callers);
     if (plain)

@@ -16,9 +16,9 @@ enum input_places {
 struct request {
     const struct command *command;
     enum input_places places;
-    warpkin_data *inputs[2];
+    warpkin_data *inputs[CALL_INPUTS];
     /* For messages: the names of the arguments that must be given, and else NULL. */
-    const char *needed[2];
+    const char *needed[CALL_INPUTS];
     void *state;  /* for a command of the library's own */
     bool is_bare; /* it needs no summary and no result */
 };

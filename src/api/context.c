@@ -43,15 +43,20 @@ int context_share(const warpkin_context *context, const struct team *team, struc
 int context_lend_team(const warpkin_context *context, struct team *team, struct error *err)
 {
     struct team *own = context ? context->team : NULL;
-    const int rc = own ? host_team_reset(own, err) : 0;
+    const int rc = own ? host_team_check(own, err) : 0;
     *team = own && !rc ? *own : team_serial();
     return rc;
 }
 
-void context_take_back_team(const warpkin_context *context, const struct team *team)
+int context_take_back_team(const warpkin_context *context, struct team *team, int rc,
+                           struct error *err)
 {
-    if (team->mpi)
-        context->team->broken = team->broken;
+    if (!team->mpi)
+        return rc;
+    struct error later;
+    const int ended = host_team_end_run(team, rc ? &later : err);
+    context->team->broken = team->broken;
+    return rc ? rc : ended;
 }
 
 static int create(const warpkin_callbacks *callbacks, warpkin_context **context, struct error *err)

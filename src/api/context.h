@@ -10,11 +10,13 @@ struct warpkin_context {
     struct job_share share; /* only with one */
 };
 
-/* Collective. Sets the team for one call, which is serial without a communicator. */
+/* Sets the team for one call, which is serial without a communicator. */
 int context_lend_team(const warpkin_context *context, struct team *team, struct error *err);
 
-/* After the call: remembers whether MPI failed in it. */
-void context_take_back_team(const warpkin_context *context, const struct team *team);
+/* Collective, after the call, whose status is `rc`. It waits for all ranks, and remembers whether
+ * MPI failed. */
+int context_take_back_team(const warpkin_context *context, struct team *team, int rc,
+                           struct error *err);
 
 /* A rank's share of its node, for a call on that team. */
 int context_share(const warpkin_context *context, const struct team *team, struct job_share *share,

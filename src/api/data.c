@@ -120,6 +120,6 @@ void warpkin_data_free(warpkin_data *data)
     for (int i = 0; i < data->name_count; i++)
         free(data->names[i]);
     free((void *)data->names);
-    free(data->values);
+    free(data->sharding.starts);
     free(data);
 }

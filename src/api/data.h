@@ -6,12 +6,20 @@
 #include "io/lent_arrays.h"
 #include "run/resident.h"
 
+enum { CALL_INPUTS = 2 }; /* the most that a function takes */
+
+/* How the caller has divided a set among several ranks. */
+struct sharding {
+    int rank, ranks;
+    int64_t *starts; /* each rank's first series, and then the count; NULL if it is not sharded */
+};
+
 struct warpkin_data {
     char **names; /* the files, or one name for the arrays */
     int name_count;
     bool is_files;
     struct lent_arrays arrays;
-    void *values; /* that the arrays lie in, if the data owns them */
+    struct sharding sharding;
 
     _Atomic uint64_t hash; /* of samples that cannot change, once it is known; or 0 */
     _Atomic bool is_kept;

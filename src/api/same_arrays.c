@@ -21,7 +21,7 @@ static int hash_piece(void *hashing, struct range rows, double *values, struct e
     return 0;
 }
 
-static int hash_samples(const struct lent_arrays *arrays, uint64_t *hash, struct error *err)
+int same_arrays_hash(const struct lent_arrays *arrays, uint64_t *hash, struct error *err)
 {
     struct dataset dataset = {0};
     struct hashing hashing = {.shape = &arrays->shape};
@@ -36,13 +36,13 @@ static int hash_samples(const struct lent_arrays *arrays, uint64_t *hash, struct
 
 int same_arrays_check(struct team *team, warpkin_data *data, struct error *err)
 {
-    if (team->size == 1)
+    if (team->size == 1 || data->sharding.starts) /* shard_access.c checks those */
         return 0;
     /* Only rank 0's labels and groups are used, but all ranks must know whether there are any. */
     const uint64_t lists = (data->arrays.labels.count > 0) + 2U * (data->arrays.groups.count > 0);
     uint64_t hash = data->hash;
-    int rc = hash ? 0 : hash_samples(&data->arrays, &hash, err);
-    if (!rc && (data->is_kept || data->values))
+    int rc = hash ? 0 : same_arrays_hash(&data->arrays, &hash, err);
+    if (!rc && data->is_kept)
         data->hash = hash;
     const double own = (double)(mix64(hash + lists) >> 11);
     double most[] = {own, -own};

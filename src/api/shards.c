@@ -1,12 +1,15 @@
-/* warpkin_data_from_shards. An algorithm divides a set by length and query group, and within one
- * set each rank reads many others' series, so every rank gets a copy of the whole set. */
+/* warpkin_data_from_shards. Every rank gets all series' lengths, labels and groups. The samples
+ * stay where they are, and a call reads them through shard_access.h. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/context.h"
 #include "api/data.h"
+#include "api/same_arrays.h"
 #include "api/status.h"
 #include "core/memory.h"
+#include "core/random.h"
+#include "mpi/server.h"
 #include "mpi/variable_size.h"
 
 /* Every rank's bytes, in the order of the ranks. */
@@ -21,7 +24,7 @@ struct gathering {
 static int gathering_open(struct gathering *self, struct team *team, int rc, int64_t size,
                           struct error *err)
 {
-    const char *what = "every rank's shard";
+    const char *what = "the lengths and labels of all shards";
     *self = (struct gathering){team,
                                .starts = allocate(team->size + 1, sizeof *self->starts, what, err)};
     if (!self->starts)
@@ -106,23 +109,18 @@ static int gather_labels(struct team *team, const struct labels *own, int64_t co
     return rc ? rc : labels_parse_numbers(all, err);
 }
 
-/* What all shards must share. */
-struct layout {
-    int64_t channels;
-    enum precision precision; /* that holds every sample exactly */
-};
-
-static int agree_on_layout(struct team *team, int rc, const struct dataset *own,
-                           struct layout *layout, struct error *err)
+/* Collective. Sets what all shards must share. */
+static int agree_on_layout(struct team *team, const struct lent_arrays *own,
+                           struct lent_arrays *all, struct error *err)
 {
     enum { CHANNELS, NEGATED_CHANNELS, NEEDS_F64 };
     const double channels = (double)own->shape.channels;
     double most[] = {[CHANNELS] = channels,
                      [NEGATED_CHANNELS] = own->shape.count > 0 ? -channels : -INFINITY,
-                     [NEEDS_F64] = !own->fits_f32};
-    rc = team_max(team, rc, most, COUNT_OF(most), err);
-    *layout = (struct layout){(int64_t)most[CHANNELS],
-                              most[NEEDS_F64] > 0 ? PRECISION_F64 : PRECISION_F32};
+                     [NEEDS_F64] = own->needs_f64};
+    const int rc = team_max(team, 0, most, COUNT_OF(most), err);
+    all->shape.channels = (int64_t)most[CHANNELS];
+    all->needs_f64 = most[NEEDS_F64] > 0;
     if (!rc && most[CHANNELS] > 0 && most[CHANNELS] != -most[NEGATED_CHANNELS])
         return fail(err, ERR_INPUT,
                     "the ranks' shards have from %.0f to %.0f channels; give all the same",
@@ -130,100 +128,68 @@ static int agree_on_layout(struct team *team, int rc, const struct dataset *own,
     return rc;
 }
 
-struct storing {
-    const struct shape *shape;
-    enum precision precision;
-    void *values;
-};
-
-static int store_piece(void *storing, struct range rows, double *values, struct error *err)
+/* Collective. Sets the whole set's shape, and places this rank's arrays in it. */
+static int gather_lengths(struct team *team, const struct lent_arrays *own, warpkin_data *whole,
+                          struct error *err)
 {
-    const struct storing *self = storing;
-    const int64_t first = shape_values(self->shape, (struct range){0, rows.begin});
-    (void)err;
-    for (int64_t i = 0; i < shape_values(self->shape, rows); i++)
-        sample_store(self->precision, self->values, first + i, values[i]);
-    return 0;
-}
-
-/* Collective. Samples that are not finite pass, so that a call reports or interpolates them. */
-static int gather_values(struct team *team, struct dataset *own, struct layout layout,
-                         warpkin_data *whole, bool *repeats, struct error *err)
-{
-    const struct shape *shape = &own->shape;
-    struct gathering values;
-    int rc = gathering_open(
-        &values, team, 0, shape_all_values(shape) * (int64_t)precision_size(layout.precision), err);
-    if (!rc && shape->count > 0)
-        rc = reader_visit(own->reader, shape, (struct range){0, shape->count}, 0, store_piece,
-                          &(struct storing){shape, layout.precision, gathering_own(&values)}, err);
-    rc = rc ? rc : gathering_exchange(&values, err);
-    *repeats = !rc && gathering_repeats(&values);
-    whole->values = values.bytes;
-    free(values.starts);
-    return rc;
-}
-
-/* Makes an array of each run of series that have one length. */
-static int add_arrays(warpkin_data *whole, struct layout layout, const int64_t *lengths,
-                      int64_t count, struct error *err)
-{
-    const int64_t size = (int64_t)precision_size(layout.precision);
-    const char *values = whole->values;
-    int rc = 0;
-    for (int64_t first = 0, end = 0; first < count && !rc; first = end) {
-        while (end < count && lengths[end] == lengths[first])
-            end++;
-        const int64_t channel = lengths[first] * size, series = layout.channels * channel;
-        const struct lent_array array = {values,
-                                         {'f', size, false},
-                                         {end - first, layout.channels, lengths[first]},
-                                         .strides = {series, channel, size}};
-        rc = lent_arrays_add(&whole->arrays, array, err);
-        values += (end - first) * series;
-    }
-    return rc;
-}
-
-static int gather_series(struct team *team, int rc, struct dataset *own, warpkin_data *whole,
-                         bool *repeats, struct error *err)
-{
-    struct layout layout;
-    struct gathering lengths = {0};
     const int64_t size = sizeof(int64_t);
-    rc = agree_on_layout(team, rc, own, &layout, err);
-    rc = rc ? rc : gathering_open(&lengths, team, 0, own->shape.count * size, err);
+    struct lent_arrays *all = &whole->arrays;
+    struct gathering lengths;
+    int rc = gathering_open(&lengths, team, 0, own->shape.count * size, err);
     for (int64_t i = 0; i < own->shape.count && !rc; i++)
         ((int64_t *)gathering_own(&lengths))[i] = shape_length(&own->shape, i);
     rc = rc ? rc : gathering_exchange(&lengths, err);
-    rc = rc ? rc : gather_values(team, own, layout, whole, repeats, err);
-    rc = rc ? rc
-            : add_arrays(whole, layout, (int64_t *)lengths.bytes, gathering_size(&lengths) / size,
-                         err);
+    for (int64_t i = 0; !rc && i < gathering_size(&lengths) / size; i++)
+        rc = shape_append(&all->shape, &all->shape_capacity, ((int64_t *)lengths.bytes)[i], err);
+    rc = rc ? rc : lent_arrays_place(all, own, lengths.starts[team->rank] / size, err);
+    if (!rc && team->size > 1) {
+        for (int rank = 0; rank <= team->size; rank++)
+            lengths.starts[rank] /= size;
+        whole->sharding = (struct sharding){team->rank, team->size, lengths.starts};
+        lengths.starts = NULL;
+    }
     gathering_close(&lengths);
+    return rc;
+}
+
+/* Collective. Sets the whole set's hash from those of the shards that have series. */
+static int gather_hashes(struct team *team, const struct lent_arrays *own, warpkin_data *whole,
+                         bool *repeats, struct error *err)
+{
+    uint64_t hash = 0;
+    const int64_t size = own->shape.count > 0 ? sizeof hash : 0;
+    struct gathering hashes;
+    int rc = gathering_open(&hashes, team, same_arrays_hash(own, &hash, err), size, err);
+    if (!rc)
+        memcpy(gathering_own(&hashes), &hash, (size_t)size);
+    rc = rc ? rc : gathering_exchange(&hashes, err);
+    for (int64_t i = 0; !rc && i < gathering_size(&hashes) / (int64_t)sizeof hash; i++)
+        whole->hash = mix64(whole->hash + ((uint64_t *)hashes.bytes)[i]);
+    *repeats = !rc && gathering_repeats(&hashes);
+    gathering_close(&hashes);
     return rc;
 }
 
 static int gather_set(struct team *team, const warpkin_data *shard, warpkin_data **whole,
                       bool *repeats, struct error *err)
 {
-    if (shard->is_files)
-        return fail(err, ERR_USAGE, "%s: a shard must be arrays; give all ranks the same files",
+    if (shard->is_files || shard->sharding.starts)
+        return fail(err, ERR_USAGE,
+                    "%s: a shard must be this rank's own arrays; pass files or a whole set as they "
+                    "are",
                     *shard->names);
-    struct dataset own = {0};
-    int rc = data_create(*shard->names, whole, err);
+    int rc = team->size > 1 ? server_check_mpi(team, err) : 0;
+    rc = rc ? rc : data_create(*shard->names, whole, err);
     if (rc)
         return rc;
+    const struct lent_arrays *own = &shard->arrays;
     struct lent_arrays *all = &(*whole)->arrays;
-    rc = lent_arrays_open(&shard->arrays, &(struct read_options){0}, &own, err);
-    rc = gather_series(team, rc, &own, *whole, repeats, err);
-    dataset_close(&own);
-    rc = rc ? rc
-            : gather_labels(team, &shard->arrays.labels, all->shape.count, "labels", &all->labels,
-                            err);
+    rc = agree_on_layout(team, own, all, err);
+    rc = rc ? rc : gather_lengths(team, own, *whole, err);
+    rc = rc || team->size == 1 ? rc : gather_hashes(team, own, *whole, repeats, err);
+    rc = rc ? rc : gather_labels(team, &own->labels, all->shape.count, "labels", &all->labels, err);
     return rc ? rc
-              : gather_labels(team, &shard->arrays.groups, all->shape.count, "groups", &all->groups,
-                              err);
+              : gather_labels(team, &own->groups, all->shape.count, "groups", &all->groups, err);
 }
 
 static void warn_of_repeats(const warpkin_callbacks *callbacks, const char *name)
@@ -250,6 +216,6 @@ int warpkin_data_from_shards(const warpkin_context *context, const warpkin_data 
     rc = team_agree(&team, rc ? rc : gather_set(&team, shard, &whole, &repeats, &err), &err);
     if (!rc && repeats && team.rank == 0)
         warn_of_repeats(&context->callbacks, *shard->names);
-    context_take_back_team(context, &team);
+    rc = context_take_back_team(context, &team, rc, &err);
     return data_hand_over(rc, whole, data, &err);
 }

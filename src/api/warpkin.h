@@ -110,9 +110,11 @@ int warpkin_data_from_arrays(const char *name, const warpkin_array *arrays, int6
 int warpkin_data_from_files(const char *const *paths, int64_t count, warpkin_data **data);
 
 /* Collective. The set that consists of every rank's `shard`, in the order of the ranks, with any
- * labels and groups. A shard is made from arrays, may have no series, and may be freed afterwards.
- * Every rank gets a copy of the whole set. Any other data that is used with a communicator must be
- * the same on every rank. It warns if several shards have series, and all of those are equal. */
+ * labels and groups. A shard is made from arrays, and may have no series. It may be freed
+ * afterwards, but its samples are borrowed until the set is freed. Only calls on the same ranks can
+ * use the set, and MPI must have MPI_THREAD_MULTIPLE. Any other data that is used with a
+ * communicator must be the same on every rank. It warns if several shards have series, and all of
+ * those are equal. */
 int warpkin_data_from_shards(const warpkin_context *context, const warpkin_data *shard,
                              warpkin_data **data);
 

@@ -28,7 +28,7 @@ int derivatives_make(const struct series_set *set, int threads, struct series_se
                                     max64(shape->max_length - DERIVATIVE_SHORTENS, 0), NULL},
                                    set->first_id,
                                    set->precision,
-                                   NULL};
+                                   .values = NULL};
     if (shape->starts) {
         int64_t *starts = allocate(shape->count + 1, sizeof *starts, "derivatives", err);
         if (!(derived->shape.starts = starts))

@@ -168,7 +168,8 @@ int series_set_view(struct series_set *view, const struct series_set *whole, str
     *view = (struct series_set){{.channels = whole->shape.channels},
                                 whole->first_id + rows.begin,
                                 whole->precision,
-                                series_values(whole, rows.begin)};
+                                series_values(whole, rows.begin),
+                                .is_view = true};
     return take_lengths(&view->shape, &whole->shape, rows, err);
 }
 
@@ -214,6 +215,7 @@ void series_set_store(struct series_set *set, int64_t index, const double *value
 void series_set_free(struct series_set *set)
 {
     free(set->shape.starts);
-    free(set->values);
+    if (!set->is_view)
+        free(set->values);
     *set = (struct series_set){0};
 }

@@ -29,6 +29,7 @@ struct series_set {
     int64_t first_id; /* the index in its file of series 0 */
     enum precision precision;
     void *values; /* float or double; always finite */
+    bool is_view; /* it borrows the values */
 };
 
 static inline size_t precision_size(enum precision precision)
@@ -133,7 +134,7 @@ static inline struct series_set series_view(const struct series_set *kind, int64
                                             void *values)
 {
     struct series_set view = {
-        {1, kind->shape.channels, length, length, NULL}, 0, kind->precision, values};
+        {1, kind->shape.channels, length, length, NULL}, 0, kind->precision, values, true};
     return view;
 }
 
@@ -141,7 +142,7 @@ static inline struct series_set series_view(const struct series_set *kind, int64
 int series_set_create(struct series_set *set, const struct shape *whole, struct range rows,
                       enum precision precision, struct error *err);
 
-/* A set that borrows the values of `rows` from `whole`. Free only its shape.starts. */
+/* A set that borrows the values of `rows` from `whole`. Free it even on failure. */
 int series_set_view(struct series_set *view, const struct series_set *whole, struct range rows,
                     struct error *err);
 

@@ -115,6 +115,28 @@ int source_read(struct context *context, struct source *source, struct range row
     return rc ? rc : source_read_into(context, source, rows, preparation, set, err);
 }
 
+static bool is_prepared_already(const struct dataset *dataset, const struct metric *metric)
+{
+    const struct sample_block *block = &dataset->reader->block;
+    return block->values && !block->fetch && !block->is_time_major &&
+           block->type == (metric->precision == PRECISION_F32 ? SAMPLE_F32 : SAMPLE_F64) &&
+           (uintptr_t)block->values % precision_size(metric->precision) == 0 && !metric->znorm &&
+           !dataset->interpolates;
+}
+
+int source_read_or_view(struct context *context, struct source *source, struct range rows,
+                        const struct preparation *preparation, struct series_set *set,
+                        struct error *err)
+{
+    const struct dataset *dataset = &source->dataset;
+    if (!is_prepared_already(dataset, preparation->metric))
+        return source_read(context, source, rows, preparation, set, err);
+    const struct series_set whole = {dataset->shape, 0, preparation->metric->precision,
+                                     .values = (void *)dataset->reader->block.values};
+    const int rc = source_read(context, source, rows, preparation, NULL, err);
+    return rc ? rc : series_set_view(set, &whole, rows, err);
+}
+
 bool source_is_worth_sharing(const struct context *context, const struct source *source,
                              struct range rows, enum precision precision)
 {

@@ -43,6 +43,12 @@ struct preparation {
 int source_read(struct context *context, struct source *source, struct range rows,
                 const struct preparation *preparation, struct series_set *set, struct error *err);
 
+/* Local. As source_read, but if the source is an array that preparing would not change, the set is
+ * a view of that array. */
+int source_read_or_view(struct context *context, struct source *source, struct range rows,
+                        const struct preparation *preparation, struct series_set *set,
+                        struct error *err);
+
 /* Local. Reads `rows` into a set that has room: series `id` goes to index id - set->first_id. */
 int source_read_into(struct context *context, struct source *source, struct range rows,
                      const struct preparation *preparation, struct series_set *set,

@@ -80,10 +80,10 @@ static void assert_reads_back(const struct series_set *array)
 
 TEST(an_array_reads_back_by_series_and_by_samples)
 {
-    assert_reads_back(&(struct series_set){equal, 0, PRECISION_F64, doubles});
-    assert_reads_back(&(struct series_set){equal, 0, PRECISION_F32, floats});
-    assert_reads_back(&(struct series_set){unequal, 0, PRECISION_F64, doubles});
-    assert_reads_back(&(struct series_set){unequal, 0, PRECISION_F32, floats});
+    assert_reads_back(&(struct series_set){equal, 0, PRECISION_F64, .values = doubles});
+    assert_reads_back(&(struct series_set){equal, 0, PRECISION_F32, .values = floats});
+    assert_reads_back(&(struct series_set){unequal, 0, PRECISION_F64, .values = doubles});
+    assert_reads_back(&(struct series_set){unequal, 0, PRECISION_F32, .values = floats});
 }
 
 TEST(a_nan_in_an_array_is_refused_with_its_place)
@@ -92,7 +92,7 @@ TEST(a_nan_in_an_array_is_refused_with_its_place)
     const char *place = "X: series 1, channel 1, position 1 (counting from 0) is missing";
     struct dataset dataset;
     struct copy copy = {&unequal, {0}};
-    const struct series_set array = {unequal, 0, PRECISION_F32, values};
+    const struct series_set array = {unequal, 0, PRECISION_F32, .values = values};
     assert_int_equal(dataset_from_array(&dataset, "X", &array, &err), 0);
     assert_int_equal(dataset_visit(&dataset, (struct range){0, 3}, copy_piece, &copy, &err),
                      ERR_INPUT);
@@ -107,7 +107,7 @@ TEST(a_nan_in_an_array_is_refused_with_its_place)
 static void assert_refused(struct shape shape, void *values, const char *message)
 {
     struct dataset dataset;
-    const struct series_set array = {shape, 0, PRECISION_F64, values};
+    const struct series_set array = {shape, 0, PRECISION_F64, .values = values};
     assert_int_equal(dataset_from_array(&dataset, "X", &array, &err), ERR_INPUT);
     assert_non_null(strstr(err.message, message));
     dataset_close(&dataset);

@@ -36,7 +36,8 @@ static struct source source_of(double (*series)[LENGTH], int64_t count)
     struct random random = random_start(seed, (uint64_t)count);
     for (int64_t i = 0; i < count * LENGTH; i++)
         series[i / LENGTH][i % LENGTH] = (double)random_between(&random, -2, 2);
-    const struct series_set array = {{count, 1, LENGTH, LENGTH, NULL}, 0, PRECISION_F64, series};
+    const struct series_set array = {
+        {count, 1, LENGTH, LENGTH, NULL}, 0, PRECISION_F64, .values = series};
     struct source source;
     assert_int_equal(source_from_array(&source, "an array", &array, &err), 0);
     return source;
@@ -187,7 +188,7 @@ TEST(the_least_units_still_give_the_sink_whole_chunks)
     static double points[POINTS];
     for (int i = 0; i < POINTS; i++)
         points[i] = i;
-    const struct series_set array = {{POINTS, 1, 1, 1, NULL}, 0, PRECISION_F64, points};
+    const struct series_set array = {{POINTS, 1, 1, 1, NULL}, 0, PRECISION_F64, .values = points};
     struct context context = context_create(&team);
     struct source source;
     struct pair_figures figures;

@@ -135,7 +135,7 @@ static int find_members_again(void *state, struct error *err)
     int rc =
         series_set_view(&seeded, &self->dba.centers.set, (struct range){0, cursor->seeded}, err);
     rc = rc ? rc : members_assign(&self->members, &seeded, err);
-    free(seeded.shape.starts);
+    series_set_free(&seeded);
     return rc;
 }
 

@@ -392,6 +392,6 @@ void medoid_matrix_close(struct medoid_matrix *self)
     free(self->cells);
     free(self->costs);
     free(self->ids);
-    free(self->sample_shard.loaded.shape.starts);
+    series_set_free(&self->sample_shard.loaded);
     series_set_free(&self->sample);
 }

@@ -52,7 +52,8 @@ int saved_model_deliver(const struct training *training, const struct encoder_or
                (size_t)coefficients_block_bytes(model));
         for (int64_t i = 0; i < model->classes; i++)
             values[size - model->classes + i] = (double)order[model->classes + i];
-        const struct series_set set = {{1, 1, size, size, NULL}, 0, PRECISION_F64, values};
+        const struct series_set set = {
+            {1, 1, size, size, NULL}, 0, PRECISION_F64, .values = values};
         rc = sink->take(sink->state, &set, order, err);
     }
     free(values);

@@ -244,8 +244,9 @@ static int survey_sets(struct comparison *self, struct error *err)
     const int queries_rc = feeds ? survey_queries(self, &in_queries) : 0;
     rc = feeds ? shard_feed(shard, &self->opening, err) : rc;
     if (!rc && !shard->is_fed)
-        rc = source_read(context, self->train, shard->ids, &survey,
-                         holds_all ? &shard->loaded : NULL, err);
+        rc = holds_all ? source_read_or_view(context, self->train, shard->ids, &survey,
+                                             &shard->loaded, err)
+                       : source_read(context, self->train, shard->ids, &survey, NULL, err);
     /* So a fault in the training set is the one reported, whatever the ranks. */
     rc = team_agree(context->team, rc, err);
     if (!rc && queries_rc)

@@ -31,7 +31,7 @@ static int feed_device(struct shard *self, struct error *err)
     struct feed feed = {0};
     struct feed_survey survey = {0};
     self->loaded =
-        (struct series_set){*source_shape(source), self->ids.begin, metric->precision, NULL};
+        (struct series_set){*source_shape(source), self->ids.begin, .precision = metric->precision};
     self->loaded.shape.count = range_size(self->ids);
     int rc = source_feed_series(self->context, source, self->ids, &feed, err);
     rc = rc ? rc

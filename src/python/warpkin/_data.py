@@ -72,8 +72,7 @@ class Data(Handle):
             if paths:
                 self.open(paths)
             else:
-                outlives_call = is_kept and not self.is_sharded
-                self.borrow(snapshot(name, series, copy) if outlives_call else series)
+                self.borrow(snapshot(name, series, copy) if is_kept else series)
                 self.attach("labels", labels)
                 self.attach("groups", groups)
         self.kinds = {what: one.dtype.kind for what, one in self.lists.items() if one.size}
@@ -106,7 +105,7 @@ class Data(Handle):
             check(getattr(library, f"warpkin_data_set_{what}")(self.pointer, view.packed()))
 
     def gather(self, comm: "MPI.Intracomm") -> None:
-        """Replaces this rank's shard by the whole set."""
+        """Makes one set of the ranks' shards, whose samples stay where they are."""
         are_files, kinds = zip(*comm.allgather((self.is_files, self.kinds)), strict=True)
         if any(are_files) != all(are_files):
             raise ValueError(f"{self.name} names files on only some ranks; do so on all or none")
