@@ -37,6 +37,25 @@ static int measure_boxes(const struct cpu *cpu, const struct workspace *exact,
     return rc;
 }
 
+/* For a job that is too small to sample. Without a band, about a dozen boxes for each series make
+ * recordings two or three times as quick, and noise at most a fifth slower. */
+static void choose_untried(struct cascade *cascade, const struct workspace *exact,
+                           const struct batch *batch)
+{
+    enum { FEWEST_BOXES_UNTRIED = 10, FINEST = 4, COARSEST = 16 };
+    const struct shape *shard = &exact->shard->shape, *queries = &exact->queries->shape;
+    if (range_size(batch->columns) <= exact->kernel->lanes ||
+        metric_is_banded(&exact->metric, shard, queries) ||
+        metric_uses_elastic_kernel(&exact->metric))
+        return;
+    const int64_t length = min64(shard->min_length, queries->min_length);
+    struct level_kind kind = {.segment = COARSEST};
+    while (kind.segment * FEWEST_BOXES_UNTRIED > length)
+        kind.segment /= 2;
+    if (kind.segment >= FINEST && level_fits(exact, kind))
+        cascade->kinds[cascade->levels++] = kind;
+}
+
 static int choose_by_sample(struct cpu *cpu, const struct workspace *exact,
                             const struct batch *batch, struct error *err)
 {
@@ -53,6 +72,8 @@ static int choose_by_sample(struct cpu *cpu, const struct workspace *exact,
                  : 0;
     if (range_size(sample.rows) > 0)
         rc = measure_boxes(cpu, exact, batch, &sample, err);
+    else
+        choose_untried(&cpu->cascade, exact, batch);
     if (!rc)
         sample_take_quickest(&sample, &least, &cpu->cascade);
     free(sample.exact.shares);

@@ -84,6 +84,10 @@ static int append_label(const warpkin_array *array, int64_t index, struct labels
                         struct error *err)
 {
     const char *item = (const char *)array->values + index * array->strides[0], *text = NULL;
+    /* Labels often come in runs, and spelling a number takes far longer than this. */
+    if (index > 0 &&
+        memcmp(item, item - array->strides[0], (size_t)elements[array->type].size) == 0)
+        return labels_append_class(labels, labels->classes[index - 1], err);
     if (array->type != WARPKIN_TEXT)
         return element_append_label(elements[array->type], item, labels, err);
     memcpy((void *)&text, item, sizeof text);

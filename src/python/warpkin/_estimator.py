@@ -156,8 +156,9 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _encoded(self, y: Labels) -> NDArray[np.intp]:
         with Together(self.comm):
-            labels = self._targets(y)
-            if labels.size:
+            if are_plain_classes(y):
+                labels = y
+            elif (labels := self._targets(y)).size:
                 check_classification_targets(labels)
             classes = np.unique(labels)
         if self.comm is not None:
@@ -172,6 +173,11 @@ class Classifier(ClassifierMixin, Estimator):
         with Together(self.comm):
             labels = complete("y", y)
         return float(super().score(X, labels, sample_weight))
+
+
+def are_plain_classes(y: Labels) -> bool:
+    """Such labels need none of scikit-learn's checks, which take as long as a small fit."""
+    return type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"
 
 
 def is_table(X: Series) -> bool:

@@ -1,6 +1,6 @@
 """The estimators that keep their training set, prepared on its device."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,7 +46,7 @@ class Neighbors(DistanceEstimator):
         if self.comm is not None:
             first = next(filter(None, self.comm.allgather(first)), [])
         summary = self._run(command, train, Data("X", first, axes=train.axes)).summary
-        self._at_fit = self.get_params(deep=False)
+        self._at_fit = {field.name: getattr(self, field.name) for field in fields(self)}
         names = [name for name in ("n_neighbors", "radius") if is_same(self._at_fit[name], "auto")]
         if "auto" in str(self.metric):
             # Some metrics' grids include radii, and WDTW's may need float64.
