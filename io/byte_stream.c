@@ -11,6 +11,7 @@
 
 #include "core/memory.h"
 #include "core/range.h"
+#include "core/stop.h"
 
 enum { LARGEST_READ = 1 << 30, SKIP_BYTES = 1 << 16 };
 
@@ -158,7 +159,8 @@ int byte_stream_read(struct byte_stream *source, void *buffer, int64_t size, int
 {
     *got = 0;
     for (int64_t piece = 1; *got < size && piece > 0; *got += piece) {
-        int rc = source->read(source, (char *)buffer + *got, size - *got, &piece, err);
+        int rc = stop_check(err);
+        rc = rc ? rc : source->read(source, (char *)buffer + *got, size - *got, &piece, err);
         if (rc)
             return rc;
         source->position += piece;

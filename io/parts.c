@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/samples.h"
+#include "core/stop.h"
 #include "io/dataset.h"
 #include "io/read_tasks.h"
 
@@ -267,6 +268,7 @@ static int read_and_visit(struct walk *walk, struct range rows, bool is_whole, b
                               reader->read(reader, &dataset->shape, rows, walk->values, err), err)
                       : read_time(walk, rows.begin, part_of(walk, rows.begin, walk->samples).time,
                                   walk->values, err);
+    rc = rc ? rc : stop_check(err);
     rc = rc ? rc : check_read(walk, rows, continues, err);
     if (rc)
         return rc;

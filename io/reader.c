@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/stop.h"
 
 enum { PIECE_VALUES = 1 << 20 };
 
@@ -27,7 +28,8 @@ int reader_visit_by(struct reader *reader, const struct shape *shape, struct ran
     int rc = values ? 0 : ERR_RESOURCE;
     while (!rc && rows.begin < rows.end) {
         struct range piece = shape_take(shape, rows, room);
-        rc = reader->read(reader, shape, piece, values, err);
+        rc = stop_check(err);
+        rc = rc ? rc : reader->read(reader, shape, piece, values, err);
         rc = rc ? rc : visit(context, piece, values, err);
         rows.begin = piece.end;
     }

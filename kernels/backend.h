@@ -51,11 +51,6 @@ struct engine {
     double expected_pairs;    /* in all batches to come, or 0; sizes the strategy's trial */
     uint64_t settled[STAGES]; /* pairs that each stage has decided, over all batches */
     char strategy[64];        /* the latest pruning strategy, for the summary; empty if none */
-
-    /* May be NULL. The CPU's threads ask it between their tasks, and the call ends with
-     * ERR_STOPPED once it is true. One query, or even one pair, can take minutes there. */
-    bool (*should_stop)(const void *state);
-    const void *stop_state;
 };
 
 /* For each query, the columns whose cost may be within its limit, by ascending length and without

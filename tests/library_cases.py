@@ -12,7 +12,7 @@ import pytest
 from harness import save, walks
 from library import STOPPED, Library, RefusedError
 
-THREAD_FUNNELED, THREAD_MULTIPLE = 1, 3
+THREAD_MULTIPLE = 3
 
 
 def inputs():
@@ -137,6 +137,15 @@ def fail_together(library, rank):
             library("knn", words, train, series)
     with pytest.raises(RefusedError, match="from 1 to 2 channels"):
         library.from_shards(library.data(series[:, rank // 2 :]))
+    first, second = (library.from_shards(library.data(series + rank + i)) for i in (0, 9))
+    for call, message in [
+        (lambda: library("knn", "", second if rank == 1 else first), "the same sharded set"),
+        (lambda: library("knn", "", series if rank == 1 else first), "the same sharded set"),
+        (lambda: Library()("knn", "", first), "is sharded over 3 ranks"),
+        (lambda: library.from_shards(first), "this rank's own arrays"),
+    ]:
+        with pytest.raises(RefusedError, match=message):
+            call()
     many = walks(7, 4000, 1, 1000)
     for function, words, second in [("knn", "--no-prune", None), ("matrix", "", many[:2000])]:
         library.should_stop = lambda: rank == 2

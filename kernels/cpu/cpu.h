@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "core/projection.h"
+#include "core/stop.h"
 #include "kernels/backend.h"
 #include "kernels/cpu/align.h"
 #include "kernels/cpu/convolve.h"
@@ -53,22 +54,19 @@ struct cpu {
     _Atomic bool is_stopping; /* the call under way is skipping its tasks, and will fail */
 };
 
-/* For any thread, before a task. `self` may be NULL. */
+/* For any thread, before a task, since one query or even one pair can take minutes. `self` may be
+ * NULL. */
 static inline bool cpu_is_stopping(struct cpu *self)
 {
-    if (!self || !self->base.should_stop)
-        return false;
-    if (self->base.should_stop(self->base.stop_state))
+    if (self && stop_is_wanted())
         self->is_stopping = true;
-    return self->is_stopping;
+    return self && self->is_stopping;
 }
 
 /* At the end of a call whose tasks asked. If any were skipped, no output is right. */
 static inline int cpu_fail_if_stopped(struct cpu *self, int rc, struct error *err)
 {
-    return atomic_exchange(&self->is_stopping, false) && !rc
-               ? fail(err, ERR_STOPPED, "the call was stopped on request, and has no result")
-               : rc;
+    return atomic_exchange(&self->is_stopping, false) && !rc ? stop_fail(err) : rc;
 }
 
 static inline void *scratch_aligned(void *memory)

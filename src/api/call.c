@@ -15,6 +15,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/stop.h"
 #include "kernels/shared_gpu.h"
 #include "mpi/interrupt.h"
 #include "run/source_files.h"
@@ -41,7 +42,7 @@ struct call {
     struct turn *files; /* if it has that turn */
     int64_t warnings;   /* that the callback has had */
     double polled;      /* by clock_seconds */
-    bool is_stopping;
+    _Atomic bool is_stopping;
     bool has_finished; /* its command has, so it is too late to stop */
 };
 
@@ -85,9 +86,7 @@ static bool should_stop(void *job)
 {
     struct call *self = job;
     struct team *team = &self->job.team;
-    if (!is_on_own_thread(self))
-        return false;
-    if (!self->is_stopping && !self->has_finished &&
+    if (is_on_own_thread(self) && !self->is_stopping && !self->has_finished &&
         clock_seconds() - self->polled >= POLLING_SECONDS) {
         self->is_stopping =
             interrupt_is_raised(team) ||
@@ -281,8 +280,10 @@ static int start(struct call *self, int rc, const warpkin_context *context,
 /* Collective. */
 static int run_command(struct call *self, struct error *err)
 {
+    const struct stop_request outer = stop_exchange((struct stop_request){should_stop, self});
     const int rc = self->job.command->run(&self->job, err);
-    return rc || !self->is_stopping ? rc : context_stopped(err);
+    (void)stop_exchange(outer); /* a callback may have made this call */
+    return rc || !self->is_stopping ? rc : stop_fail(err);
 }
 
 /* Collective. */

@@ -40,7 +40,7 @@ static int store_piece(void *state, struct range rows, double *values, struct er
     struct context *context = &self->job->context;
     context_show_progress(context, (double)rows.end / (double)self->dataset->shape.count);
     context_enter(context, PHASE_READ);
-    return rc ? rc : context_check_stop(context, err);
+    return rc;
 }
 
 static int store_descriptions(const struct dataset *dataset, struct dataset_writer *writer,

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "core/path.h"
+#include "core/stop.h"
 
 struct crossing {
     double cost;
@@ -33,13 +34,14 @@ static double cell_cost(const struct tracer *self, int64_t i, int64_t j)
     return cost;
 }
 
+/* The result means nothing if a stop is wanted. */
 static int64_t crossing_of(const struct tracer *self, int64_t top, int64_t middle, int64_t bottom)
 {
     const int64_t first = self->columns[top], last = self->columns[bottom];
     struct crossing *row = self->row;
     for (int64_t j = first - 2; j <= last; j++)
         row[j] = (struct crossing){j == first ? 0 : INFINITY, 0};
-    for (int64_t i = top + 1; i <= bottom; i++) {
+    for (int64_t i = top + 1; i <= bottom && !stop_is_wanted(); i++) {
         const int64_t leftmost = max64(first, last - 2 * (bottom - i));
         for (int64_t j = min64(last, first + 2 * (i - top)); j >= leftmost; j--) {
             struct crossing best = row[j - 1];
@@ -68,15 +70,17 @@ int path_find_bounded(const struct matching *matching, struct path_side query,
     const int64_t width = shape_length(&subject.set->shape, subject.index);
     int64_t *columns = allocate(last + 1, sizeof *columns, "a warping path", err);
     struct crossing *row = allocate(width + 2, sizeof *row, "a warping path", err);
-    const int rc = columns && row ? 0 : ERR_RESOURCE;
+    int rc = columns && row ? 0 : ERR_RESOURCE;
     if (!rc) {
         const struct tracer self = {matching, query, subject, columns, row + 2};
         columns[last] = width - 1;
         for (int64_t half = LONGEST_QUERY; half > 0; half /= 2)
-            for (int64_t middle = half; middle < last; middle += 2 * half)
+            for (int64_t middle = half; middle < last && !rc; middle += 2 * half) {
                 columns[middle] =
                     crossing_of(&self, middle - half, middle, min64(middle + half, last));
-        for (int64_t i = 0; i < last; i++)
+                rc = stop_check(err);
+            }
+        for (int64_t i = 0; i < last && !rc; i++)
             steps[i] = by_advance[columns[i + 1] - columns[i]];
     }
     free(columns);

@@ -6,6 +6,7 @@
 #endif
 
 #include "core/range.h"
+#include "core/stop.h"
 
 enum { TURNS_PER_THREAD = 64 };
 
@@ -14,9 +15,11 @@ static int run_steps(int threads, int64_t count, parallel_step *step, void *cont
 {
     const int64_t turn = max64(1, count / threads / TURNS_PER_THREAD);
     _Atomic int64_t lowest = count;
+    const struct stop_request callers = stop_current();
     int rc = 0;
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (count > 1)
     for (int64_t first = 0; first < count; first += turn) {
+        const struct stop_request own = stop_exchange(callers);
         struct error cause;
         for (int64_t index = first; index < min64(first + turn, count); index++) {
             int status = stops_early && index > lowest ? 0 : step(context, index, &cause);
@@ -29,6 +32,7 @@ static int run_steps(int threads, int64_t count, parallel_step *step, void *cont
                 *err = cause;
             }
         }
+        (void)stop_exchange(own);
     }
     *failed = lowest;
     return rc;

@@ -10,6 +10,7 @@
 
 #include "core/derivative.h"
 #include "core/memory.h"
+#include "core/stop.h"
 #include "core/vectorised.h"
 
 /* Cell (i, j) lies on anti-diagonal i + j. A line holds one anti-diagonal's rows from index 1 on,
@@ -173,8 +174,10 @@ static const double *line_at(const struct cost_matrix *matrix, const double *lin
     return line + (1 + row - rows_kept(matrix, diagonal).begin);
 }
 
+/* Ends early if a stop is wanted, and so does trace_back. */
 static void sweep_forward(const struct cost_matrix *matrix)
 {
+    enum { DIAGONALS_BETWEEN_CHECKS = 16 };
     const int64_t width = matrix->width;
     double *out = matrix->saved + saved_size(matrix) - width, *old = out - width,
            *older = old - width;
@@ -182,6 +185,8 @@ static void sweep_forward(const struct cost_matrix *matrix)
         older[i] = INFINITY;
     older[1] = 0;
     for (int64_t diagonal = 0; diagonal < matrix->n + matrix->m - 1; diagonal++) {
+        if (diagonal % DIAGONALS_BETWEEN_CHECKS == 0 && stop_is_wanted())
+            return;
         if (diagonal % matrix->span == 0) {
             double *pair = matrix->saved + 2 * (diagonal / matrix->span) * width;
             memcpy(pair, older, (size_t)width * sizeof *pair);
@@ -234,7 +239,7 @@ static void fill_triangle(const struct cost_matrix *matrix, int64_t tip_row, int
 static int64_t trace_back(const struct cost_matrix *matrix, unsigned char *steps)
 {
     int64_t count = 0, row = matrix->n - 1, diagonal = matrix->n + matrix->m - 2;
-    while (diagonal > 0) {
+    while (diagonal > 0 && !stop_is_wanted()) {
         const int64_t tip = diagonal, tip_row = row, first = tip / matrix->span * matrix->span;
         fill_triangle(matrix, tip_row, tip, first);
         while (diagonal >= first && diagonal > 0) {
@@ -331,5 +336,5 @@ int path_find(const struct metric *metric, struct path_side query, struct path_s
         steps[last] = step;
     }
     free(matrix.query);
-    return 0;
+    return stop_check(err);
 }

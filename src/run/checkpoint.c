@@ -7,6 +7,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/stop.h"
 #include "io/checkpoint/names.h"
 #include "io/output/result.h"
 
@@ -253,7 +254,7 @@ int checkpoint_commit(struct context *context, double started, struct error *err
 int checkpoint_stopped(const struct context *context, struct error *err)
 {
     if (!context->checkpoint)
-        return context_stopped(err);
+        return stop_fail(err);
     return fail(err, ERR_STOPPED, "progress is saved in %s; run the same command to resume",
                 context->checkpoint->settings.folder);
 }

@@ -50,16 +50,6 @@ struct phase_times context_times_since(struct context *context, struct phase_tim
     return spent;
 }
 
-int context_check_stop(const struct context *context, struct error *err)
-{
-    return context->checkpoint || !context_should_stop(context) ? 0 : context_stopped(err);
-}
-
-int context_stopped(struct error *err)
-{
-    return fail(err, ERR_STOPPED, "the call was stopped on request, and has no result");
-}
-
 void context_warn(const struct context *context, const char *format, ...)
 {
     if (!context_is_root(context) || !context->hooks.warn)

@@ -157,13 +157,6 @@ static inline bool context_should_stop(const struct context *context)
            context->hooks.should_stop(context->hooks.state);
 }
 
-/* Local, for long work within a unit. Fails with ERR_STOPPED on request, but only in a run without
- * checkpoints, since those are taken between units. */
-int context_check_stop(const struct context *context, struct error *err);
-
-/* Returns that failure. */
-int context_stopped(struct error *err);
-
 /* This rank's consecutive series of a set, of about an equal summed length. They may be none. */
 static inline struct range context_shard(const struct context *context, const struct shape *shape)
 {

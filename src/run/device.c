@@ -68,18 +68,6 @@ static struct placement placement_of(const struct context *context)
                               .threads = resources->threads};
 }
 
-static bool should_stop(const void *context)
-{
-    return context_should_stop(context);
-}
-
-/* A run with checkpoints finishes its unit of work, to save it. */
-static void let_engine_stop(const struct context *context, struct engine *engine)
-{
-    engine->should_stop = context->stops_unsaved && !context->checkpoint ? should_stop : NULL;
-    engine->stop_state = context;
-}
-
 int device_open_locally(struct context *context, double work, struct engine **engine,
                         struct device_report *report, struct error *err)
 {
@@ -92,7 +80,6 @@ int device_open_locally(struct context *context, double work, struct engine **en
     if (rc)
         return rc;
     (*engine)->pruning = resources->pruning;
-    let_engine_stop(context, *engine);
     text_append(report->backend, sizeof report->backend, "", (*engine)->backend->name);
     memcpy(report->device, (*engine)->device, sizeof report->device);
     return 0;
@@ -170,7 +157,6 @@ void device_begin_again(struct device_opening *self, struct context *context,
         (struct device_opening){context, .engine = engine, .report = *report, .is_repeated = true};
     self->report.gpu_failed = false; /* that run has warned */
     self->report.gpu_sharers = 0;    /* they are counted again */
-    let_engine_stop(context, *engine);
 }
 
 /* Without a limit on the host's memory, only the GPU's keeps a shard from filling the host. So a

@@ -92,7 +92,8 @@ int source_read_into(struct context *context, struct source *source, struct rang
     context_enter(context, PHASE_READ);
     struct reading reading = {source, preparation, set};
     const int threads = reading_space_threads(context, &source->dataset, false);
-    /* A run that may stop at any time reads about a quarter of a second's worth at a time. */
+    /* Only the calling thread hears a request to stop, and not while it waits for the others. So a
+     * run that may stop at any time reads about a quarter of a second's worth at a time. */
     const int64_t most = context->stops_unsaved ? (int64_t)threads << 25 : MAX_VALUES;
     int rc = 0;
     while (range_size(rows) > 0 && !rc) {
@@ -100,7 +101,6 @@ int source_read_into(struct context *context, struct source *source, struct rang
         rc = dataset_visit_in_parallel(&source->dataset, part, threads, prepare_piece, &reading,
                                        err);
         rows.begin = part.end;
-        rc = rc || range_size(rows) == 0 ? rc : context_check_stop(context, err);
     }
     return rc;
 }

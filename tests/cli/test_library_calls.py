@@ -135,6 +135,25 @@ def test_any_type_and_strides_give_the_same_series(library):
     assert_same(library("search", "--top 3", signal, query), plain)
 
 
+@pytest.mark.parametrize("job", JOBS, ids=name_of)
+@pytest.mark.sample(gpu=6)
+def test_arrays_that_are_used_in_place_are_never_written(library, job):
+    """They are floats in C order, on pages where a write would end the process."""
+    function, words, *used = job
+
+    def protected(name):
+        series, labels = inputs()[name]
+        if isinstance(series, list):
+            return [library.data(series, labels)] * 2
+        series = series.astype("f4")
+        np.save(f"{name}.npy", series)
+        mapped, strided = np.load(f"{name}.npy", mmap_mode="r"), np.asfortranarray(series)
+        return library.data(mapped, labels), library.data(strided, labels)
+
+    pairs = [protected(name) if name else (None, None) for name in used]
+    assert_same(*(library(function, words, *given) for given in zip(*pairs, strict=True)))
+
+
 def test_a_distance_is_the_matrixs_cell(library):
     a, b = walks(0, 1, 3, 100), walks(1, 1, 3, 100)
     for words in ("", "--radius 5% --znorm", "--metric twe", "--rotate", "--metric soft-dtw"):
@@ -154,6 +173,8 @@ def test_kept_data_is_not_read_again(request, device, job):
         words = "-k 2 --prepare host"
     side = function == "matrix"
     series, labels = inputs()[used[side]]
+    if used[side] == "a":
+        series = series.astype("f8")  # floats would be compared in place
     queries = inputs()[used[1 - side]][0]
     kept = library.data(series, labels, keep=True)
     for some in (queries[:1], queries[1:], queries):

@@ -62,6 +62,7 @@ ENDLESS = {
     "knn": "wk.knn(noise.reshape(-1, 400), metric='twe', rotate=True, **on)",
     "matrix": "wk.pairwise_distances(noise.reshape(-1, 4000), **on)",
     "one pair": "wk.distance(noise[:3_000_000], noise[-3_000_000:], **on)",
+    "path": "wk.warping_path(noise[:60_000], noise[-60_000:], metric='twe', radius='99%', **on)",
     "average": "wk.average(noise.reshape(-1, 8000), iterations=1000, **on)",
     "profile": "wk.profile(noise[:2_000_000], 300, metric='msm', **on)",
     "search": "wk.search(noise, noise.reshape(-1, 500), query_norm='each', **on)",

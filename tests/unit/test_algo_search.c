@@ -69,8 +69,8 @@ static int search_in(struct context *context, const struct search_parameters *pa
                      struct outcome *outcome)
 {
     const struct series_set arrays[] = {
-        {{RECORDS, 1, SAMPLES, SAMPLES, NULL}, 0, PRECISION_F64, subject},
-        {{QUERIES, 1, LENGTH, LENGTH, NULL}, 0, PRECISION_F64, queries}};
+        {{RECORDS, 1, SAMPLES, SAMPLES, NULL}, 0, PRECISION_F64, .values = subject},
+        {{QUERIES, 1, LENGTH, LENGTH, NULL}, 0, PRECISION_F64, .values = queries}};
     struct source sources[COUNT_OF(arrays)];
     make_data();
     for (int i = 0; i < COUNT_OF(arrays); i++)

@@ -19,9 +19,12 @@ public:
     {
         if (count == 0)
             return 0;
-        const int64_t task_items = clamp64(task_bytes(count * item_bytes) / item_bytes, 1, count);
+        threads = int(min64(threads, MOST_THREADS));
+        sent_bytes += count * item_bytes;
+        const int64_t wanted = min64(task_bytes(count * item_bytes), worth_pinning() / threads);
+        const int64_t task_items = clamp64(wanted / item_bytes, 1, count);
         const int64_t tasks = ceil_div(count, task_items), slot = task_items * item_bytes;
-        const int helpers = int(min64(min64(threads, MOST_THREADS), tasks));
+        const int helpers = int(min64(threads, tasks));
         int device = 0;
         TRY(check(cudaGetDevice(&device), "name itself", err));
         TRY(slots.reserve(helpers * slot, err));
@@ -54,6 +57,18 @@ private:
         return clamp64(int64_t(128 * sqrt(double(all_bytes))), 64 << 10, 2 << 20);
     }
 
+    /* Pinning a byte takes several times as long as sending it, so a short job pins little. The
+     * amount doubles, since each growth pins all of it anew. */
+    int64_t worth_pinning() const
+    {
+        constexpr int64_t SENT_FOR_EACH = 8;
+        int64_t bytes = 4 << 20;
+        while (2 * bytes * SENT_FOR_EACH <= sent_bytes)
+            bytes *= 2;
+        return bytes;
+    }
+
+    int64_t sent_bytes = 0; /* in all calls */
     Event copied[MOST_THREADS];
     PinnedBuffer slots;
 };

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "core/stop.h"
 #include "mpi/variable_size.h"
 #include "run/forecast.h"
 
@@ -72,9 +73,10 @@ static int diagonalise_gram(struct ridge *self, struct error *err)
     const int64_t series = self->series;
     for (int64_t i = 0; i < series * series; i++)
         self->vectors.values[i] = 2 * (double)self->model->columns;
-    for (int64_t first = 0; first < self->model->columns; first += PANEL)
+    for (int64_t first = 0; first < self->model->columns && !stop_is_wanted(); first += PANEL)
         lapack_add_gram(self->lapack, fill_panel(self, first), self->vectors);
-    const int rc = lapack_diagonalise(self->lapack, self->vectors, self->eigenvalues, err);
+    int rc = stop_check(err);
+    rc = rc ? rc : lapack_diagonalise(self->lapack, self->vectors, self->eigenvalues, err);
     self->vectors.columns--;
     return rc;
 }

@@ -22,6 +22,14 @@ static double stoppable_queries(const struct batching *self, int64_t paths)
     return shifting + tracing > 0 ? seconds / (shifting + tracing) : INFINITY;
 }
 
+/* In single precision, no card is as far below its back end's guess as pass_first_speed allows for.
+ * A longer first batch is worth having, since pruning is chosen by a trial on its queries. */
+static double first_speed(const struct comparison *comparison, double guess)
+{
+    const double lengthening = comparison->metric.precision == PRECISION_F32 ? 4 : 1;
+    return fmin(guess, lengthening * pass_first_speed(comparison->context, guess));
+}
+
 int batching_plan(struct batching *self, const struct comparison *comparison,
                   const struct source *queries, int64_t most, int64_t paths, struct error *err)
 {
@@ -48,7 +56,7 @@ int batching_plan(struct batching *self, const struct comparison *comparison,
     if (is_dry) /* filling the device with very long pairs would take minutes */
         limits[FEWEST] = fmin(limits[FEWEST], self->work_per_second / self->query_work);
     const int rc = team_min(context->team, 0, limits, COUNT_OF(limits), err);
-    self->work_per_second = pass_first_speed(context, self->work_per_second);
+    self->work_per_second = first_speed(comparison, self->work_per_second);
     self->lengthening = limits[LENGTHENING];
     self->most = max64((int64_t)ceil(limits[MOST]), 1);
     self->fewest = clamp64((int64_t)limits[FEWEST], 1, self->most);

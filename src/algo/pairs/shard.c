@@ -7,6 +7,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/samples.h"
+#include "core/stop.h"
 #include "kernels/grid_search.h"
 
 struct demand shard_demand(const struct shape *train, const struct metric *metric, int64_t series,
@@ -76,7 +77,7 @@ int shard_read(struct shard *self, struct source *source, struct range rows, str
     if (source != self->source || !shard_is_on_host(self) || held.begin < 0 ||
         held.end > loaded->shape.count)
         return source_read(self->context, source, rows, &self->preparation, set, err);
-    return series_set_copy(set, loaded, held, err);
+    return series_set_view(set, loaded, held, err);
 }
 
 static int compare_loaded(struct shard *self, const struct batch *batch,
@@ -153,7 +154,7 @@ static int compare_tiles(struct shard *self, const struct tiled_batch *batch, st
                            columns = range_overlap(tile, batch->whole->columns);
         if (range_size(columns) == 0)
             continue;
-        rc = context_check_stop(self->context, err);
+        rc = stop_check(err);
         rc = rc ? rc : shard_load_tile(self, index, err);
         self->engine->expected_pairs =
             (double)batch->whole->queries->shape.count * (double)range_size(columns);
@@ -198,7 +199,7 @@ static int compare_slices(struct shard *self, const struct tiled_batch *batch, s
     int rc = 0;
     for (struct range slice = {0, whole->columns.begin}; slice.end < whole->columns.end && !rc;) {
         slice = range_from(slice.end, slice_width(self, whole), whole->columns.end);
-        rc = context_check_stop(self->context, err);
+        rc = stop_check(err);
         const double started = clock_seconds();
         rc = rc ? rc : compare_columns(self, batch, 0, slice, err);
         learn_speed(self, whole, slice, started);

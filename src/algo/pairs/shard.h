@@ -64,9 +64,8 @@ int shard_load(struct shard *self, const struct series_set *set, struct error *e
 /* Reads and loads one of the tiles, unless it is the loaded one. */
 int shard_load_tile(struct shard *self, int64_t index, struct error *err);
 
-/* Reads `rows` of any source, or copies them if this shard holds them. Free the set even on
- * failure.
- */
+/* Reads `rows` of any source. If the host holds them in this shard, the set is a view of those, and
+ * must not be written. Free the set even on failure. */
 int shard_read(struct shard *self, struct source *source, struct range rows, struct series_set *set,
                struct error *err);
 

@@ -45,13 +45,13 @@ class Neighbors(DistanceEstimator):
             first = first_series(train.views)
         if self.comm is not None:
             first = next(filter(None, self.comm.allgather(first)), [])
-        summary = self._run(command, train, Data("X", first, axes=train.axes)).summary
+        result = self._run(command, train, Data("X", first, axes=train.axes))
         self._at_fit = {field.name: getattr(self, field.name) for field in fields(self)}
         names = [name for name in ("n_neighbors", "radius") if is_same(self._at_fit[name], "auto")]
         if "auto" in str(self.metric):
             # Some metrics' grids include radii, and WDTW's may need float64.
             names += ["metric", "radius", "precision"]
-        chosen = {name: summary[OPTION_NAMES.get(name, name)] for name in names}
+        chosen = {name: result.summary[OPTION_NAMES.get(name, name)] for name in names}
         self.tuned_ = {name: None if one == "none" else one for name, one in chosen.items()}
         self._train = train
 
