@@ -77,7 +77,7 @@ static void deliver_warnings(struct job *job, const char *latest)
 static void show_progress(void *job, double done)
 {
     const struct call *self = job;
-    if (self->callbacks.progress && is_on_own_thread(self))
+    if (self->callbacks.progress && !self->request->is_bare && is_on_own_thread(self))
         self->callbacks.progress(self->callbacks.state, done);
 }
 

@@ -56,7 +56,7 @@ void conditions_learn(struct job *job, unsigned conditions, bool hold)
 {
     const unsigned before = job->failed_conditions;
     job->failed_conditions |= hold ? 0 : conditions;
-    for (int i = 0; i < option_count && job_leads(job); i++) {
+    for (int i = 0; i < option_count && job->failed_conditions != before && job_leads(job); i++) {
         const unsigned failed = option_table[i].warns_unless & job->failed_conditions;
         if (job->options.given[i] && failed && !(failed & before))
             job_warn(job, "%s has no effect, since %s", option_table[i].name, reason_for(failed));

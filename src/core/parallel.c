@@ -10,9 +10,31 @@
 
 enum { TURNS_PER_THREAD = 64 };
 
+/* As run_steps. Even a team of one thread takes OpenMP a microsecond, and a system call, to form.
+ */
+static int run_alone(int64_t count, parallel_step *step, void *context, bool stops_early,
+                     int64_t *failed, struct error *err)
+{
+    int rc = 0;
+    *failed = count;
+    for (int64_t index = 0; index < count && !(rc && stops_early); index++) {
+        struct error cause;
+        const int status = step(context, index, &cause);
+        if (status && !rc) {
+            *failed = index;
+            rc = status;
+            *err = cause;
+        }
+    }
+    return rc;
+}
+
 static int run_steps(int threads, int64_t count, parallel_step *step, void *context,
                      bool stops_early, int64_t *failed, struct error *err)
 {
+    /* Within another team, a step must still find that it is on thread 0. */
+    if ((threads == 1 || count <= 1) && parallel_thread() == 0)
+        return run_alone(count, step, context, stops_early, failed, err);
     const int64_t turn = max64(1, count / threads / TURNS_PER_THREAD);
     _Atomic int64_t lowest = count;
     const struct stop_request callers = stop_current();

@@ -55,7 +55,8 @@ struct text text_split(struct text *rest, char separator)
 void text_append(char *list, size_t size, const char *separator, const char *item)
 {
     size_t used = strlen(list);
-    if ((size_t)snprintf(list + used, size - used, "%s%s", used ? separator : "", item) >=
-        size - used)
+    const char *const end = list + size, *const before = used ? separator : "";
+    char *next = memccpy(list + used, before, '\0', size - used);
+    if (!next || !memccpy(next - 1, item, '\0', (size_t)(end - next) + 1))
         memcpy(list + size - sizeof "...", "...", sizeof "...");
 }

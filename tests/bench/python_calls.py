@@ -148,7 +148,7 @@ def time_stopping(backend):
         "profile": lambda: wk.profile(noise[:2_000_000], 300, **on),
         "KMeans": lambda: wk.KMeans(100, backend=backend).fit(noise.reshape(-1, 1000)),
         "warping_path": lambda: wk.warping_path(noise[:100_000], noise[-100_000:], **on),
-        "read": lambda: [wk.read("large.csv") for _ in range(100)],
+        "read": lambda: [wk.read("large.csv", labels="none") for _ in range(100)],
     }
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     for name, call in calls.items():

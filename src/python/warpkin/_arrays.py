@@ -2,6 +2,7 @@
 
 import struct
 import sys
+from ctypes import addressof, c_char
 from math import prod
 from typing import Any, NamedTuple
 
@@ -86,6 +87,13 @@ def device_view(name: str, value: Any) -> View:
     return View(value, interface["data"][0], TYPE_OF[dtype], CUDA, shape, tuple(strides))
 
 
+def address_of(array: NDArray[Any]) -> int:
+    """`array.ctypes` serves any array, but would add a tenth to the time of a small distance."""
+    if array.flags.carray and array.size:
+        return addressof(c_char.from_buffer(array.data))
+    return array.ctypes.data
+
+
 def view_of(name: str, value: Any) -> View:
     if type(value) is not np.ndarray or value.dtype not in TYPE_OF:
         if is_from("torch", "Tensor", value):
@@ -95,7 +103,7 @@ def view_of(name: str, value: Any) -> View:
         if is_on_device(value):
             return device_view(name, value)
         value = numbers_of(name, value)
-    return View(value, value.ctypes.data, TYPE_OF[value.dtype], HOST, value.shape, value.strides)
+    return View(value, address_of(value), TYPE_OF[value.dtype], HOST, value.shape, value.strides)
 
 
 def set_view(name: str, value: Any) -> View:
