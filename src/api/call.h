@@ -20,7 +20,7 @@ struct request {
     /* For messages: the names of the arguments that must be given, and else NULL. */
     const char *needed[CALL_INPUTS];
     void *state;  /* for a command of the library's own */
-    bool is_bare; /* it needs no summary and no result */
+    bool is_bare; /* it needs no summary, progress or result */
 };
 
 /* Returns as a public function does. With a bare request, `result` is NULL. */

@@ -76,7 +76,7 @@ typedef struct warpkin_callbacks {
     size_t size;
     void *state; /* their first argument */
     void (*warn)(void *state, const char *message);
-    void (*progress)(void *state, double done); /* from 0 to 1 */
+    void (*progress)(void *state, double done); /* from 0 to 1; not for warpkin_distance */
     /* Asked a few times a second, and never in a call's first 50 ms. If it returns non-zero on any
      * rank, the call ends with WARPKIN_STOPPED on all. */
     int (*should_stop)(void *state);
