@@ -123,7 +123,7 @@ def measure_device_leak():
 
     series = walks(0, 1000, 64)
     fitted = wk.NearestNeighbors(backend="cuda").fit(series)
-    subject = wk.Subject(series.ravel(), backend="cuda")
+    subject = wk.Subject(series.ravel(), backend="cuda", method="window")
     kept_calls = [fitted.kneighbors] * 16 + [subject.search] * 3
     calls = [*kept_calls, lambda query: wk.knn(series, query, backend="cuda")]
 
