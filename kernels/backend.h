@@ -82,6 +82,7 @@ struct batch {
     /* For engine_compare_grid: a list needs only the right series in the right order. Its costs
      * may then be too high, so it must not be merged with another. */
     bool wants_only_order;
+    bool is_slice;     /* of a wider batch, so these columns may be untypical of the shard */
     bool wants_bounds; /* for tests: `costs` gets the lower bounds that pruning would use */
     /* For engine_compare_grid: the most pairs that it may hold at once, or 0 for all. */
     int64_t most_held_pairs;

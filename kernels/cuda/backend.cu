@@ -48,7 +48,7 @@ struct Gpu : engine {
     Aligner aligner;
 
     Strategy preferred;
-    int64_t preferred_among = 0;      /* the queries of the batch that chose it; 0 if none has */
+    int64_t preferred_up_to = 0; /* the most columns of a batch that it serves; 0 if not chosen */
     struct metric preferred_for = {}; /* the radius and parameters that it was chosen for */
 
     WorkScale scale() const { return WorkScale::beside(device_bytes, on_device.device_bytes()); }
@@ -142,13 +142,12 @@ int64_t most_pruned_columns(const Gpu &gpu, const Request &request)
 }
 
 /* Chooses the pruning strategy, once for each shard and tuning of the metric, from the middle of
- * the first batch that could be pruned. A short first batch may be untypical, such as windows of
- * one recording, so a much longer one chooses again. */
+ * the first batch that could be pruned. A slice may lie within the queries' own fold, where any
+ * bound would seem to do, so a much wider batch then chooses again. */
 template <class T>
 int prefer_strategy(Gpu &gpu, const Request &request, error *err)
 {
-    constexpr int64_t MUCH_LONGER = 4;
-    if (request.queries.count() < MUCH_LONGER * gpu.preferred_among &&
+    if (request.columns.count() <= gpu.preferred_up_to &&
         metric_is_tuned_alike(&gpu.preferred_for, &gpu.metric))
         return 0;
     const auto middle = [](const SortedSet &set, int64_t most) {
@@ -167,7 +166,7 @@ int prefer_strategy(Gpu &gpu, const Request &request, error *err)
                                 gpu.half_range,
                                 gpu.basis};
     TRY(chooser.choose(&gpu.preferred, err));
-    gpu.preferred_among = request.queries.count();
+    gpu.preferred_up_to = request.dense->is_slice ? 2 * request.columns.count() : INT64_MAX;
     gpu.preferred_for = gpu.metric;
     describe_strategy(gpu.preferred, chooser.sample, gpu.strategy, sizeof gpu.strategy);
     return 0;
@@ -287,7 +286,7 @@ int begin_loading(Gpu &gpu, const series_set *shard, const series_set *sample,
     TRY(engine_check_metric(&gpu, measure, err));
     gpu.shard = shard;
     gpu.metric = *measure;
-    gpu.preferred_among = 0;
+    gpu.preferred_up_to = 0;
     const bool prunes = gpu.pruning != PRUNING_NONE && shard->shape.count > 0 &&
                         metric_traits(measure)->has_screen_bound;
     TRY(prunes ? gpu.half_range.measure(sample, measure, gpu.pipelines[0].stream, err) : 0);

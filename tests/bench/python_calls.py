@@ -93,6 +93,10 @@ def time_single_queries():
     show("one query against 100,000 x 128", f"{middle:.2f} ms; 99th percentile {high:.2f} ms")
 
 
+def pruning(summary):
+    return f"{summary['strategy']}, {summary['settled_exactly']} of the pairs exact"
+
+
 def time_har(stride, runs):
     windows, activities, subjects = cut_windows(stride)
     windows = windows.astype("f4")
@@ -102,13 +106,13 @@ def time_har(stride, runs):
     summaries = [Warpkin("cuda")(words).summary for _ in range(runs)]
     command = median(float(summary["time_compute"]) for summary in summaries)
     what = f"real HAR, {len(windows)} x 9 x 128, each subject left out"
-    show(f"{what}: the command's computing", f"{command:.3f} s; {summaries[0]['strategy']}")
+    show(f"{what}: the command's computing", f"{command:.3f} s; {pruning(summaries[0])}")
     for run in range(runs):
         options = dict(groups=subjects, folds="loo", backend="cuda")
         seconds, result = timed(wk.classify, windows, activities, **options)
         assert np.array_equal(result["distance"], wk.load_result("r.h5")["distance"])
         phases = (f"{name[5:]} {one}" for name, one in result.summary.items() if "time_" in name)
-        details = f"{', '.join(phases)}; {result.summary['strategy']}"
+        details = f"{', '.join(phases)}; {pruning(result.summary)}"
         show(f"call {run + 1}", f"{seconds:.3f} s, {seconds / command:.2f} times that; {details}")
 
 
@@ -167,7 +171,7 @@ def main(backend):
     else:
         time_single_queries()
         time_har(stride=64, runs=5)
-        time_har(stride=8, runs=1)
+        time_har(stride=8, runs=2)
         measure_device_leak()
     time_stopping(backend)
 

@@ -22,14 +22,6 @@ static double stoppable_queries(const struct batching *self, int64_t paths)
     return shifting + tracing > 0 ? seconds / (shifting + tracing) : INFINITY;
 }
 
-/* In single precision, no card is as far below its back end's guess as pass_first_speed allows for.
- * A longer first batch is worth having, since pruning is chosen by a trial on its queries. */
-static double first_speed(const struct comparison *comparison, double guess)
-{
-    const double lengthening = comparison->metric.precision == PRECISION_F32 ? 4 : 1;
-    return fmin(guess, lengthening * pass_first_speed(comparison->context, guess));
-}
-
 int batching_plan(struct batching *self, const struct comparison *comparison,
                   const struct source *queries, int64_t most, int64_t paths, struct error *err)
 {
@@ -56,7 +48,7 @@ int batching_plan(struct batching *self, const struct comparison *comparison,
     if (is_dry) /* filling the device with very long pairs would take minutes */
         limits[FEWEST] = fmin(limits[FEWEST], self->work_per_second / self->query_work);
     const int rc = team_min(context->team, 0, limits, COUNT_OF(limits), err);
-    self->work_per_second = first_speed(comparison, self->work_per_second);
+    self->work_per_second = shard_first_speed(shard);
     self->lengthening = limits[LENGTHENING];
     self->most = max64((int64_t)ceil(limits[MOST]), 1);
     self->fewest = clamp64((int64_t)limits[FEWEST], 1, self->most);
@@ -86,7 +78,13 @@ static int64_t rows_for_long_lists(const struct batching *self, double columns)
 
 int64_t batching_diagonal_size(const struct batching *self, double work)
 {
+    const double thick_seconds = 5;
     const struct shard *shard = &self->comparison->shard;
+    /* A thin slice's rows may all be alike, as windows of one recording are. Bounds then cannot
+     * tell which of them is nearest to a column, and every pair is computed. So where the columns
+     * can be cut to stop in time, the rows are not. */
+    if (self->k > 0 && shard->engine->device_bytes > 0 && shard_slices_columns(shard))
+        work = fmax(work, thick_seconds * shard->engine->work_per_second);
     const int64_t columns = max64(range_size(shard->ids), 1);
     /* Where pairs are few, an idle device would cost more than the repeated pairs do. */
     const int64_t filling = min64(shard->engine->filling_pairs / columns, columns / 8);

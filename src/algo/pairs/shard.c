@@ -9,6 +9,7 @@
 #include "core/samples.h"
 #include "core/stop.h"
 #include "kernels/grid_search.h"
+#include "run/pass.h"
 
 struct demand shard_demand(const struct shape *train, const struct metric *metric, int64_t series,
                            int64_t values, int64_t listed)
@@ -125,6 +126,7 @@ static int compare_columns(struct shard *self, const struct tiled_batch *batch, 
     struct batch part = *whole;
     part.columns = (struct range){columns.begin - first, columns.end - first};
     part.shard_folds = whole->shard_folds ? whole->shard_folds + first : NULL;
+    part.is_slice = !self->tiles;
     part.lists = whole->lists ? batch->lists : NULL;
     part.limits = whole->lists ? batch->limits : NULL;
     part.reverse_lists = whole->reverse_lists ? whole->reverse_lists + offset * k : NULL;
@@ -163,9 +165,23 @@ static int compare_tiles(struct shard *self, const struct tiled_batch *batch, st
     return rc;
 }
 
+double shard_first_speed(const struct shard *self)
+{
+    /* In single precision, no card is as far below the guess as pass_first_speed allows for. */
+    const double lengthening = self->preparation.metric->precision == PRECISION_F32 ? 4 : 1;
+    const double guess = self->engine->work_per_second;
+    return fmin(guess, lengthening * pass_first_speed(self->context, guess));
+}
+
+bool shard_slices_columns(const struct shard *self)
+{
+    /* A rotation does work for the whole shard in each comparison. */
+    return self->context->stops_unsaved && !self->tiles && !self->preparation.metric->rotate;
+}
+
 static double speed_of(const struct shard *self)
 {
-    return self->work_per_second > 0 ? self->work_per_second : self->engine->work_per_second;
+    return self->work_per_second > 0 ? self->work_per_second : shard_first_speed(self);
 }
 
 static double column_work(const struct shard *self, const struct batch *batch)
@@ -232,8 +248,7 @@ int shard_compare(struct shard *self, const struct batch *batch, const struct pa
         return 0;
     if (self->tiles)
         return compare_in_parts(self, batch, grid, err);
-    /* A grid and a rotation do work for the whole shard in each comparison. */
-    if (!self->context->stops_unsaved || grid || self->preparation.metric->rotate)
+    if (!shard_slices_columns(self) || grid) /* a grid too works on the whole shard each time */
         return compare_loaded(self, batch, grid, err);
     /* Even one query can take too long to stop in time, and so can all of a clustering's centres.
      */

@@ -69,6 +69,12 @@ int shard_load_tile(struct shard *self, int64_t index, struct error *err);
 int shard_read(struct shard *self, struct source *source, struct range rows, struct series_set *set,
                struct error *err);
 
+/* As pass_first_speed, for comparisons with this shard. */
+double shard_first_speed(const struct shard *self);
+
+/* Whether shard_compare cuts a long batch into slices of columns, to stop in time. */
+bool shard_slices_columns(const struct shard *self);
+
 /* Compares a batch with the shard, at the radius and parameters that the preparation's metric has
  * now. With a `grid`, a query instead gets a list for each of its settings (kernels/grid_search.h).
  */
