@@ -155,6 +155,7 @@ class Classifier(ClassifierMixin, Estimator):
     classes_: NDArray[Any]
 
     def _encoded(self, y: Labels) -> NDArray[np.intp]:
+        labels: NDArray[Any]
         with Together(self.comm):
             if are_plain_classes(y):
                 labels = y
