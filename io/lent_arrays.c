@@ -256,6 +256,7 @@ int lent_arrays_open(const struct lent_arrays *arrays, const struct read_options
     dataset->has_groups = arrays->groups.count > 0;
     dataset->labels = lend(&arrays->labels, options->wants_labels);
     dataset->groups = lend(&arrays->groups, options->wants_labels);
+    dataset->is_lent = true;
     dataset->fits_f32 = !arrays->needs_f64;
     dataset_explain(dataset, "in memory");
     int rc = copy_shape(&arrays->shape, &dataset->shape, err);

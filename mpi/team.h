@@ -8,7 +8,7 @@
 struct team {
     int rank, size;
     int local_rank, local_size; /* among the team's ranks on this node */
-    bool broken;                /* an MPI call failed here, so the other ranks may not know */
+    _Atomic bool broken;        /* an MPI call failed here, so the other ranks may not know */
     struct communicator *mpi;   /* NULL in a serial team */
     struct team *whole;         /* the team that this one is a part of, or NULL; see team_split */
     /* May be NULL. Any thread that waits for another rank calls it again and again. */

@@ -44,6 +44,7 @@ struct sweep {
     int64_t height;      /* of a column of `steps` */
     lane_set *entering;  /* for each row: the lanes whose path enters the current column there */
     lane_set *visiting;  /* and those whose path has the cell */
+    struct stop_poll *poll;
 };
 
 /* The bytes before each array of the scratch, and in all. */
@@ -178,11 +179,17 @@ SPECIALISED void sweep_columns(const struct sweep self, enum recurrence id, int6
     const bool takes_blocks = id == RECURRENCE_NONE && !self.is_ragged && metric->radius == NO_BAND;
     for (int row = -1; row < self.rows; row++)
         self.costs[row] = CONSTANT(row < 0 ? 0 : INFINITY);
-    int column = 0;
-    for (; takes_blocks && column + BLOCK_COLUMNS <= self.columns; column += BLOCK_COLUMNS)
-        sweep_block(&self, id, channels, column, BLOCK_COLUMNS);
-    for (; column < self.columns; column++)
-        sweep_block(&self, id, channels, column, 1);
+    for (int column = 0; column < self.columns;) {
+        const int width =
+            takes_blocks && column + BLOCK_COLUMNS <= self.columns ? BLOCK_COLUMNS : 1;
+        if (width == 1)
+            sweep_block(&self, id, channels, column, 1);
+        else
+            sweep_block(&self, id, channels, column, BLOCK_COLUMNS);
+        column += width;
+        if (stop_poll_after(self.poll, width * self.height * channels))
+            return;
+    }
 }
 
 static void sweep_forward(const struct sweep *self)
@@ -247,7 +254,7 @@ static struct span trace_column(const struct sweep *self, int column, struct spa
     return visited;
 }
 
-static void trace_back(const struct sweep *self, struct sample_sum *sums, int64_t stride)
+static void trace_back(const struct sweep *self, struct sample_sum *sums)
 {
     const int used = (int)range_size(self->task->members);
     struct span rows = {(int)self->lengths[0] - 1, self->rows};
@@ -256,7 +263,7 @@ static void trace_back(const struct sweep *self, struct sample_sum *sums, int64_
         self->entering[self->lengths[lane] - 1] |= (lane_set)(1U << lane);
     for (int column = self->columns - 1; column >= 0; column--)
         add_runs(self, self->visiting, self->samples, trace_column(self, column, &rows),
-                 sums + column, stride);
+                 sums + column, self->columns);
 }
 
 static void open_sweep(struct sweep *self, const struct align_task *task)
@@ -286,18 +293,22 @@ static void open_sweep(struct sweep *self, const struct align_task *task)
 static void run(const struct align_task *task)
 {
     const struct align_batch *batch = task->batch;
+    struct stop_poll poll = {.cpu = task->stoppable};
     struct sweep self;
     open_sweep(&self, task);
+    self.poll = &poll;
     double costs[LANES] = {0};
     for (int64_t path = 0; path < task->shard->shape.channels / self.channels; path++) {
         self.center =
             (const real *)series_values(batch->centers, task->center) + path * self.columns;
         gather(&self, task->shard, path);
         sweep_forward(&self);
+        if (stop_poll_after(&poll, 0)) /* the sweep was left, so there is no path to follow */
+            return;
         for (int lane = 0; lane < LANES; lane++)
             costs[lane] = add_path(task->metric, path, &costs[lane],
                                    self.costs[self.lengths[lane] - 1][lane]);
-        trace_back(&self, task->sums + path * self.columns, self.columns);
+        trace_back(&self, task->sums + path * self.columns);
     }
     for (int lane = 0; lane < range_size(task->members); lane++)
         exact_sum_add(task->cost, costs[lane]);

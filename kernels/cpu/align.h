@@ -4,6 +4,7 @@
 #ifndef KERNELS_CPU_ALIGN_H
 #define KERNELS_CPU_ALIGN_H
 #include "kernels/aligner.h"
+#include "kernels/cpu/stopping.h"
 
 struct align_task {
     const struct metric *metric;
@@ -14,6 +15,7 @@ struct align_task {
     struct exact_sum *cost;  /* added to, in place of the batch's */
     struct sample_sum *sums; /* the same, from the centre's first */
     void *scratch;
+    struct cpu *stoppable; /* for cpu_is_stopping */
 };
 
 struct align_kernel {

@@ -54,7 +54,8 @@ static void take_tasks(struct cpu *self, const struct align_kernel *kernel,
                               batch,
                               .cost = &cost,
                               .sums = scratch,
-                              .scratch = (char *)scratch + sums_bytes(&batch->centers->shape)};
+                              .scratch = (char *)scratch + sums_bytes(&batch->centers->shape),
+                              .stoppable = self};
     int64_t center = 0, center_start = 0;
 #pragma omp for schedule(monotonic : dynamic, 1 + tasks / omp_get_num_threads() / TURNS) nowait
     for (int64_t number = 0; number < tasks; number++) {

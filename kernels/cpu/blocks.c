@@ -35,6 +35,7 @@ struct lanes_task workspace_task(const struct workspace *space, struct range run
                                .queries = space->queries,
                                .run = run,
                                .cost_stride = space->cost_stride,
+                               .stoppable = space->stoppable,
                                .scratch = space->scratch + (size_t)omp_get_thread_num() *
                                                                space->needs.scratch_bytes};
 }

@@ -4,12 +4,12 @@
 #include <stdatomic.h>
 
 #include "core/projection.h"
-#include "core/stop.h"
 #include "kernels/backend.h"
 #include "kernels/cpu/align.h"
 #include "kernels/cpu/convolve.h"
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/slide.h"
+#include "kernels/cpu/stopping.h"
 #include "kernels/cpu/wavefront.h"
 #include "kernels/cpu/within.h"
 
@@ -53,21 +53,6 @@ struct cpu {
     struct basis *basis;
     _Atomic bool is_stopping; /* the call under way is skipping its tasks, and will fail */
 };
-
-/* For any thread, before a task, since one query or even one pair can take minutes. `self` may be
- * NULL. */
-static inline bool cpu_is_stopping(struct cpu *self)
-{
-    if (self && stop_is_wanted())
-        self->is_stopping = true;
-    return self && self->is_stopping;
-}
-
-/* At the end of a call whose tasks asked. If any were skipped, no output is right. */
-static inline int cpu_fail_if_stopped(struct cpu *self, int rc, struct error *err)
-{
-    return atomic_exchange(&self->is_stopping, false) && !rc ? stop_fail(err) : rc;
-}
 
 static inline void *scratch_aligned(void *memory)
 {

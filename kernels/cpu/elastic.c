@@ -45,6 +45,7 @@ struct sweep {
     bool has_limits;
     vector column_limits, threshold;
     real margin; /* the factor from a limit to its threshold */
+    struct stop_poll *poll;
 };
 
 SPECIALISED vector local_cost(const struct sweep *self, const vector *x, const vector *y,
@@ -374,6 +375,8 @@ __attribute__((noinline)) static vector sweep_pairs(const struct sweep *self, co
             part = range_from(part.end, goes_on ? 2 * ROWS : 0, reach.any.end);
         }
         known = (struct range){begin, part.begin};
+        if (stop_poll_after(self->poll, range_size(known) * ROWS * self->channels))
+            return broadcast(INFINITY);
     }
     vector costs = broadcast(INFINITY);
     for (int lane = 0; lane < LANES; lane++) {
@@ -496,7 +499,8 @@ static void run(const struct lanes_task *task)
     const struct sizes sizes = sizes_for(metric, &task->shard->shape, &task->queries->shape);
     const int64_t paths = metric_paths(metric, task->shard->shape.channels);
     struct sweep self = {metric, metric_recurrence(metric), CELL_CONSTANTS(metric, CONSTANT),
-                         .channels = task->shard->shape.channels / paths};
+                         .channels = task->shard->shape.channels / paths,
+                         .poll = &(struct stop_poll){.cpu = task->stoppable}};
     self.is_diagonal = metric_is_diagonal(metric, &task->shard->shape, &task->queries->shape);
     self.has_limits = task->abandons || task->row_limits;
     self.margin = (real)(1 / metric_shrink(metric, &task->shard->shape, &task->queries->shape));

@@ -276,6 +276,8 @@ SPECIALISED void run_with(const struct lanes_task *task, const struct shape *sha
         add_costs(task, path, sweep_live(task, &strip, form), task->costs);
         return;
     }
+    struct stop_poll poll = {.cpu = task->stoppable};
+    const int64_t strip_work = width * strip.channels * (diagonal ? 1 : queries->max_length);
     for (int64_t begin = 0; begin < strip.longest; begin += width) {
         strip.columns = range_from(begin, width, strip.longest);
         gather_columns(task, &strip, strip.columns);
@@ -288,6 +290,8 @@ SPECIALISED void run_with(const struct lanes_task *task, const struct shape *sha
                                : sweep_strip(task, &strip, query, edges + i * edge + ROWS, form);
             if (strip.columns.end == strip.longest)
                 add_costs(task, path, costs, task->costs + i * task->cost_stride);
+            if (stop_poll_after(&poll, strip_work))
+                return;
         }
     }
 }

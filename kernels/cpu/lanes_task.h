@@ -5,6 +5,7 @@
 
 #include "core/metric.h"
 #include "core/series.h"
+#include "kernels/cpu/stopping.h"
 
 enum { MAX_LANES = 16, SCRATCH_ALIGNMENT = 64 };
 
@@ -16,6 +17,7 @@ struct lanes_task {
     double *costs;              /* out: costs[(query - run.begin) * cost_stride + lane] */
     int64_t cost_stride;
     void *scratch;
+    struct cpu *stoppable; /* for cpu_is_stopping */
     /* With `abandons`, a cost above `limit` may come back infinite. That needs a single query and a
      * single path. */
     bool abandons;

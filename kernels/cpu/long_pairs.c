@@ -124,20 +124,17 @@ static struct wavefront_task task_for(const struct long_pairs *self, struct pair
                                    .strips = {0, self->plan.strips},
                                    .scratch = edge - self->plan.scratch_bytes,
                                    .edge = edge,
-                                   .cost = pair.cost};
+                                   .cost = pair.cost,
+                                   .stoppable = space->stoppable};
 }
 
 static void compute_singly(const struct long_pairs *self, int64_t paths)
 {
 #pragma omp parallel for schedule(dynamic) num_threads(self->threads)
     for (int64_t i = 0; i < self->count; i++) {
-        for (int64_t path = 0; path < paths; path++) {
-            struct wavefront_task task = task_for(self, self->waiting[i], path);
-            for (int64_t strip = 0;
-                 strip < self->plan.strips && !cpu_is_stopping(self->space->stoppable); strip++) {
-                task.strips = (struct range){strip, strip + 1};
-                self->kernel->run(&task);
-            }
+        for (int64_t path = 0; path < paths && !cpu_is_stopping(self->space->stoppable); path++) {
+            const struct wavefront_task task = task_for(self, self->waiting[i], path);
+            self->kernel->run(&task);
         }
     }
 }

@@ -66,6 +66,7 @@ static int decimated_open(struct decimated *self, const struct workspace *exact,
                                      &self->queries,
                                      .costs = exact->costs,
                                      .cost_stride = exact->cost_stride,
+                                     .stoppable = exact->stoppable,
                                      .scratch_limit = exact->scratch_limit};
     if (exact->metric.radius != NO_BAND)
         self->space.metric.radius = ceil_div(min64(exact->metric.radius, MAX_LENGTH), step);

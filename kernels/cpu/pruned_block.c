@@ -63,7 +63,8 @@ static double compute_single(const struct pruned_block *block, int64_t query, in
                                  .strips = {0, block->single_plan.strips},
                                  .scratch = scratch,
                                  .edge = scratch + block->single_plan.scratch_bytes,
-                                 .cost = &cost});
+                                 .cost = &cost,
+                                 .stoppable = block->cpu});
     return cost;
 }
 

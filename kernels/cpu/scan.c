@@ -11,6 +11,7 @@ enum { LONGEST_STRETCH = 1 << 16 };
 
 struct cpu_scanner {
     struct scanner base;
+    struct cpu *cpu;
     const struct lanes_kernel *lanes;
     const struct slide_kernel *slide;
     int threads;
@@ -29,22 +30,30 @@ struct window_queue {
     struct hit *hits; /* the current tile's hit or, in detail, the stretch's first */
     double limit;     /* a window that costs more cannot be a hit */
     uint64_t measured;
+    struct stop_poll poll;
 };
 
 static void measure_waiting(struct window_queue *queue)
 {
     const int64_t count = queue->waiting_count;
-    if (count == 0)
+    const int64_t length = queue->windows.shape.max_length;
+    queue->waiting_count = 0;
+    if (count == 0 ||
+        stop_poll_after(&queue->poll, length * length * queue->windows.shape.channels))
         return;
-    double costs[MAX_LANES];
-    struct lanes_task lanes = {&queue->metric, &queue->windows, &queue->query,
-                               .run = {0, 1},  .costs = costs,  .scratch = queue->scratch};
+    double costs[MAX_LANES] = {0};
+    struct lanes_task lanes = {&queue->metric,
+                               &queue->windows,
+                               &queue->query,
+                               .run = {0, 1},
+                               .costs = costs,
+                               .scratch = queue->scratch,
+                               .stoppable = queue->owner->cpu};
     for (int64_t lane = 0; lane < queue->owner->lanes->lanes; lane++)
         lanes.members[lane] = min64(lane, count - 1);
     for (int64_t lane = 0; lane < count; lane++)
-        recording_window(queue->owner->base.signal, queue->waiting[lane],
-                         queue->windows.shape.max_length, queue->metric.znorm,
-                         series_values(&queue->windows, lane));
+        recording_window(queue->owner->base.signal, queue->waiting[lane], length,
+                         queue->metric.znorm, series_values(&queue->windows, lane));
     queue->owner->lanes->run(&lanes);
     for (int64_t lane = 0; lane < count; lane++) {
         const struct hit hit = {costs[lane], queue->waiting[lane]};
@@ -58,7 +67,6 @@ static void measure_waiting(struct window_queue *queue)
         }
     }
     queue->measured += (uint64_t)count;
-    queue->waiting_count = 0;
 }
 
 /* Queues a window if its bound is within the limit. The bound then becomes NaN, so that no window
@@ -76,9 +84,14 @@ static void offer(struct window_queue *queue, int64_t position, double *bound)
 static void search_tile(struct window_queue *queue, struct range tile, double *bounds)
 {
     const int64_t size = range_size(tile);
-    for (int64_t at = tile.begin; at < tile.end; at += BOUND_WINDOWS)
+    const int64_t bounds_work =
+        BOUND_WINDOWS * shape_all_values(&queue->query.shape) / queue->owner->lanes->lanes;
+    for (int64_t at = tile.begin; at < tile.end; at += BOUND_WINDOWS) {
+        if (stop_poll_after(&queue->poll, bounds_work))
+            return;
         queue->owner->slide->bound_windows(queue->task, range_from(at, BOUND_WINDOWS, tile.end),
                                            bounds + (at - tile.begin));
+    }
     /* The window with the least bound in each part of the tile goes first, to lower the limit
      * early. */
     const int64_t part = ceil_div(size, queue->owner->lanes->lanes);
@@ -108,7 +121,8 @@ static int search_windows(struct cpu_scanner *self, const struct slide_task *tas
         series_view(queries, length,
                     allocate(self->lanes->lanes * queries->shape.channels * length,
                              precision_size(queries->precision), "windows", err)),
-        .hits = hits};
+        .hits = hits,
+        .poll = {.cpu = self->cpu}};
     queue.metric.radius = terms.radius;
     queue.windows.shape.count = self->lanes->lanes;
     const size_t bytes =
@@ -139,7 +153,10 @@ static int search_stretch(void *context, int64_t index, struct error *err)
 {
     const struct scanning *scanning = context;
     struct cpu_scanner *self = scanning->self;
-    const struct slide_task task = {&self->base, scanning->scan, &scanning->scan->stretches[index]};
+    const struct slide_task task = {&self->base, scanning->scan, &scanning->scan->stretches[index],
+                                    self->cpu};
+    if (cpu_is_stopping(self->cpu))
+        return 0;
     struct hit *hits = self->hits + task.stretch->first_hit;
     for (int64_t i = 0; i < stretch_hits(task.stretch, task.scan->in_detail); i++)
         hits[i] = (struct hit){INFINITY, 0};
@@ -163,8 +180,9 @@ static int cpu_scan(struct scanner *scanner, const struct scan *scan, const stru
     if (!room)
         return ERR_RESOURCE;
     *hits = self->hits = room;
-    return in_parallel(self->threads, scan->count, search_stretch, &(struct scanning){self, scan},
-                       err);
+    const int rc = in_parallel(self->threads, scan->count, search_stretch,
+                               &(struct scanning){self, scan}, err);
+    return cpu_fail_if_stopped(self->cpu, rc, err);
 }
 
 static void cpu_close_scanner(struct scanner *scanner)
@@ -176,7 +194,7 @@ static void cpu_close_scanner(struct scanner *scanner)
 int cpu_open_scanner(struct engine *engine, const struct recording *signal,
                      const struct matching *matching, struct scanner **scanner, struct error *err)
 {
-    const struct cpu *cpu = (struct cpu *)engine;
+    struct cpu *cpu = (struct cpu *)engine;
     const int rc = engine_check_matching(engine, matching, err);
     if (rc)
         return rc;
@@ -191,6 +209,7 @@ int cpu_open_scanner(struct engine *engine, const struct recording *signal,
                                   *matching,
                                   .concurrent_stretches = cpu->threads,
                                   .longest_stretch = LONGEST_STRETCH};
+    self->cpu = cpu;
     self->lanes = cpu->instructions.lanes[signal->precision];
     self->slide = cpu->instructions.slide[signal->precision];
     self->threads = cpu->threads;

@@ -123,9 +123,11 @@ SPECIALISED void sweep_with(const struct slide_task *task, struct cost_matrix ma
     const struct stretch *stretch = task->stretch;
     const int64_t length = slide_length(task), last_row = matrix.rows - length;
     const double threshold = task->scan->terms[stretch->query].threshold;
+    const int64_t step_work = matrix.rows / LANES * channels;
+    struct stop_poll poll = {.cpu = task->stoppable};
     int64_t left_in_tile = stretch->tile;
-    for (int64_t step = 0, at = stretch->from - length + 1; at < stretch->positions.end;
-         step++, at++) {
+    for (int64_t step = 0, at = stretch->from - length + 1;
+         at < stretch->positions.end && !stop_poll_after(&poll, step_work); step++, at++) {
         if (tracks)
             matrix.earlier[2].starts[matrix.rows] = (lane_int)step;
         advance(&matrix, step, channels, classic, tracks);

@@ -3,12 +3,14 @@
  * slide.c is compiled once for each instruction set and precision. */
 #ifndef KERNELS_CPU_SLIDE_H
 #define KERNELS_CPU_SLIDE_H
+#include "kernels/cpu/stopping.h"
 #include "kernels/scanner.h"
 
 struct slide_task {
     const struct scanner *scanner;
     const struct scan *scan;
     const struct stretch *stretch;
+    struct cpu *stoppable; /* for cpu_is_stopping */
 };
 
 static inline int64_t slide_length(const struct slide_task *task)

@@ -231,6 +231,7 @@ static void run(const struct wavefront_task *task)
                          .band = metric_band(task->metric, length, columns)};
     self.strip.above = self.strip.samples + plan->lane_width * channels;
     self.strip.rows = (real *)(self.strip.above + plan->lane_width);
+    struct stop_poll poll = {.cpu = task->stoppable};
     for (self.number = task->strips.begin; self.number < min64(task->strips.end, strips);
          self.number++) {
         const int64_t begin = columns - (strips - self.number) * plan->strip_width;
@@ -243,6 +244,8 @@ static void run(const struct wavefront_task *task)
         const real cost = sweeps[channels <= FUSED_CHANNELS ? channels : 0](&self);
         if (self.number == strips - 1)
             *task->cost = add_path(task->metric, task->path, task->cost, cost);
+        if (stop_poll_after(&poll, range_size(self.rows) * plan->lane_width * channels))
+            return;
     }
 }
 

@@ -10,6 +10,7 @@
 
 #include "core/metric.h"
 #include "core/series.h"
+#include "kernels/cpu/stopping.h"
 
 /* How every pair of two sets is cut up. Sizes in bytes are multiples of SCRATCH_ALIGNMENT. */
 struct wavefront_plan {
@@ -33,7 +34,8 @@ struct wavefront_task {
     /* For each strip, the rows of its edge that are complete; all 0 at first. NULL if one thread
      * takes every strip in turn. Otherwise every strip to the left must have been started. */
     _Atomic int64_t *progress;
-    double *cost; /* the last strip sets it for path 0, and adds to it for later paths */
+    double *cost;          /* the last strip sets it for path 0, and adds to it for later paths */
+    struct cpu *stoppable; /* for cpu_is_stopping, which is asked after strips */
 };
 
 struct wavefront_kernel {

@@ -99,10 +99,13 @@ int array_read_labels(const warpkin_array *given, int64_t count, const char *wha
 {
     warpkin_array array;
     int rc = take(given, &array, err);
-    if (!rc && (array.axes != 1 || array.shape[0] != count || array.memory != WARPKIN_HOST))
+    if (!rc && (array.axes != 1 || array.memory != WARPKIN_HOST))
         return fail(err, ERR_INPUT,
                     "has %" PRId64 " series; give as many %s, in one axis on the host", count,
                     what);
+    if (!rc && array.shape[0] != count)
+        return fail(err, ERR_INPUT, "has %" PRId64 " series; give as many %s, not %" PRId64, count,
+                    what, array.shape[0]);
     for (int64_t i = 0; i < count && !rc; i++)
         if ((rc = append_label(&array, i, labels, err)))
             error_prefix(err, "the %s of series %" PRId64, what, i);

@@ -254,6 +254,22 @@ def test_messages_speak_of_the_call():
         wk.warping_path([0, 1], [1, 0, 1, 0], windows=2)
     with pytest.raises(ValueError, match=r"the subject is .* the set of queries is"):
         wk.search(walks(0, 1, 2, 30), walks(1, 1, 3, 5))
+    with pytest.raises(ValueError, match="has 2 series; give as many labels, not 3"):
+        wk.classify(walks(0, 2, 5), [0, 1, 1], folds=2)
+    with pytest.raises(ValueError, match=r"but the training set is 2 x 1 x 2\.\.3; use"):
+        wk.SoftmaxClassifier().fit([[0, 1], [0, 1, 2]], [0, 1])
+    packed = wk.average(walks(0, 2, 5))
+    for function in (wk.pairwise_distances, wk.NearestNeighbors().fit):
+        with pytest.raises(TypeError, match="is a Dataset; pass its X"):
+            function(packed)
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_a_file_is_suspected_of_having_a_label_among_its_samples(tmp_path):
+    train, query = walks(0, 3, 9), walks(1, 1, 10)
+    wk.knn(train, query)
+    with pytest.warns(wk.WarpkinWarning, match="a label may have been read as a sample"):
+        wk.knn(train, save(tmp_path / "query.h5", query))
 
 
 def test_a_subject_keeps_its_samples_when_the_callers_change():

@@ -76,6 +76,21 @@ def test_ctrl_c_stops_a_call(backend, name):
     assert (run.out, run.err) == ("stopped 4.0\n", "")
 
 
+# In each, a single task of one thread would take many minutes.
+LONG_TASKS = {
+    "elastic pair": "wk.distance(noise[:1_000_000], noise[-1_000_000:], 'msm', **on)",
+    "windows": "wk.search(noise, noise[:20_000] + 1, method='window', **on)",
+    "free ends": "wk.search(noise, noise[:3_000_000], **on)",
+}
+
+
+@pytest.mark.usefixtures("without_gpu")
+@pytest.mark.parametrize("name", LONG_TASKS)
+def test_ctrl_c_stops_a_task_on_the_cpu(name):
+    run = python("-c", INTERRUPTED.format(setup="", call=LONG_TASKS[name]), "cpu")
+    assert (run.out, run.err) == ("stopped 4.0\n", "")
+
+
 @pytest.mark.usefixtures("without_gpu")
 def test_a_stopped_estimator_still_answers_rightly():
     noise = np.random.default_rng(0).standard_normal((4000, 200))

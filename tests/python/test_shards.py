@@ -13,6 +13,7 @@ from harness import walks
 from mpi4py import MPI
 comm = MPI.COMM_WORLD
 on = dict(backend=sys.argv[1])
+signal.signal(signal.SIGINT, signal.default_int_handler)
 warnings.filterwarnings("ignore", ".* ranks share the GPU")
 """
 
@@ -81,6 +82,60 @@ assert len(wk.pairwise_distances(walks(comm.rank, 2, 9), comm=comm, **on)) == 4
 @pytest.mark.usefixtures("without_gpu")
 def test_ctrl_c_on_an_idle_rank_stops_a_busy_one(backend):
     python("-c", START + STOPPED_ELSEWHERE, backend, ranks=2)
+
+
+# Rank 0's signal comes at lines all through the package's part of a call.
+STOPPED_AT_ANY_LINE = """
+from itertools import count
+from traceback import walk_stack
+model = wk.KNeighborsClassifier(comm=comm, **on).fit(walks(comm.rank, 6, 9), np.arange(6) % 2)
+query = walks(9, 1, 9)
+expected = model.predict(query)
+def trace(frame, event, _):
+    global lines
+    if frame.f_globals.get("__package__") == "warpkin" and event == "line":
+        if any(outer.f_code.co_name == "predict" for outer, _ in walk_stack(frame)):
+            lines += 1
+            if lines == due:
+                signal.raise_signal(signal.SIGINT)
+    return trace
+for due in count(1, 7):
+    lines, found = 0, None
+    sys.settrace(trace if comm.rank == 0 else None)
+    try:
+        found = model.predict(query)
+    except KeyboardInterrupt:
+        pass
+    sys.settrace(None)
+    if comm.bcast(lines < due):
+        break
+    assert found is None
+assert due > 100 and found == expected
+assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+"""
+
+
+@pytest.mark.usefixtures("without_gpu")
+def test_ctrl_c_between_the_librarys_calls_stops_all_ranks(backend):
+    python("-c", START + STOPPED_AT_ANY_LINE, backend, ranks=2)
+
+
+IN_A_PIPELINE = """
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+X, y = walks(0, 12, 9), np.arange(12) % 3
+mine = [slice(0, 5), slice(5, 5), slice(5, 12)][comm.rank]
+def pipeline(**more):
+    return clone(make_pipeline(wk.KMeans(4, **on, **more), wk.KNeighborsClassifier(**on, **more)))
+queries = walks(1, 20, 9)
+found = pipeline(comm=comm.Dup()).fit(X[mine], y[mine]).predict(queries)
+assert_array_equal(found, pipeline().fit(X, y).predict(queries))
+"""
+
+
+@pytest.mark.usefixtures("without_gpu")
+def test_a_pipeline_is_cloned_and_passes_each_ranks_shard_on(backend):
+    python("-c", START + IN_A_PIPELINE, backend, ranks=3)
 
 
 FUNNELED = """

@@ -42,13 +42,16 @@ int linear_check_shapes(const char *classifier, const struct linear_task *task, 
     if (a->channels == b->channels && a->min_length == b->max_length &&
         a->max_length == b->min_length)
         return 0;
-    return fail(err, ERR_INPUT,
-                "--classifier %s needs series of one length and the same channels, but %s is %s "
-                "and %s is %s; %s",
-                classifier, task->train ? task->train->dataset.name : "the training set",
-                shape_text(a, texts[0]), test->dataset.name, shape_text(b, texts[1]),
-                a->channels == b->channels ? "use --classifier knn or centroid, or resample them"
-                                           : "give both the same channels");
+    struct error second = {0};
+    if (test != task->train)
+        error_set(&second, " and %s is %s", test->dataset.name, shape_text(b, texts[1]));
+    return fail(
+        err, ERR_INPUT,
+        "--classifier %s needs series of one length and the same channels, but %s is %s%s; %s",
+        classifier, task->train ? task->train->dataset.name : "the training set",
+        shape_text(a, texts[0]), second.message,
+        a->channels == b->channels ? "use --classifier knn or centroid, or resample them"
+                                   : "give both the same channels");
 }
 
 /* Collective. Gives the model its shape, and chooses how to fit it. */

@@ -30,7 +30,8 @@ static int check_shapes(const struct comparison *self, struct error *err)
                     "--metric dtw, or resample them",
                     metric_traits(&self->metric)->name, train->name, texts[0], second.message);
     int64_t longer = test->shape.max_length - train->shape.max_length;
-    if (!train->shape.starts && !test->shape.starts && (longer == 1 || longer == -1))
+    const bool reads_files = !train->is_lent || !test->is_lent;
+    if (reads_files && !train->shape.starts && !test->shape.starts && (longer == 1 || longer == -1))
         context_warn(self->context,
                      "%s is %s and %s is %s, so a label may have been read as a sample; see "
                      "--labels, or --test-labels none",

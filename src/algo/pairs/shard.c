@@ -167,7 +167,8 @@ static int compare_tiles(struct shard *self, const struct tiled_batch *batch, st
 
 double shard_first_speed(const struct shard *self)
 {
-    /* In single precision, no card is as far below the guess as pass_first_speed allows for. */
+    /* pass_first_speed assumes a far slower device than guessed, as cards that are poor in double
+     * precision are. In single precision cards differ less, so the first unit may be longer. */
     const double lengthening = self->preparation.metric->precision == PRECISION_F32 ? 4 : 1;
     const double guess = self->engine->work_per_second;
     return fmin(guess, lengthening * pass_first_speed(self->context, guess));

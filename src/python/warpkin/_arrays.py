@@ -56,6 +56,8 @@ def numbers_of(name: str, value: Any) -> NDArray[Any]:
         value = value.astype(np.result_type(value, np.float32)).filled(np.nan)
     if hasattr(value, "toarray"):
         raise TypeError(f"{name} is sparse; pass {name}.toarray()")
+    if is_from("warpkin", "Dataset", value):
+        raise TypeError(f"{name} is a Dataset; pass its X, or unpack it as X, y")
     array = np.asarray(value)
     if array.dtype in TYPE_OF:
         return array

@@ -1,6 +1,5 @@
 """One call of the library: its options, ranks, warnings, progress and Ctrl-C."""
 
-import pickle
 import sys
 import time
 import warnings
@@ -13,11 +12,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ._library import Callbacks, Progress, ShouldStop, Warn, check, encode, library, text_list
+from ._ranks import Comm, Together, this_call
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-Comm: TypeAlias = "MPI.Intracomm | None"
 Options: TypeAlias = Mapping[str, Any]
 
 # The options whose value is a word for False or True, and those whose parts a colon joins.
@@ -76,7 +75,7 @@ class Listener:
     """
 
     def __init__(self) -> None:
-        self.is_quiet = False
+        self.is_quiet = self.is_collective = False
         self.started = self.drawn = time.monotonic()
         self.bar = ""
         self.interruption: BaseException | None = None
@@ -94,6 +93,8 @@ class Listener:
             try:
                 while True:
                     event = yield self.interruption is not None
+                    if self.is_collective:
+                        self.interruption = self.interruption or this_call.take_held()
                     if isinstance(event, bytes):
                         self.erase_bar()
                         warn(event.decode(errors="replace"))
@@ -132,6 +133,7 @@ def in_context(function: Any, comm: Comm, *arguments: object, is_quiet: bool = F
     except IndexError:
         listener = Listener()
     listener.is_quiet, listener.started = is_quiet, time.monotonic()
+    listener.is_collective = comm is not None
     try:
         if comm is None:
             status = function(listener.context, *arguments)
@@ -142,7 +144,7 @@ def in_context(function: Any, comm: Comm, *arguments: object, is_quiet: bool = F
         interruption, listener.interruption = listener.interruption, None
         idle.append(listener)
     if comm is not None:
-        # A warning that is an error, or a late Ctrl-C, may have reached only one rank.
+        # Ctrl-C, or a warning that is an error, may have reached only one rank.
         with Together(comm):
             if interruption:
                 raise interruption
@@ -170,30 +172,3 @@ def call(function: Any, comm: Comm, options: Options, *arguments: object) -> Non
         with Together(comm):
             words = text_list(words_of(options))
     in_context(function, comm, words, *arguments, is_quiet=bool(options.get("quiet")))
-
-
-class Together:
-    """Raises an exception from its block on every rank, so that none waits for one that failed."""
-
-    def __init__(self, comm: Comm) -> None:
-        if comm is not None and not hasattr(comm, "py2f"):
-            raise TypeError(f"comm is {comm!r}; expected a communicator of mpi4py")
-        self.comm = comm
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self.comm is not None:
-            failures = [one for one in self.comm.allgather(portable(error)) if one is not None]
-            if failures and error is None:
-                raise failures[0]
-
-
-def portable(error: BaseException | None) -> BaseException | None:
-    """The error, or a stand-in if it cannot be sent to another rank."""
-    try:
-        pickle.loads(pickle.dumps(error))
-    except Exception:
-        return RuntimeError(f"another rank raised {error!r}")
-    return error

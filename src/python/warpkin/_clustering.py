@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClusterMixin, TransformerMixin
 
-from ._call import Together
 from ._data import Data, Labels, Series, whole
 from ._estimator import DistanceEstimator, Seed, seed_option
+from ._ranks import Together, collective_method
 from ._results import Result, series_in
 
 if TYPE_CHECKING:
@@ -57,17 +57,27 @@ class Clustering(ClusterMixin, TransformerMixin, DistanceEstimator):
         self._centers = Data("the centres", self.cluster_centers_, is_kept=True)
         return result
 
+    @collective_method
     def predict(self, X: Series) -> NDArray[np.int64]:
         """The cluster of each series' nearest centre."""
         queries = self._queries(X)
         return self._nearest(self._centers, queries)["prediction"]
 
+    @collective_method
     def transform(self, X: Series) -> NDArray[np.float64]:
         """The distances, with a row for each series and a column for each centre."""
         queries = self._queries(X)
         # Unlike a matrix, this does not decimate or normalise the centres again.
         centers = (Data("a centre", [center]) for center in self._centers.series)
         return np.column_stack([self._nearest(one, queries)["distance"] for one in centers])
+
+    @collective_method
+    def fit_transform(self, X: Series, y: Labels = None) -> NDArray[np.float64]:
+        """With `comm`, X is this rank's shard, and only that is transformed."""
+        self.fit(X)
+        if self.comm is not None and len(X) == 0:
+            return np.empty((0, len(self.cluster_centers_)))
+        return self._without_comm().transform(X)
 
     def _nearest(self, centers: Data, queries: Data) -> Result:
         return self._predict_by(centers, queries, classifier="centroid", **FOR_FITTING)
@@ -85,11 +95,13 @@ class KMeans(Clustering):
 
     _METHOD = "kmeans"
 
+    @collective_method
     def fit(self, X: Series, y: Labels = None) -> "Self":
         """Finds `cluster_centers_` and `labels_`."""
         self._fit(X)
         return self
 
+    @collective_method
     def score(self, X: Series, y: Labels = None) -> float:
         """Minus the inertia of X about the fitted centres."""
         queries = self._queries(X)
@@ -110,6 +122,7 @@ class KMedoids(Clustering):
 
     _METHOD = "kmedoids"
 
+    @collective_method
     def fit(self, X: Series, y: Labels = None) -> "Self":
         """Finds `medoid_indices_`, `cluster_centers_` and `labels_`. An empty cluster's is -1."""
         result = self._fit(X)
@@ -117,6 +130,7 @@ class KMedoids(Clustering):
         self.medoid_indices_[result["cluster"]] = result["medoid"]
         return self
 
+    @collective_method
     def score(self, X: Series, y: Labels = None) -> float:
         """Minus the inertia of X about the fitted medoids."""
         queries = self._queries(X)

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from ._arrays import series_view
 from ._axes import Axes, arranged, roles_in
-from ._call import Comm, Options, Together, call
+from ._call import Options, call
 from ._data import RECOUNTING, Data, Labels, Series, paths_in, run, whole
 from ._labels import restored
 from ._library import Handle, check, encode, library
+from ._ranks import Comm, Together, collective, collective_method
 from ._results import Dataset, Result, dataset_of, result_of
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -50,6 +51,7 @@ def distance(
     return found.value
 
 
+@collective
 def warping_path(
     a: Series,
     b: Series,
@@ -85,6 +87,7 @@ def warping_path(
     return paths if len(paths) > 1 else paths[0], float(result["distance"][0])
 
 
+@collective
 def pairwise_distances(
     X: Series,
     Y: Series = None,
@@ -99,6 +102,7 @@ def pairwise_distances(
     return run("matrix", comm, options, *two_sets(X, "Y", Y, comm, options))["distances"]
 
 
+@collective
 def knn(X: Series, queries: Series = None, *, comm: Comm = None, **options: Any) -> Result:
     """The table of `warpkin knn`: each query's k nearest in X, or each series' among the others."""
     return run("knn", comm, options, *two_sets(X, "queries", queries, comm, options))
@@ -128,6 +132,7 @@ def validate(
     return result
 
 
+@collective
 def classify(
     X: Series,
     y: Labels = None,
@@ -145,6 +150,7 @@ def classify(
     return validate("classify", (X, y), (X_test, y_test), groups=groups, comm=comm, **options)
 
 
+@collective
 def regress(
     X: Series,
     y: Labels = None,
@@ -164,6 +170,7 @@ def axes_of(role: str, options: Options) -> Axes:
     return options.get("axes") if own is None else own
 
 
+@collective
 def search(subject: Series, queries: Series, *, comm: Comm = None, **options: Any) -> Result:
     """The table of `warpkin search`: where each query occurs in the subject's records."""
     records = Data("subject", subject, comm=comm, axes=axes_of("subject", options))
@@ -178,38 +185,43 @@ class Subject:
     to 256 MiB in all. Arrays that are not copied must not change.
     """
 
+    @collective
     def __init__(
         self, subject: Series, *, copy: bool | None = None, comm: Comm = None, **options: Any
     ) -> None:
         axes = axes_of("subject", options)
         self._records = Data("subject", subject, comm=comm, is_kept=True, axes=axes, copy=copy)
-        self._comm, self._options = comm, options
+        self.comm, self._options = comm, options
 
+    @collective_method
     def search(self, queries: Series, **options: Any) -> Result:
         """Like the function `search`."""
         records, options = self._records, self._options | options
-        with Together(self._comm):
+        with Together(self.comm):
             for name in {"comm", "copy"} & {*options}:
                 raise TypeError(f"{name} is for the whole Subject; give it there")
             axes = axes_of("subject", options)
             if not records.is_files and roles_in(axes) != roles_in(records.axes):
                 raise ValueError("a Subject's axes are fixed; give them there, or give query_axes")
-        found = whole("queries", queries, self._comm, axes=axes_of("query", options))
-        return run("search", self._comm, options, records, found)
+        found = whole("queries", queries, self.comm, axes=axes_of("query", options))
+        return run("search", self.comm, options, records, found)
 
 
+@collective
 def profile(signal: Series, length: int, *, comm: Comm = None, **options: Any) -> Result:
     """The table of `warpkin profile`: the nearest other window to each of `length` samples."""
     data = Data("signal", signal, comm=comm, axes=options.get("axes"))
     return run("profile", comm, options | {"length": length}, data)
 
 
+@collective
 def join(X: Series, Y: Series = None, *, eps: float, comm: Comm = None, **options: Any) -> Result:
     """The table of `warpkin join`: the pairs within `eps`. The metric is "ed" by default."""
     options["eps"] = eps
     return run("join", comm, options, *two_sets(X, "Y", Y, comm, options))
 
 
+@collective
 def average(
     X: Series, y: Labels = None, *, init: Series = None, comm: Comm = None, **options: Any
 ) -> Dataset:
@@ -223,6 +235,7 @@ def average(
     return averages
 
 
+@collective
 def read(path: Path | Sequence[Path], *, comm: Comm = None, **options: Any) -> Dataset:
     """Reads one or more files of any format: `X, y = read(path)`."""
     with Together(comm):

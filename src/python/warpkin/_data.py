@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._arrays import View, is_list_of_series, set_views, snapshot
 from ._axes import Axes, arranged
-from ._call import Comm, Options, Together, call, in_context
+from ._call import Options, call, in_context
 from ._labels import label_view, labels_of
 from ._library import Handle, check, decode, encode, library, text_list
+from ._ranks import Comm, Together
 from ._results import Result, result_of
 
 if TYPE_CHECKING:

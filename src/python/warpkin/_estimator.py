@@ -1,8 +1,9 @@
 """What the estimators share: their parameters, and scikit-learn's rules for their inputs."""
 
 from collections.abc import Iterable
+from copy import copy as shallow_copy
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +13,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from ._arrays import is_from, is_list_of_series, is_on_device
 from ._axes import Axes, roles_in
-from ._call import Comm, Together
 from ._data import RECOUNTING, Data, Labels, Series, paths_in, run
 from ._labels import complete
+from ._ranks import Comm, Together, collective_method
 from ._results import Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Seed: TypeAlias = "int | np.random.RandomState | None"
 
@@ -50,6 +54,17 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
+
+    def __sklearn_clone__(self) -> "Self":
+        """A clone shares the communicator, which cannot be copied."""
+        clone: Self = BaseEstimator.__sklearn_clone__(self._without_comm())
+        clone.comm = self.comm
+        return clone
+
+    def _without_comm(self) -> "Self":
+        alone = shallow_copy(self)
+        alone.comm = None
+        return alone
 
     def _options(self) -> dict[str, Any]:
         """Leaves out a parameter at its default, since an option that has no effect is reported."""
@@ -169,6 +184,7 @@ class Classifier(ClassifierMixin, Estimator):
         self.classes_ = classes
         return np.searchsorted(classes, labels)
 
+    @collective_method
     def score(self, X: Series, y: Labels, sample_weight: Labels = None) -> float:
         """The accuracy of `predict(X)`."""
         with Together(self.comm):
@@ -186,7 +202,8 @@ def is_table(X: Series) -> bool:
     if is_list_of_series(X):
         are_rows = all(isinstance(row, list) and not is_list_of_series(row) for row in X)
         return are_rows and len({*map(len, X)}) == 1
-    is_foreign = is_from("torch", "Tensor", X) or is_from("numpy.ma", "MaskedArray", X)
+    kinds = [("torch", "Tensor"), ("numpy.ma", "MaskedArray"), ("warpkin", "Dataset")]
+    is_foreign = any(is_from(package, kind, X) for package, kind in kinds)
     return not (getattr(X, "ndim", 0) > 2 or is_foreign or is_on_device(X))
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ._call import warn
 from ._data import Data, Labels, Series
 from ._estimator import Classifier, DistanceEstimator, Seed, is_table, seed_option
+from ._ranks import collective_method
 from ._results import Result, SeriesSet, series_in
 
 if TYPE_CHECKING:
@@ -44,11 +45,13 @@ class Model(Classifier):
         queries = self._queries(X)
         return self._predict_by(self._model, queries, **self._fit_options | options)
 
+    @collective_method
     def predict(self, X: Series) -> NDArray[Any]:
         """Each series' class."""
         indices: NDArray[np.int64] = self._predict(X)["prediction"]
         return self.classes_[indices]
 
+    @collective_method
     def predict_proba(self, X: Series) -> NDArray[np.float64]:
         """Each class's probability, in the order of `classes_`."""
         return self._predict(X, probabilities=True)["probabilities"]
@@ -64,6 +67,7 @@ class NearestCentroid(Model, DistanceEstimator):
 
     _CLASSIFIER = "centroid"
 
+    @collective_method
     def fit(self, X: Series, y: Labels) -> "Self":
         """Averages each class, into `centroids_`."""
         self.centroids_ = self._fit(X, y)
@@ -79,6 +83,7 @@ class SoftmaxClassifier(Model):
 
     _CLASSIFIER = "softmax"
 
+    @collective_method
     def fit(self, X: Series, y: Labels) -> "Self":
         """Fits the weights."""
         self._fit(X, y)
@@ -106,6 +111,7 @@ class MiniRocketClassifier(Model):
             warn(f"the rows of X are padded with zeros to {KERNEL_LENGTH} samples, as kernels need")
         return np.pad(series, ((0, 0), (0, lacking))) if lacking > 0 else series
 
+    @collective_method
     def fit(self, X: Series, y: Labels) -> "Self":
         """Fits the biases and the weights."""
         fall_back_on_scipys_lapack()

@@ -9,10 +9,10 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ._arrays import View, on_host
-from ._call import Together
 from ._data import Data, Labels, Series, is_given
 from ._estimator import OPTION_NAMES, Classifier, DistanceEstimator, is_same
 from ._labels import complete
+from ._ranks import Together, collective_method
 from ._results import Result
 
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ class Neighbors(DistanceEstimator):
         queries = self._queries(X)
         return self._run(command, self._train, queries, **self._tuned_options() | options)
 
+    @collective_method
     def kneighbors(
         self, X: Series = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[NDArray[np.float64], NDArray[np.int64]] | NDArray[np.int64]:
@@ -96,6 +97,7 @@ class NearestNeighbors(Neighbors):
     docs/python.md describes them under "Estimators".
     """
 
+    @collective_method
     def fit(self, X: Series, y: Labels = None) -> "Self":
         """Keeps X or a copy, as `copy` says."""
         self._fit("knn", X)
@@ -113,16 +115,19 @@ class KNeighborsClassifier(Classifier, Neighbors):
     vote: str = "majority"
     ties: str = "nearest"
 
+    @collective_method
     def fit(self, X: Series, y: Labels) -> "Self":
         """Keeps X or a copy, as `copy` says, and tunes whatever is "auto"."""
         self._fit("classify", X, self._encoded(y))
         return self
 
+    @collective_method
     def predict(self, X: Series) -> NDArray[Any]:
         """Each series' class."""
         indices = self._query("classify", X)["prediction"].astype(np.intp)
         return self.classes_[indices]
 
+    @collective_method
     def predict_proba(self, X: Series) -> NDArray[np.float64]:
         """Each class's share of the vote, in the order of `classes_`.
 
@@ -142,6 +147,7 @@ class KNeighborsRegressor(RegressorMixin, Neighbors):
 
     vote: str = "majority"
 
+    @collective_method
     def fit(self, X: Series, y: Labels) -> "Self":
         """Keeps X or a copy, as `copy` says, and tunes whatever is "auto"."""
         with Together(self.comm):
@@ -149,10 +155,12 @@ class KNeighborsRegressor(RegressorMixin, Neighbors):
         self._fit("regress", X, targets)
         return self
 
+    @collective_method
     def predict(self, X: Series) -> NDArray[np.float64]:
         """Each series' target."""
         return self._query("regress", X)["prediction"]
 
+    @collective_method
     def score(self, X: Series, y: Labels, sample_weight: Labels = None) -> float:
         """The coefficient of determination of `predict(X)`."""
         with Together(self.comm):
