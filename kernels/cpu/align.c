@@ -293,7 +293,7 @@ static void open_sweep(struct sweep *self, const struct align_task *task)
 static void run(const struct align_task *task)
 {
     const struct align_batch *batch = task->batch;
-    struct stop_poll poll = {.cpu = task->stoppable};
+    struct stop_poll poll = {.flag = task->stop};
     struct sweep self;
     open_sweep(&self, task);
     self.poll = &poll;

@@ -15,7 +15,7 @@ struct align_task {
     struct exact_sum *cost;  /* added to, in place of the batch's */
     struct sample_sum *sums; /* the same, from the centre's first */
     void *scratch;
-    struct cpu *stoppable; /* for cpu_is_stopping */
+    struct stop_flag *stop;
 };
 
 struct align_kernel {

@@ -55,7 +55,7 @@ static void take_tasks(struct cpu *self, const struct align_kernel *kernel,
                               .cost = &cost,
                               .sums = scratch,
                               .scratch = (char *)scratch + sums_bytes(&batch->centers->shape),
-                              .stoppable = self};
+                              .stop = &self->stop};
     int64_t center = 0, center_start = 0;
 #pragma omp for schedule(monotonic : dynamic, 1 + tasks / omp_get_num_threads() / TURNS) nowait
     for (int64_t number = 0; number < tasks; number++) {
@@ -66,7 +66,7 @@ static void take_tasks(struct cpu *self, const struct align_kernel *kernel,
         task.center = center;
         task.members = range_from(batch->starts[center] + (number - center_start) * kernel->lanes,
                                   kernel->lanes, batch->starts[center + 1]);
-        if (!cpu_is_stopping(self))
+        if (!stop_flag_poll(&self->stop))
             kernel->run(&task);
     }
     hand_in_sums(&task);
@@ -93,5 +93,5 @@ int cpu_align(struct engine *engine, const struct align_batch *batch, struct err
     take_tasks(self, kernel, batch, tasks,
                (char *)scratch_aligned(memory) + (size_t)omp_get_thread_num() * bytes);
     free(memory);
-    return cpu_fail_if_stopped(self, 0, err);
+    return stop_flag_clear(&self->stop, 0, err);
 }

@@ -38,9 +38,9 @@ static int compare_without_bounds(struct cpu *self, struct workspace *space,
 
 static struct workspace workspace_for(struct cpu *self, const struct series_set *queries)
 {
-    return (struct workspace){self->kernel,      self->base.metric,
-                              self->base.shard,  .queries = queries,
-                              .stoppable = self, .scratch_limit = self->base.scratch_bytes};
+    return (struct workspace){self->kernel,        self->base.metric,
+                              self->base.shard,    .queries = queries,
+                              .stop = &self->stop, .scratch_limit = self->base.scratch_bytes};
 }
 
 static int cpu_compare(struct engine *engine, const struct batch *batch, struct error *err)
@@ -71,7 +71,7 @@ static int cpu_compare(struct engine *engine, const struct batch *batch, struct 
     free(space.costs);
     free(space.columns.indices);
     free(space.memory);
-    return cpu_fail_if_stopped(self, rc, err);
+    return stop_flag_clear(&self->stop, rc, err);
 }
 
 static int cpu_compare_listed(struct engine *engine, const struct pair_list *pairs,
@@ -86,14 +86,15 @@ static int cpu_compare_listed(struct engine *engine, const struct pair_list *pai
     for (int64_t q = 0; q < queries; q++)
         vectors += ceil_div(pairs->starts[q + 1] - pairs->starts[q], lanes);
     if (long_pairs_are_quicker(self, &space, pairs->starts[queries], vectors))
-        return cpu_fail_if_stopped(self, long_pairs_compute_listed(self, &space, pairs, err), err);
+        return stop_flag_clear(&self->stop, long_pairs_compute_listed(self, &space, pairs, err),
+                               err);
     int rc = workspace_prepare(&space, min64(self->threads, queries), err);
     if (rc)
         return rc;
 #pragma omp parallel for schedule(dynamic) num_threads(space.threads)
     for (int64_t q = 0; q < queries; q++) {
         for (int64_t first = pairs->starts[q], end = pairs->starts[q + 1];
-             first < end && !cpu_is_stopping(self); first += lanes) {
+             first < end && !stop_flag_poll(&self->stop); first += lanes) {
             double costs[MAX_LANES];
             struct lanes_task task = workspace_task(&space, (struct range){q, q + 1});
             task.costs = costs;
@@ -104,7 +105,7 @@ static int cpu_compare_listed(struct engine *engine, const struct pair_list *pai
         }
     }
     free(space.memory);
-    return cpu_fail_if_stopped(self, 0, err);
+    return stop_flag_clear(&self->stop, 0, err);
 }
 
 static const struct lanes_kernel *kernel_for(const struct instruction_set *set,

@@ -35,7 +35,7 @@ struct lanes_task workspace_task(const struct workspace *space, struct range run
                                .queries = space->queries,
                                .run = run,
                                .cost_stride = space->cost_stride,
-                               .stoppable = space->stoppable,
+                               .stop = space->stop,
                                .scratch = space->scratch + (size_t)omp_get_thread_num() *
                                                                space->needs.scratch_bytes};
 }
@@ -74,7 +74,7 @@ int64_t block_compute(const struct workspace *space, struct range rows, struct r
     int64_t runs = ceil_div(range_size(rows), run);
 #pragma omp parallel for schedule(dynamic) num_threads(space->threads) reduction(+ : abandoned)
     for (int64_t i = 0; i < groups * runs; i++) {
-        if (cpu_is_stopping(space->stoppable))
+        if (stop_flag_poll(space->stop))
             continue;
         int64_t column = (groups - 1 - i / runs) * lanes, row = i % runs * run; /* longest first */
         struct lanes_task task = workspace_task(space, range_from(rows.begin + row, run, rows.end));

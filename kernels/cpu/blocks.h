@@ -17,7 +17,7 @@ struct workspace {
     /* For the elastic kernel, or NULL: the batch whose lists so far give each pair a limit. */
     const struct batch *limiting;
 
-    struct cpu *stoppable; /* for cpu_is_stopping */
+    struct stop_flag *stop;
     int64_t scratch_limit; /* the engine's scratch_bytes */
     struct lanes_needs needs;
     /* `scratch` is `memory` aligned, with needs.scratch_bytes for each thread. */

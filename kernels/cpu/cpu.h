@@ -1,8 +1,6 @@
 /* cpu.h - the CPU back end's state, which its files share. */
 #ifndef KERNELS_CPU_CPU_H
 #define KERNELS_CPU_CPU_H
-#include <stdatomic.h>
-
 #include "core/projection.h"
 #include "kernels/backend.h"
 #include "kernels/cpu/align.h"
@@ -51,7 +49,7 @@ struct cpu {
     /* Of the cascade's projections. It is NULL until one is wanted, since clearing it takes longer
      * than comparing two short series. */
     struct basis *basis;
-    _Atomic bool is_stopping; /* the call under way is skipping its tasks, and will fail */
+    struct stop_flag stop;
 };
 
 static inline void *scratch_aligned(void *memory)

@@ -500,7 +500,7 @@ static void run(const struct lanes_task *task)
     const int64_t paths = metric_paths(metric, task->shard->shape.channels);
     struct sweep self = {metric, metric_recurrence(metric), CELL_CONSTANTS(metric, CONSTANT),
                          .channels = task->shard->shape.channels / paths,
-                         .poll = &(struct stop_poll){.cpu = task->stoppable}};
+                         .poll = &(struct stop_poll){.flag = task->stop}};
     self.is_diagonal = metric_is_diagonal(metric, &task->shard->shape, &task->queries->shape);
     self.has_limits = task->abandons || task->row_limits;
     self.margin = (real)(1 / metric_shrink(metric, &task->shard->shape, &task->queries->shape));

@@ -66,14 +66,14 @@ static int transform(struct features *self, int64_t first_row, const struct mini
 #pragma omp for collapse(2) schedule(dynamic)
         for (int64_t first = 0; first < count; first += lanes)
             for (int dilation = 0; dilation < rocket->dilation_count; dilation++)
-                if (!cpu_is_stopping(cpu_of(self)))
+                if (!stop_flag_poll(&cpu_of(self)->stop))
                     kernel->run(&(struct convolve_task){
                         rocket, dilation, (int)min64(lanes, count - first), samples + first * each,
                         scratch + (int64_t)parallel_thread() * FEATURE_SCRATCH_BYTES,
                         host_features_row(self, first_row + first)});
     }
     free(memory);
-    return cpu_fail_if_stopped(cpu_of(self), 0, err);
+    return stop_flag_clear(&cpu_of(self)->stop, 0, err);
 }
 
 /* Rows beyond `rows` become zeros. */

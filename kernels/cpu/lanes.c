@@ -276,7 +276,7 @@ SPECIALISED void run_with(const struct lanes_task *task, const struct shape *sha
         add_costs(task, path, sweep_live(task, &strip, form), task->costs);
         return;
     }
-    struct stop_poll poll = {.cpu = task->stoppable};
+    struct stop_poll poll = {.flag = task->stop};
     const int64_t strip_work = width * strip.channels * (diagonal ? 1 : queries->max_length);
     for (int64_t begin = 0; begin < strip.longest; begin += width) {
         strip.columns = range_from(begin, width, strip.longest);

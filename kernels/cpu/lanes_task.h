@@ -17,7 +17,7 @@ struct lanes_task {
     double *costs;              /* out: costs[(query - run.begin) * cost_stride + lane] */
     int64_t cost_stride;
     void *scratch;
-    struct cpu *stoppable; /* for cpu_is_stopping */
+    struct stop_flag *stop;
     /* With `abandons`, a cost above `limit` may come back infinite. That needs a single query and a
      * single path. */
     bool abandons;

@@ -50,7 +50,7 @@ int level_open(struct level *level, const struct cpu *cpu, const struct workspac
         &level->queries,
         .costs = exact->costs,
         .cost_stride = exact->cost_stride,
-        .stoppable = exact->stoppable,
+        .stop = exact->stop,
         .scratch_limit = exact->scratch_limit};
     int rc = level->queries.values
                  ? 0

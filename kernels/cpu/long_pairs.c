@@ -125,14 +125,14 @@ static struct wavefront_task task_for(const struct long_pairs *self, struct pair
                                    .scratch = edge - self->plan.scratch_bytes,
                                    .edge = edge,
                                    .cost = pair.cost,
-                                   .stoppable = space->stoppable};
+                                   .stop = space->stop};
 }
 
 static void compute_singly(const struct long_pairs *self, int64_t paths)
 {
 #pragma omp parallel for schedule(dynamic) num_threads(self->threads)
     for (int64_t i = 0; i < self->count; i++) {
-        for (int64_t path = 0; path < paths && !cpu_is_stopping(self->space->stoppable); path++) {
+        for (int64_t path = 0; path < paths && !stop_flag_poll(self->space->stop); path++) {
             const struct wavefront_task task = task_for(self, self->waiting[i], path);
             self->kernel->run(&task);
         }
@@ -148,7 +148,7 @@ static void compute_together(const struct long_pairs *self, const struct pair *p
     for (int64_t slot = 0; slot < count; slot++)
         memset(progress_in(self, slot), 0, progress_bytes(&self->plan));
 #pragma omp parallel num_threads(self->threads)
-    while (!cpu_is_stopping(self->space->stoppable)) {
+    while (!stop_flag_poll(self->space->stop)) {
         const int64_t i = started++;
         if (i >= count * self->plan.strips)
             break;

@@ -60,14 +60,10 @@ static int decimated_open(struct decimated *self, const struct workspace *exact,
                           const struct sample *sample, const struct order *members, int64_t step,
                           int64_t phase, struct error *err)
 {
-    self->space = (struct workspace){exact->kernel,
-                                     exact->metric,
-                                     &self->columns,
-                                     &self->queries,
-                                     .costs = exact->costs,
-                                     .cost_stride = exact->cost_stride,
-                                     .stoppable = exact->stoppable,
-                                     .scratch_limit = exact->scratch_limit};
+    self->space = (struct workspace){exact->kernel,         exact->metric,
+                                     &self->columns,        &self->queries,
+                                     .costs = exact->costs, .cost_stride = exact->cost_stride,
+                                     .stop = exact->stop,   .scratch_limit = exact->scratch_limit};
     if (exact->metric.radius != NO_BAND)
         self->space.metric.radius = ceil_div(min64(exact->metric.radius, MAX_LENGTH), step);
     int rc = decimate(exact->queries, &(struct order){0}, range_size(sample->rows), step, phase,

@@ -64,7 +64,7 @@ static double compute_single(const struct pruned_block *block, int64_t query, in
                                  .scratch = scratch,
                                  .edge = scratch + block->single_plan.scratch_bytes,
                                  .cost = &cost,
-                                 .stoppable = block->cpu});
+                                 .stop = exact->stop});
     return cost;
 }
 
@@ -108,7 +108,7 @@ static void compute_task(const struct row *row, const struct level *level, int64
 {
     const int64_t lanes = row->block->exact->kernel->lanes;
     const int64_t first = task < groups ? task * lanes : groups * lanes + task - groups;
-    if (cpu_is_stopping(row->block->cpu))
+    if (stop_flag_poll(&row->block->cpu->stop))
         return;
     if (task < groups)
         compute_group(row, level, first, costs + first);

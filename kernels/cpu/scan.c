@@ -11,7 +11,7 @@ enum { LONGEST_STRETCH = 1 << 16 };
 
 struct cpu_scanner {
     struct scanner base;
-    struct cpu *cpu;
+    struct stop_flag *stop;
     const struct lanes_kernel *lanes;
     const struct slide_kernel *slide;
     int threads;
@@ -48,7 +48,7 @@ static void measure_waiting(struct window_queue *queue)
                                .run = {0, 1},
                                .costs = costs,
                                .scratch = queue->scratch,
-                               .stoppable = queue->owner->cpu};
+                               .stop = queue->owner->stop};
     for (int64_t lane = 0; lane < queue->owner->lanes->lanes; lane++)
         lanes.members[lane] = min64(lane, count - 1);
     for (int64_t lane = 0; lane < count; lane++)
@@ -122,7 +122,7 @@ static int search_windows(struct cpu_scanner *self, const struct slide_task *tas
                     allocate(self->lanes->lanes * queries->shape.channels * length,
                              precision_size(queries->precision), "windows", err)),
         .hits = hits,
-        .poll = {.cpu = self->cpu}};
+        .poll = {.flag = self->stop}};
     queue.metric.radius = terms.radius;
     queue.windows.shape.count = self->lanes->lanes;
     const size_t bytes =
@@ -154,8 +154,8 @@ static int search_stretch(void *context, int64_t index, struct error *err)
     const struct scanning *scanning = context;
     struct cpu_scanner *self = scanning->self;
     const struct slide_task task = {&self->base, scanning->scan, &scanning->scan->stretches[index],
-                                    self->cpu};
-    if (cpu_is_stopping(self->cpu))
+                                    self->stop};
+    if (stop_flag_poll(self->stop))
         return 0;
     struct hit *hits = self->hits + task.stretch->first_hit;
     for (int64_t i = 0; i < stretch_hits(task.stretch, task.scan->in_detail); i++)
@@ -182,7 +182,7 @@ static int cpu_scan(struct scanner *scanner, const struct scan *scan, const stru
     *hits = self->hits = room;
     const int rc = in_parallel(self->threads, scan->count, search_stretch,
                                &(struct scanning){self, scan}, err);
-    return cpu_fail_if_stopped(self->cpu, rc, err);
+    return stop_flag_clear(self->stop, rc, err);
 }
 
 static void cpu_close_scanner(struct scanner *scanner)
@@ -209,7 +209,7 @@ int cpu_open_scanner(struct engine *engine, const struct recording *signal,
                                   *matching,
                                   .concurrent_stretches = cpu->threads,
                                   .longest_stretch = LONGEST_STRETCH};
-    self->cpu = cpu;
+    self->stop = &cpu->stop;
     self->lanes = cpu->instructions.lanes[signal->precision];
     self->slide = cpu->instructions.slide[signal->precision];
     self->threads = cpu->threads;

@@ -124,7 +124,7 @@ SPECIALISED void sweep_with(const struct slide_task *task, struct cost_matrix ma
     const int64_t length = slide_length(task), last_row = matrix.rows - length;
     const double threshold = task->scan->terms[stretch->query].threshold;
     const int64_t step_work = matrix.rows / LANES * channels;
-    struct stop_poll poll = {.cpu = task->stoppable};
+    struct stop_poll poll = {.flag = task->stop};
     int64_t left_in_tile = stretch->tile;
     for (int64_t step = 0, at = stretch->from - length + 1;
          at < stretch->positions.end && !stop_poll_after(&poll, step_work); step++, at++) {

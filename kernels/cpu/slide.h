@@ -10,7 +10,7 @@ struct slide_task {
     const struct scanner *scanner;
     const struct scan *scan;
     const struct stretch *stretch;
-    struct cpu *stoppable; /* for cpu_is_stopping */
+    struct stop_flag *stop;
 };
 
 static inline int64_t slide_length(const struct slide_task *task)

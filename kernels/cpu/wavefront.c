@@ -231,7 +231,7 @@ static void run(const struct wavefront_task *task)
                          .band = metric_band(task->metric, length, columns)};
     self.strip.above = self.strip.samples + plan->lane_width * channels;
     self.strip.rows = (real *)(self.strip.above + plan->lane_width);
-    struct stop_poll poll = {.cpu = task->stoppable};
+    struct stop_poll poll = {.flag = task->stop};
     for (self.number = task->strips.begin; self.number < min64(task->strips.end, strips);
          self.number++) {
         const int64_t begin = columns - (strips - self.number) * plan->strip_width;

@@ -34,8 +34,8 @@ struct wavefront_task {
     /* For each strip, the rows of its edge that are complete; all 0 at first. NULL if one thread
      * takes every strip in turn. Otherwise every strip to the left must have been started. */
     _Atomic int64_t *progress;
-    double *cost;          /* the last strip sets it for path 0, and adds to it for later paths */
-    struct cpu *stoppable; /* for cpu_is_stopping, which is asked after strips */
+    double *cost; /* the last strip sets it for path 0, and adds to it for later paths */
+    struct stop_flag *stop;
 };
 
 struct wavefront_kernel {
