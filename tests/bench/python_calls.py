@@ -154,6 +154,12 @@ def time_stopping(backend):
         "warping_path": lambda: wk.warping_path(noise[:100_000], noise[-100_000:], **on),
         "read": lambda: [wk.read("large.csv", labels="none") for _ in range(100)],
     }
+    if backend == "cpu":  # a GPU cannot leave the pairs that it has started
+        calls["one elastic pair"] = lambda: wk.distance(
+            noise[:400_000], noise[-400_000:], "msm", **on
+        )
+        calls["average"] = lambda: wk.average(noise[:360_000].reshape(12, -1), **on)
+        calls["windows"] = lambda: wk.search(noise, noise[:5000] + 1, method="window", **on)
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     for name, call in calls.items():
         signal.setitimer(signal.ITIMER_REAL, 1)

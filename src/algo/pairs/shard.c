@@ -167,9 +167,11 @@ static int compare_tiles(struct shard *self, const struct tiled_batch *batch, st
 
 double shard_first_speed(const struct shard *self)
 {
-    /* pass_first_speed assumes a far slower device than guessed, as cards that are poor in double
-     * precision are. In single precision cards differ less, so the first unit may be longer. */
-    const double lengthening = self->preparation.metric->precision == PRECISION_F32 ? 4 : 1;
+    /* pass_first_speed allows for a card that is far slower than guessed, as many are in double
+     * precision. In single precision they differ less, so a library call, for which every unit's
+     * overhead shows, starts with a longer one. */
+    const bool is_single = self->preparation.metric->precision == PRECISION_F32;
+    const double lengthening = is_single && self->context->stops_unsaved ? 4 : 1;
     const double guess = self->engine->work_per_second;
     return fmin(guess, lengthening * pass_first_speed(self->context, guess));
 }
