@@ -151,7 +151,7 @@ struct dataset {
     enum molecule molecule;      /* what its events or bases were taken as; unknown for others */
     unsigned heeded;             /* bits of enum heeded */
     bool fits_f32;               /* every sample is stored in a type that a float holds exactly */
-    bool is_lent;                /* it is a caller's arrays, and no file was read */
+    bool is_lent;                /* the samples are a library caller's arrays, and not a file's */
     struct input_files files;
     char layout[512];     /* for the user: the format, and how the file was interpreted */
     char warning[2048];   /* for the user: why that interpretation may be wrong; or empty */

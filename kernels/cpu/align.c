@@ -303,7 +303,7 @@ static void run(const struct align_task *task)
             (const real *)series_values(batch->centers, task->center) + path * self.columns;
         gather(&self, task->shard, path);
         sweep_forward(&self);
-        if (stop_poll_after(&poll, 0)) /* the sweep was left, so there is no path to follow */
+        if (task->stop->is_raised) /* the sweep may be unfinished, so no path can be traced */
             return;
         for (int lane = 0; lane < LANES; lane++)
             costs[lane] = add_path(task->metric, path, &costs[lane],

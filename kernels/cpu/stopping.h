@@ -9,41 +9,42 @@
 
 #include "core/stop.h"
 
-/* Only the calling thread has the request, so it tells the other threads through this. */
+/* Only the calling thread has the request, so it tells the other threads through this flag. */
 struct stop_flag {
     _Atomic bool is_raised;
 };
 
-/* For any thread, before a task. `self` may be NULL. */
+/* Returns whether to stop. Any thread may call it. */
 static inline bool stop_flag_poll(struct stop_flag *self)
 {
-    if (self && stop_is_wanted())
+    if (stop_is_wanted())
         self->is_raised = true;
-    return self && self->is_raised;
+    return self->is_raised;
 }
 
-/* At the end of a call whose tasks polled. If any stopped, no output is right, so it fails. */
+/* Ends a call whose tasks polled the flag. Returns `rc`, or ERR_STOPPED if the flag was raised,
+ * since the outputs are then incomplete. */
 static inline int stop_flag_clear(struct stop_flag *self, int rc, struct error *err)
 {
     return atomic_exchange(&self->is_raised, false) && !rc ? stop_fail(err) : rc;
 }
 
-/* For a kernel's loop, whose steps may be too short to ask in each. */
+/* Limits how often a kernel's loop polls the flag, since a poll reads the clock. */
 struct stop_poll {
     struct stop_flag *flag;
-    int64_t vectors; /* of cells times channels, since the last question */
+    int64_t work; /* since the last poll, in SIMD vectors of cells times channels */
 };
 
-/* Counts a step's work. Once it has returned true, it always does. */
-static inline bool stop_poll_after(struct stop_poll *self, int64_t vectors)
+/* Adds one step's work, and returns whether to stop. Once it has returned true, it always does. */
+static inline bool stop_poll_after(struct stop_poll *self, int64_t work)
 {
-    enum { VECTORS_BETWEEN_QUESTIONS = 1 << 19 }; /* from 0.3 ms for DTW to 15 ms for soft-DTW */
-    self->vectors += vectors;
-    if (self->vectors < VECTORS_BETWEEN_QUESTIONS)
+    enum { WORK_BETWEEN_POLLS = 1 << 19 }; /* some milliseconds of the slowest metric */
+    self->work += work;
+    if (self->work < WORK_BETWEEN_POLLS)
         return false;
     if (stop_flag_poll(self->flag))
         return true;
-    self->vectors = 0;
+    self->work = 0;
     return false;
 }
 

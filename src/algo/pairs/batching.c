@@ -78,7 +78,7 @@ static int64_t rows_for_long_lists(const struct batching *self, double columns)
 
 int64_t batching_diagonal_size(const struct batching *self, double work)
 {
-    const double thick_seconds = 5; /* a unit of the program, which need not stop so quickly */
+    const double thick_seconds = 5; /* the length of the command line's longest units of work */
     const struct shard *shard = &self->comparison->shard;
     /* A thin slice's rows may all be alike, as windows of one recording are. Bounds then cannot
      * tell which of them is nearest to a column, and every pair is computed. So where the columns

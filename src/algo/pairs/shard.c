@@ -168,8 +168,8 @@ static int compare_tiles(struct shard *self, const struct tiled_batch *batch, st
 double shard_first_speed(const struct shard *self)
 {
     /* pass_first_speed allows for a card that is far slower than guessed, as many are in double
-     * precision. In single precision they differ less, so a library call, for which every unit's
-     * overhead shows, starts with a longer one. */
+     * precision. Cards differ less in single precision. So a library call, which is often short
+     * enough for the overhead of each unit of work to matter, starts with a longer unit. */
     const bool is_single = self->preparation.metric->precision == PRECISION_F32;
     const double lengthening = is_single && self->context->stops_unsaved ? 4 : 1;
     const double guess = self->engine->work_per_second;
