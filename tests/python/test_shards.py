@@ -130,6 +130,13 @@ def pipeline(**more):
 queries = walks(1, 20, 9)
 found = pipeline(comm=comm.Dup()).fit(X[mine], y[mine]).predict(queries)
 assert_array_equal(found, pipeline().fit(X, y).predict(queries))
+class FailsOnOneRank(wk.KMeans):
+    def transform(self, X):
+        if comm.rank == 2:
+            raise MemoryError("on one rank")
+        return super().transform(X)
+with pytest.raises(MemoryError, match="on one rank"):
+    FailsOnOneRank(4, comm=comm, **on).fit_transform(X[mine])
 """
 
 

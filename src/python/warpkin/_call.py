@@ -75,7 +75,7 @@ class Listener:
     """
 
     def __init__(self) -> None:
-        self.is_quiet = self.is_collective = False
+        self.is_quiet = False
         self.started = self.drawn = time.monotonic()
         self.bar = ""
         self.interruption: BaseException | None = None
@@ -93,8 +93,7 @@ class Listener:
             try:
                 while True:
                     event = yield self.interruption is not None
-                    if self.is_collective:
-                        self.interruption = self.interruption or this_call.take_held()
+                    self.interruption = self.interruption or this_call.take_held()
                     if isinstance(event, bytes):
                         self.erase_bar()
                         warn(event.decode(errors="replace"))
@@ -133,7 +132,6 @@ def in_context(function: Any, comm: Comm, *arguments: object, is_quiet: bool = F
     except IndexError:
         listener = Listener()
     listener.is_quiet, listener.started = is_quiet, time.monotonic()
-    listener.is_collective = comm is not None
     try:
         if comm is None:
             status = function(listener.context, *arguments)

@@ -75,9 +75,10 @@ class Clustering(ClusterMixin, TransformerMixin, DistanceEstimator):
     def fit_transform(self, X: Series, y: Labels = None) -> NDArray[np.float64]:
         """With `comm`, X is this rank's shard, and only that is transformed."""
         self.fit(X)
-        if self.comm is not None and len(X) == 0:
-            return np.empty((0, len(self.cluster_centers_)))
-        return self._without_comm().transform(X)
+        with Together(self.comm):
+            if self.comm is not None and len(X) == 0:
+                return np.empty((0, len(self.cluster_centers_)))
+            return self._without_comm().transform(X)
 
     def _nearest(self, centers: Data, queries: Data) -> Result:
         return self._predict_by(centers, queries, classifier="centroid", **FOR_FITTING)

@@ -73,7 +73,10 @@ def handle_and_hold(handler: Callable[..., object], number: int, frame: FrameTyp
 
 @contextmanager
 def signals_held() -> Iterator[None]:
-    """Python runs handlers only on the main thread. What is still held at the end is raised."""
+    """Wraps the signal handlers, so that their exceptions go to `this_call.held` within the block.
+
+    Only the main thread runs handlers. An exception that is still held at the end is raised.
+    """
     is_main = threading.current_thread() is threading.main_thread()
     handlers = {number: signal.getsignal(number) for number in signal.valid_signals() if is_main}
     holders = {
@@ -101,7 +104,7 @@ def call_collectively(comm: Comm, function: Callable[[], object]) -> object:
         return function()
     with signals_held():
         result = function()
-        with Together(comm):
+        with Together(comm):  # shares any exception that was held since the last collective
             return result
 
 
